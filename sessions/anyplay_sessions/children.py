@@ -1,0 +1,115 @@
+"""The parent's end of a child process that speaks `wire`."""
+
+import asyncio
+import contextlib
+import json
+import os
+import signal
+import sys
+from collections.abc import Mapping
+from typing import Any, Self
+
+from anyplay_sessions import wire
+from anyplay_sessions.errors import AnyplayError
+
+_LOG_BYTES = 4000
+
+
+class ChildEnded(AnyplayError):
+    """The child is gone. The message completes a sentence that names it."""
+
+    def __init__(self, code: int, log: str) -> None:
+        if code == -9:
+            how = "was killed, which the system does when memory runs out"
+        elif code < 0:
+            how = f"crashed ({signal.strsignal(-code)})"
+        else:
+            how = f"ended with status {code}"
+        super().__init__(how)
+        self.log = log
+
+
+class Child:
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        self._process = process
+        self._log = b""
+        self._killed = False
+        # Read by tasks of their own, so that cancelling `receive` never tears a message.
+        self._inbox: asyncio.Queue[dict[str, Any] | None] = asyncio.Queue()
+        self._tasks = [asyncio.create_task(job()) for job in (self._read_messages, self._read_log)]
+
+    @classmethod
+    async def start(cls, module: str, environment: Mapping[str, str] | None = None) -> Self:
+        pipe = asyncio.subprocess.PIPE
+        process = await asyncio.create_subprocess_exec(
+            sys.executable,
+            "-P",  # a file in the user's current folder must not shadow a library
+            "-m",
+            module,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            env={**os.environ, **(environment or {})},
+            start_new_session=True,
+        )
+        return cls(process)
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    @property
+    def alive(self) -> bool:
+        return self._process.returncode is None and not self._killed
+
+    def send(self, message: dict[str, Any]) -> None:
+        if self.alive and self._process.stdin:
+            self._process.stdin.write(wire.pack(message))
+
+    async def receive(self) -> dict[str, Any]:
+        while True:
+            try:
+                async with asyncio.timeout(0.5):
+                    message = await self._inbox.get()
+            except TimeoutError:
+                # A grandchild can hold the pipe open after the child has died.
+                if self._process.returncode is not None:
+                    self._kill_group()
+                continue
+            if message is not None:
+                return message
+            self._inbox.put_nowait(None)
+            await asyncio.wait(self._tasks, timeout=0.5)
+            await self.kill()
+            raise ChildEnded(self._process.returncode or 0, self._log.decode(errors="replace").strip())
+
+    async def kill(self) -> None:
+        """Ends the child and all that it started."""
+        self._kill_group()
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._process.wait(), 5)
+        await asyncio.wait(self._tasks, timeout=1)
+
+    def _kill_group(self) -> None:
+        if self._killed:
+            return
+        self._killed = True
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            if sys.platform == "win32":
+                self._process.kill()
+            else:
+                os.killpg(self.pid, signal.SIGKILL)
+
+    async def _read_messages(self) -> None:
+        assert self._process.stdout
+        read = self._process.stdout.readexactly
+        with contextlib.suppress(asyncio.IncompleteReadError, ValueError):
+            while True:
+                (length,) = wire.HEADER.unpack(await read(wire.HEADER.size))
+                self._inbox.put_nowait(json.loads(await read(length)))
+        self._inbox.put_nowait(None)
+
+    async def _read_log(self) -> None:
+        assert self._process.stderr
+        while chunk := await self._process.stderr.read(65536):
+            self._log = (self._log + chunk)[-_LOG_BYTES:]

@@ -1,0 +1,1 @@
+"""Taking files in, and decoding them for screens and models."""

@@ -1,0 +1,153 @@
+"""The parts that a message is made of. They are plain values, stored as JSON."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Annotated, Literal, assert_never
+
+from msgspec import Meta, Struct
+
+from anyplay_sessions.wording import clock, count, file_size
+
+# Parts also arrive from the clipboard, so a name must not be able to leave the media folder.
+StoredName = Annotated[str, Meta(pattern=r"\A([0-9a-f]{64}\.[a-z0-9]{1,8})?\Z")]
+AudioKind = Literal["", "speech", "music"]
+
+
+class Modality(StrEnum):
+    TEXT = "text"
+    IMAGE = "image"
+    AUDIO = "audio"
+    VIDEO = "video"
+    DOCUMENT = "document"
+    CODE = "code"
+    THREE_D = "3d"
+
+    @property
+    def label(self) -> str:
+        return "3D" if self is Modality.THREE_D else self.value
+
+
+class Value(Struct, frozen=True, omit_defaults=True):
+    """An immutable record. Defaults are not stored, so changing one changes old libraries."""
+
+
+class Text(Value, frozen=True, tag="text"):
+    text: str
+
+
+class Reasoning(Value, frozen=True, tag="reasoning"):
+    text: str
+    written: str = ""  # with its markers, where the model wrote it into the reply
+
+
+class Code(Value, frozen=True, tag="code"):
+    text: str
+    language: str = ""
+    written: str = ""  # with its fence, where it was cut out of text
+    name: str = ""
+    file: StoredName = ""  # the original bytes of a source file
+
+
+class Facts(Value, frozen=True):
+    """What intake measured. Width and height are those of the upright picture."""
+
+    width: int = 0
+    height: int = 0
+    seconds: float = 0.0
+    frame_rate: float = 0.0
+    sample_rate: int = 0
+    channels: int = 0
+    pages: int = 0
+    triangles: int = 0
+    points: int = 0
+
+
+class Media(Value, frozen=True, tag="media"):
+    modality: Modality
+    file: StoredName
+    name: str
+    size: int
+    facts: Facts = Facts()
+    kind: AudioKind = ""
+    frames: tuple[StoredName, ...] = ()  # the pictures that a model gave in place of a video
+    companions: tuple[tuple[str, StoredName], ...] = ()  # a mesh's materials and textures, by name
+    made_by: str = ""  # the tool within a composite model
+    state: str = ""  # opaque, and handed back only to the model that made the part
+
+    @property
+    def format(self) -> str:
+        return self.file.rpartition(".")[2]
+
+
+class Damaged(Value, frozen=True, tag="damaged"):
+    """A model's file that could not be read. It counts as no output."""
+
+    modality: Modality
+    problem: str
+    file: StoredName = ""
+
+
+Part = Text | Reasoning | Code | Media | Damaged
+Parts = tuple[Part, ...]
+
+
+def modality_of(part: Part) -> Modality:
+    match part:
+        case Text() | Reasoning():
+            return Modality.TEXT
+        case Code():
+            return Modality.CODE
+        case Media() | Damaged():
+            return part.modality
+        case _:
+            assert_never(part)
+
+
+def output_counts(parts: Iterable[Part]) -> Counter[Modality]:
+    """How many of each modality other than text there are."""
+    return Counter(modality_of(part) for part in parts if isinstance(part, Code | Media))
+
+
+def fenced(code: Code) -> str:
+    longest = max((len(run) for run in re.findall("`+", code.text)), default=0)
+    fence = "`" * max(3, longest + 1)
+    body = code.text.rstrip("\n")
+    return f"{fence}{code.language}\n{body}\n{fence}"
+
+
+def as_written(part: Part) -> str:
+    """The part as it stands in running text. Media, and reasoning sent apart, have no such form."""
+    match part:
+        case Text():
+            return part.text
+        case Reasoning():
+            return part.written
+        case Code():
+            return part.written or f"\n{fenced(part)}\n"
+        case Media() | Damaged():
+            return ""
+        case _:
+            assert_never(part)
+
+
+def text_of(parts: Iterable[Part]) -> str:
+    return "".join(map(as_written, parts))
+
+
+def summary(media: Media) -> str:
+    """The facts of a file in one line, such as ``PNG · 640 × 480 · 12 kB``."""
+    facts = media.facts
+    pieces = [
+        media.kind,
+        media.format.upper(),
+        f"{facts.width} × {facts.height}" if facts.width else "",
+        (f"{facts.seconds:.1f} s" if facts.seconds < 60 else clock(facts.seconds)) if facts.seconds else "",
+        f"{facts.sample_rate / 1000:g} kHz" if media.modality is Modality.AUDIO else "",
+        count(facts.pages, "page") if facts.pages else "",
+        count(facts.triangles, "triangle") if facts.triangles else "",
+        count(facts.points, "point") if facts.points else "",
+        file_size(media.size),
+    ]
+    return " · ".join(filter(None, pieces))

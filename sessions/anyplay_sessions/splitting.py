@@ -1,0 +1,67 @@
+"""Cuts running text into text, reasoning and code parts without losing a character."""
+
+import re
+from collections.abc import Iterable
+from itertools import groupby
+
+from markdown_it import MarkdownIt
+from msgspec.structs import replace
+
+from anyplay_sessions.parts import Code, Part, Parts, Reasoning, Text
+
+_BLOCKS = MarkdownIt("commonmark", {"html": False}).disable(["inline", "text_join"])
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_REASONING = re.compile(r"\s*<(think|thinking)>(.*?)(?:</\1>\s*|\Z)", re.DOTALL)
+
+
+def lines_of(text: str) -> list[str]:
+    """Lines with their ends, numbered as the Markdown parser numbers them."""
+    return _LINE.findall(text)
+
+
+def split_code(text: str) -> list[Part]:
+    if "```" not in text and "~~~" not in text:
+        return [Text(text)] if text else []
+    lines = lines_of(text)
+    parts: list[Part] = []
+    position = 0
+    for token in _BLOCKS.parse(text):
+        if token.type != "fence" or token.map is None:
+            continue
+        start, end = token.map
+        before = "".join(lines[position:start])
+        if before.strip():
+            parts.append(Text(before))
+            position = start
+        language = next(iter(token.info.split()), "")
+        parts.append(Code(token.content.removesuffix("\n"), language, "".join(lines[position:end])))
+        position = end
+    rest = "".join(lines[position:])
+    if parts and not rest.strip() and isinstance(last := parts[-1], Code):
+        parts[-1] = replace(last, written=last.written + rest)
+    elif rest:
+        parts.append(Text(rest))
+    return parts
+
+
+def split_reply(text: str) -> list[Part]:
+    """As `split_code`, and a reply that opens with ``<think>`` starts with reasoning."""
+    if found := _REASONING.match(text):
+        return [Reasoning(found[2].strip(), found[0]), *split_code(text[found.end() :])]
+    return split_code(text)
+
+
+def tidy_prompt(parts: Iterable[Part]) -> Parts:
+    """Joins neighbouring text, trims the ends, and turns fenced blocks into code."""
+    groups = [(is_text, list(group)) for is_text, group in groupby(parts, lambda p: isinstance(p, Text))]
+    tidy: list[Part] = []
+    for index, (is_text, group) in enumerate(groups):
+        if not is_text:
+            tidy += group
+            continue
+        text = "".join(part.text for part in group if isinstance(part, Text))
+        text = text.lstrip() if index == 0 else text
+        text = text.rstrip() if index == len(groups) - 1 else text
+        if text.strip():
+            tidy += split_code(text)
+    return tuple(tidy)

@@ -1,0 +1,1 @@
+"""The library: a SQLite database beside a folder of media."""

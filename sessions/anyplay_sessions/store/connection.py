@@ -1,0 +1,71 @@
+"""Opens the database, brings it up to date, and turns the machine's faults into messages."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+from sqlite_utils import Database
+
+from anyplay_sessions.errors import BadInput, StorageError
+from anyplay_sessions.store import schema
+
+_BUSY_SECONDS = 20
+
+
+def connect(path: Path) -> Database:
+    return Database(sqlite3.connect(path, timeout=_BUSY_SECONDS), execute_plugins=False)
+
+
+def open_database(path: Path) -> Database:
+    db = connect(path)
+    try:
+        if _version(db, path) < len(schema.MIGRATIONS):
+            # SQLite does not wait for its lock when it changes the journal mode.
+            with FileLock(path.with_name("upgrade.lock")):
+                db.enable_wal()
+                for number in range(_version(db, path), len(schema.MIGRATIONS)):
+                    with transaction(db):
+                        schema.MIGRATIONS[number](db)
+                        db.execute(f"pragma user_version = {number + 1}")
+        db.execute("pragma foreign_keys = on")
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def _version(db: Database, path: Path) -> int:
+    version, application, tables = db.execute(
+        "select *, (select count(*) from sqlite_master) from pragma_user_version, pragma_application_id"
+    ).fetchone()
+    if version > len(schema.MIGRATIONS):
+        raise BadInput(
+            f"The library in {path.parent} was written by a newer Anyplay (format {version}; this one reads "
+            f"up to {len(schema.MIGRATIONS)}). Update Anyplay, or set ANYPLAY_HOME to another folder."
+        )
+    if tables and application != schema.APPLICATION_ID:
+        raise BadInput(f"{path} belongs to another program. Set ANYPLAY_HOME to another folder.")
+    return int(version)
+
+
+@contextmanager
+def transaction(db: Database) -> Iterator[None]:
+    """All or nothing, and may be nested."""
+    if db.conn.in_transaction:
+        yield
+        return
+    try:
+        # `Database.atomic` takes the write lock late, and then fails at once if another process wrote first.
+        db.execute("begin immediate")
+        try:
+            yield
+            db.conn.commit()
+        except BaseException:
+            db.conn.rollback()
+            raise
+    except sqlite3.OperationalError as error:
+        raise StorageError(
+            f"The library could not be written ({error}). Check that its disk has room and is writable."
+        ) from error
