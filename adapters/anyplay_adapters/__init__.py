@@ -1,0 +1,1 @@
+"""Models. To add one, see `anyplay_adapters.protocol`."""

@@ -1,0 +1,89 @@
+"""Turns a model's name into its adapter."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from typing import Any
+
+from anyplay_adapters.protocol import Adapter, Card, ModelError
+from anyplay_sessions.errors import BadInput
+from anyplay_sessions.wording import listed
+
+GROUP = "anyplay.adapters"
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    adapter_class: str
+    target: str
+    options: dict[str, Any]
+    card: Card
+
+
+@cache
+def _registered() -> dict[str, EntryPoint]:
+    return {entry.name: entry for entry in entry_points(group=GROUP)}
+
+
+def _adapter_class(name: str) -> type[Adapter]:
+    try:
+        adapter: type[Adapter] = _registered()[name].load()
+    except Exception as error:
+        raise BadInput(
+            f"The adapter “{name}” cannot be imported ({error}). Reinstall or remove its package."
+        ) from error
+    return adapter
+
+
+class Catalog:
+    def __init__(self, named: Mapping[str, Mapping[str, Any]]) -> None:
+        """`named` holds the user's own models: each has a `model` and that adapter's options."""
+        self._named = named
+
+    def names(self) -> list[str]:
+        """The presets and the user's own models."""
+        presets = [name for name, form in self._target_forms().items() if not form]
+        return list(dict.fromkeys([*presets, *self._named]))
+
+    def schemes(self) -> dict[str, str]:
+        """The adapters that need a target, with its form."""
+        return {name: form for name, form in self._target_forms().items() if form}
+
+    def resolve(self, name: str) -> Model:
+        name = name.strip()
+        options = dict(self._named.get(name, {}))
+        spec = options.pop("model", name)
+        scheme, colon, target = spec.partition(":")
+        if scheme not in _registered():
+            forms = [*self.names(), *(f"{key}:{form}" for key, form in self.schemes().items())]
+            raise BadInput(f"There is no model “{spec}”. Use {listed(forms, 'or')}.")
+        adapter = _adapter_class(scheme)
+        if bool(target) != bool(adapter.target_form):
+            form = f"{scheme}:{adapter.target_form}" if adapter.target_form else scheme
+            raise BadInput(f"“{spec}” is not a whole model name. Write it as {form}.")
+        if unknown := sorted(options.keys() - set(adapter.option_names)):
+            known = listed(adapter.option_names) or "none"
+            raise BadInput(
+                f"The model “{name}” has no option {listed(unknown, 'or')}. Its options are: {known}."
+            )
+        if "FOLDER" in adapter.target_form and (folder := Path(target).expanduser()).is_dir():
+            # A session goes on from any current folder.
+            target = str(folder.absolute())
+            name = name if name in self._named else f"{scheme}{colon}{target}"
+        try:
+            card = adapter(target, options).describe()
+        except ModelError as error:
+            raise BadInput(str(error)) from error
+        return Model(name, _registered()[scheme].value, target, options, card)
+
+    def _target_forms(self) -> dict[str, str]:
+        forms = {}
+        for name in sorted(_registered()):
+            try:
+                forms[name] = _adapter_class(name).target_form
+            except BadInput:
+                forms[name] = ""  # listed all the same, so that choosing it explains what is wrong
+        return forms

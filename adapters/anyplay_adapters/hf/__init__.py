@@ -1,0 +1,1 @@
+"""Chat models that transformers can load."""

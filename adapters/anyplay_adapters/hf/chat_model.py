@@ -1,0 +1,203 @@
+"""Loads a transformers chat model and generates with it. For workers only."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from anyplay_adapters import devices
+from anyplay_adapters.hf import checkpoint
+from anyplay_adapters.hf.options import Options
+from anyplay_adapters.hf.prefix_cache import Prefix, PrefixCaches
+from anyplay_adapters.hf.prompting import Encoded, Prompter
+from anyplay_adapters.hf.streaming import TextStream
+from anyplay_adapters.protocol import (
+    Details,
+    Emit,
+    ModelError,
+    Notice,
+    OutOfMemory,
+    Progress,
+    Request,
+    Step,
+    Stopped,
+    Text,
+)
+from anyplay_sessions.wording import shorten
+
+DEFAULT_MAX_TOKENS = 512
+# A model with other inputs derives positions or masks from all images together, and must reread them all.
+_SEPARABLE_INPUTS = {"input_ids", "attention_mask", "pixel_values", "pixel_attention_mask", "image_sizes"}
+
+
+class ChatModel:
+    def __init__(self, folder: Path, options: Options) -> None:
+        device, dtype = devices.place(
+            checkpoint.parameter_count(folder), devices.free_memory(), options.device, options.dtype
+        )
+        with _loading_errors():
+            source = {"local_files_only": True, "trust_remote_code": options.trust_remote_code}
+            config = transformers.AutoConfig.from_pretrained(folder, **source)
+            self.sees_images = type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING or (
+                "AutoModelForImageTextToText" in getattr(config, "auto_map", {})
+            )
+            reader = transformers.AutoProcessor if self.sees_images else transformers.AutoTokenizer
+            processor = reader.from_pretrained(folder, **source)
+            tokenizer_template = getattr(getattr(processor, "tokenizer", None), "chat_template", None)
+            processor.chat_template = options.chat_template or processor.chat_template or tokenizer_template
+            if not processor.chat_template:
+                raise ModelError(
+                    "This is not a chat model: it has no chat template. "
+                    "Choose an instruction-tuned one, or give it a `chat_template` in config.toml."
+                )
+            kind = (
+                transformers.AutoModelForImageTextToText
+                if self.sees_images
+                else transformers.AutoModelForCausalLM
+            )
+            self._model = kind.from_pretrained(
+                folder, dtype=dtype, device_map=device, weights_only=True, **source
+            )
+        image_options = {}
+        if hasattr(getattr(processor, "image_processor", None), "do_image_splitting"):
+            # Tiles make one photo ten times dearer, which a CPU feels.
+            usual = device != "cpu" and processor.image_processor.do_image_splitting
+            image_options["do_image_splitting"] = (
+                usual if options.split_images is None else options.split_images
+            )
+        self._setting = Step(
+            f"Running on {device} in {str(dtype).removeprefix('torch.')}", _tiling(image_options)
+        )
+        self._prompter = Prompter(processor, self.sees_images, image_options)
+        self._image_token = getattr(config, "image_token_id", None)
+        self._caches = PrefixCaches(self._image_token)
+        self._context = getattr(config.get_text_config(), "max_position_embeddings", None) or 2**31
+
+    def generate(self, request: Request, emit: Emit) -> None:
+        try:
+            self._generate(request, emit)
+        except torch.OutOfMemoryError as error:
+            self._caches.clear()
+            raise ModelError(
+                "The device ran out of memory. Use fewer images, a new session or a smaller model."
+            ) from error
+
+    def _generate(self, request: Request, emit: Emit) -> None:
+        reading = Progress("Reading the prompt")
+        emit(self._setting)
+        emit(reading)
+        wanted = request.max_tokens or DEFAULT_MAX_TOKENS
+        prompt = self._prompter.fit(request.history, self._context, min(wanted, self._context // 4), emit)
+        ids = prompt.ids
+        limit = min(wanted, self._context - len(ids))
+        inputs, prefix = self._inputs(prompt)
+        cached = len(prefix.ids) if prefix else 0
+        emit(Details(given=_with_image_list(prompt), prompt_tokens=len(ids), cached_tokens=cached))
+        if prompt.text.rstrip().endswith("<think>"):  # the template has opened the reasoning itself
+            emit(Text("<think>"))
+        stream = TextStream(self._prompter.tokenizer, emit)
+        torch.manual_seed(request.seed)
+        with torch.inference_mode(), self._stoppable(stream, emit, reading):
+            output = self._model.generate(
+                **inputs,
+                **_sampling(request),
+                max_new_tokens=limit,
+                num_beams=1,
+                use_cache=True,
+                cache_implementation=None,
+                streamer=stream,
+                stopping_criteria=transformers.StoppingCriteriaList([stream]),
+                return_dict_in_generate=True,
+            )
+        if self._can_cache(prompt) and isinstance(output.cache, transformers.DynamicCache):
+            held = (ids + stream.ids)[: output.cache.get_seq_length()]
+            self._caches.keep(Prefix(output.cache, held, len(ids), prompt.images))
+        if stream.stopped:
+            raise Stopped
+        emit(Details(raw=self._prompter.tokenizer.decode(stream.ids), new_tokens=len(stream.ids)))
+        endings = self._model.generation_config.eos_token_id
+        if len(stream.ids) >= limit and stream.ids[-1] not in (
+            endings if isinstance(endings, list) else [endings]
+        ):
+            remedy = (
+                "Raise the maximum tokens for more." if limit == wanted else "The model's context is full."
+            )
+            emit(Notice(f"The reply was cut off at {limit:,} tokens. {remedy}"))
+
+    def _can_cache(self, prompt: Encoded) -> bool:
+        if self._model.config.is_encoder_decoder:
+            return False
+        return not prompt.images or (
+            self._image_token is not None and prompt.tensors.keys() <= _SEPARABLE_INPUTS
+        )
+
+    def _inputs(self, prompt: Encoded) -> tuple[dict[str, Any], Prefix | None]:
+        tensors = prompt.tensors
+        prefix = self._caches.take(prompt.ids, prompt.images) if self._can_cache(prompt) else None
+        if prefix and prefix.images:
+            tensors = {name: tensors[name] for name in ("input_ids", "attention_mask")}
+            tensors |= self._prompter.pixels(prompt.images[len(prefix.images) :])
+        inputs = transformers.BatchFeature(tensors).to(self._model.device, dtype=self._model.dtype)
+        return dict(inputs) | ({"cache": prefix.cache} if prefix else {}), prefix
+
+    @contextmanager
+    def _stoppable(self, stream: TextStream, emit: Emit, reading: Progress) -> Iterator[None]:
+        """Looks for Stop between layers while the prompt is read, so that Stop need not cost a reload."""
+
+        def look(*arguments: object) -> None:
+            if stream.ids:
+                unhook()
+            else:
+                emit(reading)
+
+        def unhook() -> None:
+            while hooks:
+                hooks.pop().remove()
+
+        stacks = [module for module in self._model.modules() if isinstance(module, torch.nn.ModuleList)]
+        hooks = [layer.register_forward_pre_hook(look) for stack in stacks for layer in stack]
+        try:
+            yield
+        finally:
+            unhook()
+
+
+def _tiling(image_options: dict[str, Any]) -> str:
+    if image_options.get("do_image_splitting") is False:
+        return (
+            "Each image is scaled down to one tile. Set split_images = true in config.toml for more detail."
+        )
+    return ""
+
+
+def _with_image_list(prompt: Encoded) -> str:
+    images = "".join(f"\n[image {number}: {path}]" for number, path in enumerate(prompt.images, 1))
+    return prompt.text + ("\n" + images if images else "")
+
+
+def _sampling(request: Request) -> dict[str, Any]:
+    if request.temperature == 0:
+        return {"do_sample": False}
+    given = {"temperature": request.temperature, "top_p": request.top_p}
+    given = {name: value for name, value in given.items() if value is not None}
+    return given | {"do_sample": True} if given else {}
+
+
+@contextmanager
+def _loading_errors() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise OutOfMemory("The model does not fit the device's memory. Choose a smaller one.") from error
+    except (ImportError, OSError, ValueError) as error:
+        if "trust_remote_code" in str(error):
+            raise ModelError(
+                "This model runs code from its repository. If you trust it, "
+                "give it a table in config.toml with trust_remote_code = true."
+            ) from error
+        raise ModelError(
+            f"transformers cannot load this as a chat model: {shorten(str(error), 300)}"
+        ) from error

@@ -1,0 +1,49 @@
+"""What a checkpoint's folder tells without loading anything."""
+
+import json
+import math
+import struct
+from pathlib import Path
+from typing import Any
+
+from anyplay_adapters.protocol import ModelError
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, TypeError, ValueError) as error:
+        raise ModelError(f"{path} cannot be read ({error}). Download the model again.") from error
+
+
+def weight_files(folder: Path) -> list[Path]:
+    """Empty unless they are all there."""
+    for single in ("model.safetensors", "pytorch_model.bin"):
+        index = folder / f"{single}.index.json"
+        names = set(read_json(index).get("weight_map", {}).values()) if index.exists() else {single}
+        if all((folder / name).exists() for name in names):
+            return [folder / name for name in sorted(names)]
+    return []
+
+
+def is_whole(folder: Path) -> bool:
+    return (folder / "config.json").exists() and bool(weight_files(folder))
+
+
+def sees_images(folder: Path) -> bool:
+    return any(key.startswith(("vision", "image_token", "vq_")) for key in read_json(folder / "config.json"))
+
+
+def parameter_count(folder: Path) -> int:
+    total = 0
+    for path in weight_files(folder):
+        if path.suffix != ".safetensors":
+            total += path.stat().st_size // 2
+            continue
+        try:
+            with path.open("rb") as file:
+                header = json.loads(file.read(min(struct.unpack("<Q", file.read(8))[0], 100_000_000)))
+        except (ValueError, struct.error) as error:
+            raise ModelError(f"{path} is damaged. Delete it and download it again.") from error
+        total += sum(math.prod(entry["shape"]) for name, entry in header.items() if name != "__metadata__")
+    return total

@@ -1,0 +1,135 @@
+"""Turns a history into a model's tensors, through its own chat template."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from jinja2 import TemplateError
+from PIL import Image
+
+from anyplay_adapters.protocol import Emit, Message, ModelError, Notice, Part
+from anyplay_sessions.wording import count
+
+_WORD_JOINER = "\u2060"
+
+
+@dataclass(frozen=True)
+class Encoded:
+    text: str
+    images: list[str]
+    tensors: dict[str, Any]
+    notices: list[str]
+
+    @property
+    def ids(self) -> list[int]:
+        return list(self.tensors["input_ids"][0].tolist())
+
+
+class Prompter:
+    def __init__(self, processor: Any, sees_images: bool, image_options: dict[str, Any]) -> None:
+        self._processor = processor
+        self._sees_images = sees_images
+        self._image_options = image_options
+        self.tokenizer = getattr(processor, "tokenizer", processor)
+        controls = {str(token) for token in self.tokenizer.added_tokens_decoder.values() if token.special}
+        controls |= {str(getattr(processor, "image_token", ""))}
+        self._controls = re.compile(
+            "|".join(re.escape(token) for token in controls if len(token) > 1) or "(?!)"
+        )
+
+    def fit(self, history: Sequence[Message], limit: int, room: int, emit: Emit) -> Encoded:
+        """Drops whole exchanges, oldest first, until `room` of the `limit` tokens are left for the reply."""
+        system = [message for message in history[:1] if message.role == "system"]
+        dialogue = history[len(system) :]
+        starts = [index for index, message in enumerate(dialogue) if message.role == "user"]
+
+        @cache
+        def without(exchanges: int) -> Encoded:
+            return self._encode([*system, *dialogue[starts[exchanges] :]])
+
+        def fits(exchanges: int) -> bool:
+            return len(without(exchanges).ids) <= limit - room
+
+        dropped = 0 if fits(0) else min(bisect_left(range(len(starts)), True, key=fits), len(starts) - 1)
+        encoded = without(dropped)
+        if len(encoded.ids) >= limit:
+            raise ModelError(
+                f"This prompt is {len(encoded.ids):,} tokens, and the model reads at most {limit:,}. "
+                "Shorten it, or choose a model with a longer context."
+            )
+        if dropped:
+            emit(
+                Notice(
+                    f"The oldest {count(dropped, 'exchange')} did not fit the model's {limit:,} tokens and went unseen."
+                )
+            )
+        for notice in encoded.notices:
+            emit(Notice(notice))
+        return encoded
+
+    def pixels(self, images: Sequence[str]) -> dict[str, Any]:
+        """The image tensors for just these images."""
+        if not images:
+            return {}
+        tensors = self._tensors(str(self._processor.image_token) * len(images), images)
+        return {
+            name: tensor for name, tensor in tensors.items() if name not in ("input_ids", "attention_mask")
+        }
+
+    def _encode(self, history: Sequence[Message]) -> Encoded:
+        notices = []
+        if any(self._controls.search(message.text) for message in history):
+            notices.append(
+                "Text that spells one of the model's control tokens got an invisible separator, to stay text."
+            )
+        try:
+            text = self._render(history)
+            system_lost = history[0].role == "system" and self._plain(history[0].text).strip() not in text
+        except TemplateError as error:
+            if history[0].role != "system":
+                raise ModelError(f"The model's chat template refused this dialogue: {error}.") from error
+            system_lost = True
+        if system_lost:
+            merged = Message("user", [Part("text", history[0].text + "\n\n"), *history[1].parts])
+            text = self._render([merged, *history[2:]])
+            notices.append("This model has no system role, so the system prompt opens the first message.")
+        images = [part.path for message in history for part in message.parts if part.modality == "image"]
+        return Encoded(text, images, self._tensors(text, images), notices)
+
+    def _plain(self, text: str) -> str:
+        return self._controls.sub(lambda found: found[0][0] + _WORD_JOINER + found[0][1:], text)
+
+    def _render(self, history: Sequence[Message]) -> str:
+        def content(message: Message) -> Any:
+            if not self._sees_images:
+                return self._plain(message.text)
+            return [
+                {"type": "image"}
+                if part.modality == "image"
+                else {"type": "text", "text": self._plain(part.text)}
+                for part in message.parts
+            ]
+
+        messages = [{"role": message.role, "content": content(message)} for message in history]
+        return str(self._processor.apply_chat_template(messages, add_generation_prompt=True, tokenize=False))
+
+    def _tensors(self, text: str, images: Sequence[str]) -> dict[str, Any]:
+        if not self._sees_images:
+            return dict(
+                self.tokenizer(
+                    text, return_tensors="pt", add_special_tokens=False, return_token_type_ids=False
+                )
+            )
+        # As `apply_chat_template` does: a processor adds the opening token only if the template has not.
+        opened = bool(self.tokenizer.bos_token) and text.startswith(self.tokenizer.bos_token)
+        pictures = (
+            {"images": [[Image.open(path).convert("RGB") for path in images]], **self._image_options}
+            if images
+            else {}
+        )
+        return dict(
+            self._processor(text=[text], return_tensors="pt", add_special_tokens=not opened, **pictures)
+        )

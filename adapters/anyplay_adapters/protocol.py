@@ -1,0 +1,153 @@
+"""What an adapter is: it describes a model, loads it, and turns a history into events.
+
+Needs only the standard library of Python 3.8.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Callable, Sequence, Union
+
+
+@dataclass(frozen=True)
+class Card:
+    """What a model can do. Modalities are text, image, audio, video, document, code and 3d."""
+
+    about: str = ""
+    takes: Sequence[str] = ("text",)
+    gives: Sequence[str] = ("text",)
+    modes: Sequence[str] = ("auto", "text")  # without "auto", the model must be told what to make
+    revision: str = ""
+    memory: int = 0  # bytes of RAM to free for it before it loads
+    needs: Sequence[str] = ()  # what is missing, as in "a download of 518 MB"
+
+
+@dataclass(frozen=True)
+class Part:
+    """Text, or media by path. Images are upright PNG or JPEG files, and audio is 16-bit WAV."""
+
+    modality: str
+    text: str = ""
+    path: str = ""
+    kind: str = ""  # "speech" or "music", where that is known
+    state: str = ""  # what this model attached when it made the part
+
+
+@dataclass(frozen=True)
+class Message:
+    role: str  # "system", "user" or "assistant"
+    parts: Sequence[Part]
+
+    @property
+    def text(self) -> str:
+        return "".join(part.text for part in self.parts)
+
+
+@dataclass(frozen=True)
+class Request:
+    history: Sequence[Message]  # ends with the prompt to answer
+    mode: str
+    seed: int
+    folder: str  # where output files must be written
+    temperature: float | None = None
+    top_p: float | None = None
+    max_tokens: int | None = None
+
+
+@dataclass(frozen=True)
+class Text:
+    """The next piece of the reply, or of reasoning that the model keeps apart from it."""
+
+    text: str
+    reasoning: bool = False
+
+
+@dataclass(frozen=True)
+class Output:
+    """A finished file in the request's folder."""
+
+    modality: str
+    path: str
+    kind: str = ""
+    state: str = ""
+    made_by: str = ""
+
+
+@dataclass(frozen=True)
+class Progress:
+    label: str
+    fraction: float | None = None
+
+
+@dataclass(frozen=True)
+class Step:
+    """An entry in the reply's trace."""
+
+    title: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something that was dropped, swapped or cut short. It is shown on the turn."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Details:
+    """For the inspector. Send it as often as you like: fields that are None keep their value."""
+
+    given: str | None = None
+    raw: str | None = None
+    prompt_tokens: int | None = None
+    cached_tokens: int | None = None
+    new_tokens: int | None = None
+
+
+Event = Union[Text, Output, Progress, Step, Notice, Details]
+Emit = Callable[[Event], None]
+
+
+class Stopped(BaseException):
+    """Raised by `emit` once the user has pressed Stop. Let it pass."""
+
+
+class ModelError(Exception):
+    """A failure whose message names the cause and the remedy. The model stays loaded."""
+
+
+class OutOfMemory(ModelError):
+    """From `load`, this makes the pool unload another model and try again."""
+
+
+class NeedsConsent(ModelError):
+    """From `download`, this puts the message to the user as a question."""
+
+
+@dataclass
+class Adapter:
+    """Register a subclass in the `anyplay.adapters` entry-point group.
+
+    The class is also made in the window's process, to call `describe`. So import heavy libraries
+    in `load`, which like `download` and `generate` runs only in a worker.
+    """
+
+    target: str = ""  # what follows the colon in NAME:TARGET
+    options: dict[str, Any] = field(default_factory=dict)  # from the model's table in config.toml
+
+    target_form = ""  # such as "URL"; empty for a preset, which takes no target
+    option_names = ()  # type: Sequence[str]
+
+    def describe(self) -> Card:
+        """Must be quick and offline. Raise `ModelError` if the target or an option is wrong."""
+        return Card()
+
+    def download(self, emit: Emit, agreed: bool) -> None:
+        """Fetches whatever is missing."""
+
+    def load(self, emit: Emit) -> None:
+        """Called once, before the first `generate`."""
+
+    def generate(self, request: Request, emit: Emit) -> None:
+        raise NotImplementedError

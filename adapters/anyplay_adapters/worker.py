@@ -1,0 +1,71 @@
+"""The process in which one model lives. Needs only the standard library of Python 3.8."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import traceback
+from dataclasses import asdict
+from typing import Any
+
+from anyplay_adapters.protocol import Adapter, Event, Message, ModelError, Part, Progress, Request, Stopped
+from anyplay_sessions import wire
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self._call = 0
+        self._stopped_call = -1
+        self._progress: Event | None = None
+        self._adapter = Adapter()
+        self._parent = wire.Parent(self._note_stop)
+
+    def serve(self) -> None:
+        while True:
+            message = self._parent.receive()
+            self._call, self._progress = message["call"], None
+            try:
+                ending = {"result": self._perform(message["do"], message["with"])}
+            except Stopped:
+                ending = {"result": None}
+            except ModelError as error:
+                kind = next(c for c in type(error).__mro__ if c.__module__ == ModelError.__module__)
+                ending = {"error": str(error), "kind": kind.__name__}
+            except Exception as error:
+                ending = {"error": f"{type(error).__name__}: {error}", "traceback": traceback.format_exc()}
+            self._parent.send(ending)
+
+    def _note_stop(self, message: dict[str, Any]) -> bool:
+        self._stopped_call = message.get("stop", self._stopped_call)
+        return "stop" in message
+
+    def _emit(self, event: Event) -> None:
+        if self._stopped_call == self._call:
+            raise Stopped
+        if event != self._progress:  # repeating the same progress is a cheap way to look for Stop
+            self._parent.send({"event": type(event).__name__, "fields": asdict(event)})
+        if isinstance(event, Progress):
+            self._progress = event
+
+    def _perform(self, action: str, arguments: dict[str, Any]) -> Any:
+        if action == "create":
+            module, _, name = arguments["class"].partition(":")
+            self._adapter = getattr(importlib.import_module(module), name)(
+                arguments["target"], arguments["options"]
+            )
+        elif action == "download":
+            self._adapter.download(self._emit, arguments["agreed"])
+        elif action == "load":
+            self._adapter.load(self._emit)
+        else:
+            history = [
+                Message(m["role"], [Part(**part) for part in m["parts"]]) for m in arguments.pop("history")
+            ]
+            self._adapter.generate(Request(history, **arguments), self._emit)
+            return None
+        return asdict(self._adapter.describe())
+
+
+if __name__ == "__main__":
+    with contextlib.suppress(KeyboardInterrupt):
+        _Worker().serve()
