@@ -1,0 +1,3 @@
+from anyplay.cli.main import main
+
+main()

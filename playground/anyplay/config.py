@@ -1,0 +1,46 @@
+"""Where the library is, and the settings in its config.toml."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import platformdirs
+
+from anyplay_sessions.errors import BadInput
+from anyplay_sessions.media import text_files
+
+
+class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    default_model: str = "smolvlm"
+    models: dict[str, dict[str, Any]] = {}
+
+
+def library_folder() -> Path:
+    home = os.environ.get("ANYPLAY_HOME")
+    return (
+        Path(home).expanduser().absolute()
+        if home
+        else platformdirs.user_data_path("anyplay", appauthor=False)
+    )
+
+
+def read_config(folder: Path) -> Config:
+    path = folder / "config.toml"
+    if not path.exists():
+        return Config()
+    try:
+        text = text_files.decode(path.read_bytes())
+        if text is None:
+            raise ValueError("it is not a text file")
+        config = msgspec.convert(tomllib.loads(text), Config)
+        for name, table in config.models.items():
+            if not isinstance(table.get("model", name), str):
+                raise ValueError(f"`models.{name}.model` must be text in quotes")
+    except (OSError, ValueError, msgspec.ValidationError) as error:
+        problem = str(error).replace("`$.", "`")
+        raise BadInput(
+            f"{path} cannot be used: {problem}. Correct it: it takes `default_model` and [models.NAME] tables."
+        ) from error
+    return config

@@ -1,0 +1,1 @@
+"""Plays turns. It knows nothing of Qt or of the terminal."""

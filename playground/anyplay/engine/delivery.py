@@ -1,0 +1,123 @@
+"""Puts parts into the form that a model takes, and keeps account of every change."""
+
+from collections.abc import Sequence
+
+from anyplay.engine.history import History
+from anyplay_adapters import protocol
+from anyplay_adapters.protocol import Card, Message
+from anyplay_sessions.dialogue import AUTO, Expectation
+from anyplay_sessions.errors import AnyplayError
+from anyplay_sessions.media import documents
+from anyplay_sessions.parts import Code, Media, Modality, Part, Parts, as_written
+from anyplay_sessions.store.files import MediaFiles
+from anyplay_sessions.wording import listed
+
+
+class Unsupported(AnyplayError):
+    """The model cannot take the prompt, or cannot make what the mode asks for."""
+
+
+def can_take(card: Card, part: Part) -> bool:
+    if not isinstance(part, Media):
+        return True
+    return part.modality in card.takes or (part.modality is Modality.DOCUMENT and "text" in card.takes)
+
+
+def objection(name: str, card: Card, parts: Parts, mode: str) -> str:
+    """Why the model cannot play this prompt, or nothing."""
+    refused = [
+        f"{part.name} ({part.modality.label})"
+        for part in parts
+        if isinstance(part, Media) and not can_take(card, part)
+    ]
+    if refused:
+        return f"{name} cannot take {listed(refused, 'or')}. It takes {listed(card.takes)}."
+    if mode != AUTO and mode not in card.modes:
+        return f"{name} cannot be told to reply with {mode}. Its modes are {listed(card.modes)}."
+    return ""
+
+
+def playable_mode(card: Card, mode: str, expectation: Expectation) -> str:
+    """A model that cannot choose its output is forced to make what is wanted."""
+    if mode != AUTO or AUTO in card.modes:
+        return mode
+    wanted = [modality.value for modality in expectation.wanted_counts() or ()]
+    return next(choice for choice in (*wanted, "text", *card.modes) if choice in card.modes)
+
+
+class Delivery:
+    """Decodes files, so run it off the event loop."""
+
+    def __init__(self, files: MediaFiles, name: str, card: Card) -> None:
+        self._files, self._name, self._card = files, name, card
+        self.conversions: list[str] = []
+        self.notices: list[str] = []
+
+    def messages(self, system_prompt: str, history: History, prompt: Parts) -> list[Message]:
+        messages = (
+            [Message("system", [protocol.Part("text", system_prompt)])] if system_prompt.strip() else []
+        )
+        for earlier, reply in history.exchanges:
+            messages.append(Message("user", self._parts(earlier.parts)))
+            messages.append(Message("assistant", self._parts(reply.parts, own=reply.run.model == self._name)))
+        return [*messages, Message("user", self._parts(prompt, current=True))]
+
+    def _parts(
+        self, parts: Sequence[Part], *, own: bool = False, current: bool = False
+    ) -> list[protocol.Part]:
+        delivered: list[protocol.Part] = []
+        for part in parts:
+            if isinstance(part, Media):
+                item = self._current(part) if current else self._earlier(part, own)
+            else:
+                heading = f"\n{part.name}:" if isinstance(part, Code) and part.name else ""
+                item = protocol.Part("text", heading + as_written(part))
+            if item.modality == "text" and delivered and delivered[-1].modality == "text":
+                delivered[-1] = protocol.Part("text", delivered[-1].text + item.text)
+            elif item.text or item.path:
+                delivered.append(item)
+        return delivered
+
+    def _current(self, media: Media) -> protocol.Part:
+        item = self._media(media, own=False)
+        if item.modality == "text":
+            self.notices.append(f"{media.name} was given as text, without its layout or pictures.")
+        return item
+
+    def _earlier(self, media: Media, own: bool) -> protocol.Part:
+        try:
+            if can_take(self._card, media):
+                return self._media(media, own)
+            reason = f"{self._name} takes no {media.modality.label}."
+        except AnyplayError as error:
+            reason = str(error)
+        self.notices.append(f"{media.name} was left out of the history. {reason}")
+        return protocol.Part("text", f"[{media.modality.label} left out]")
+
+    def _media(self, media: Media, own: bool) -> protocol.Part:
+        path, changes = self._files.existing(media.file), list[str]()
+        if media.modality not in self._card.takes:
+            text = self._files.derived(
+                media.file,
+                f".{media.format}.txt",
+                lambda to: to.write_bytes(documents.as_text(path).encode()),
+            )
+            if not (words := text.read_bytes().decode().strip()):
+                raise Unsupported(
+                    f"{media.name} has no text that {self._name} could read. Attach its pages as images."
+                )
+            self.conversions.append(f"{media.name}: text extracted")
+            return protocol.Part("text", f"\n{words}\n")
+        if media.modality is Modality.IMAGE:
+            from anyplay_sessions.media import images
+
+            path, changes = images.portable(self._files, media)
+        elif media.modality is Modality.AUDIO:
+            from anyplay_sessions.media import sound
+
+            path, changes = sound.as_wav(self._files, media)
+        if changes:
+            self.conversions.append(f"{media.name}: {', '.join(changes)}")
+        return protocol.Part(
+            media.modality.value, path=str(path), kind=media.kind, state=media.state if own else ""
+        )

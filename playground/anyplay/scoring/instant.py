@@ -1,0 +1,49 @@
+"""The scores that need no judge."""
+
+from anyplay.scoring import choice, structure
+from anyplay_sessions.dialogue import DYNAMIC, Reply, Score, Status, Turn
+from anyplay_sessions.parts import output_counts, text_of
+from anyplay_sessions.wording import listed
+
+_STRUCTURE = "structure/1"
+_CHOICE = "choice/1"
+
+
+def instant_scores(turn: Turn, reply: Reply) -> list[Score]:
+    """Only a complete reply is scored: a crash or a Stop is not a wrong answer."""
+    if reply.status is not Status.COMPLETE:
+        return []
+    return _structure_scores(turn, reply) + _choice_scores(turn, reply)
+
+
+def _described(counts: structure.Counts) -> str:
+    return listed(f"{number} × {modality.label}" for modality, number in counts.items()) or "text only"
+
+
+def _structure_scores(turn: Turn, reply: Reply) -> list[Score]:
+    wanted, given = turn.expectation.wanted_counts(), output_counts(reply.parts)
+    if wanted is None:
+        return []
+    explanation = f"Wanted {_described(wanted)}; got {_described(given)}."
+    return [
+        Score(metric, formula(wanted, given), _STRUCTURE, turn.expectation_version, explanation=explanation)
+        for metric, formula in (("sts", structure.strict), ("les", structure.lenient))
+    ]
+
+
+def _choice_scores(turn: Turn, reply: Reply) -> list[Score]:
+    answer, response, version = turn.expectation.answer, text_of(reply.parts), turn.expectation_version
+    if not answer:
+        return []
+    scores = []
+    for metric, letters in (("mcq", choice.official_letters), ("mcq_corrected", choice.corrected_letters)):
+        if DYNAMIC in answer:
+            why = "A dynamic answer needs a judge, which this version does not have."
+            scores.append(Score(metric, None, _CHOICE, version, why_none=why))
+            continue
+        chosen, right = (listed(sorted(letters(text))) or "no letter" for text in (response, answer))
+        explanation = f"Read {chosen} in the reply and {right} in the answer; format weight {choice.format_weight(response):g}."
+        scores.append(
+            Score(metric, choice.score(response, answer, letters), _CHOICE, version, explanation=explanation)
+        )
+    return scores
