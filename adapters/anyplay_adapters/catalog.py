@@ -66,9 +66,7 @@ class Catalog:
             raise BadInput(f"“{spec}” is not a whole model name. Write it as {form}.")
         if unknown := sorted(options.keys() - set(adapter.option_names)):
             known = listed(adapter.option_names) or "none"
-            raise BadInput(
-                f"The model “{name}” has no option {listed(unknown, 'or')}. Its options are: {known}."
-            )
+            raise BadInput(f"The model “{name}” has no option {listed(unknown, 'or')}. Its options are: {known}.")
         if "FOLDER" in adapter.target_form and (folder := Path(target).expanduser()).is_dir():
             # A session goes on from any current folder.
             target = str(folder.absolute())

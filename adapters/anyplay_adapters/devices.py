@@ -15,18 +15,14 @@ _HEADROOM = 1.15  # for activations and the key/value cache
 
 def free_memory() -> dict[str, int]:
     """Free bytes on each usable device, best first."""
-    free = {
-        f"cuda:{index}": int(torch.cuda.mem_get_info(index)[0]) for index in range(torch.cuda.device_count())
-    }
+    free = {f"cuda:{index}": int(torch.cuda.mem_get_info(index)[0]) for index in range(torch.cuda.device_count())}
     free = dict(sorted(free.items(), key=lambda item: -item[1]))
     if torch.backends.mps.is_available():
         free["mps"] = min(free_ram(), torch.mps.recommended_max_memory())
     return free | {"cpu": free_ram()}
 
 
-def place(
-    parameters: int, free: dict[str, int], device: str = "auto", dtype: str = "auto"
-) -> tuple[str, Any]:
+def place(parameters: int, free: dict[str, int], device: str = "auto", dtype: str = "auto") -> tuple[str, Any]:
     """The `device_map` and dtype for a model of that size."""
     if device == "auto":
         gpus = [name for name in free if name.startswith("cuda")]

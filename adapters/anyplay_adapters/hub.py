@@ -59,10 +59,7 @@ def download(repository: str, revision: str, emit: Emit, *, agreed: bool, with_c
     try:
         api = hub.HfApi()
         info = api.model_info(repository, revision=revision, timeout=30)
-        sizes = {
-            entry.path: getattr(entry, "size", 0)
-            for entry in api.list_repo_tree(repository, revision=revision)
-        }
+        sizes = {entry.path: getattr(entry, "size", 0) for entry in api.list_repo_tree(repository, revision=revision)}
         names = wanted_files(list(sizes), with_code=with_code)
         if not names:
             raise ModelError(

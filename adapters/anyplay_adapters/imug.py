@@ -37,30 +37,20 @@ class ImugAdapter(Adapter):
         checked(self.options, Options)
         servers.check_url(self.target, "imug:http://127.0.0.1:8000/infer")
         both = ("text", "image")
-        return Card(
-            "An IMUG-Bench model server, such as BAGEL or BLIP3-o.", takes=both, gives=both, modes=both
-        )
+        return Card("An IMUG-Bench model server, such as BAGEL or BLIP3-o.", takes=both, gives=both, modes=both)
 
     def generate(self, request: Request, emit: Emit) -> None:
         if request.top_p is not None or request.max_tokens is not None:
-            emit(
-                Notice("The /infer protocol has no top-p and no maximum tokens, so the server used its own.")
-            )
+            emit(Notice("The /infer protocol has no top-p and no maximum tokens, so the server used its own."))
         emit(Details(given=servers.pretty(_body(request, servers.by_name))))
-        emit(
-            Progress(
-                "Waiting for the server to draw" if request.mode == "image" else "Waiting for the server"
-            )
-        )
+        emit(Progress("Waiting for the server to draw" if request.mode == "image" else "Waiting for the server"))
         with servers.post(
             self.target, _body(request, servers.encoded), checked(self.options, Options).timeout
         ) as response:
             body = servers.read(response)
         emit(
             Details(
-                raw=body
-                if request.mode == "text" or len(body) < 2000
-                else f"{body[:2000]}… ({len(body):,} characters)"
+                raw=body if request.mode == "text" or len(body) < 2000 else f"{body[:2000]}… ({len(body):,} characters)"
             )
         )
         try:

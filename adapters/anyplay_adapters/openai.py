@@ -61,9 +61,7 @@ class OpenAIAdapter(Adapter):
         emit(Progress("Waiting for the server"))
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         try:
-            with servers.post(
-                url, _body(request, model, servers.encoded), options.timeout, headers
-            ) as response:
+            with servers.post(url, _body(request, model, servers.encoded), options.timeout, headers) as response:
                 if "event-stream" in response.headers.get("content-type", ""):
                     _relay(_events(response.iter_bytes()), emit)
                 else:
@@ -83,11 +81,7 @@ def _body(request: Request, model: str, data: Callable[[Part], str]) -> dict[str
         return {"type": "text", "text": part.text}
 
     def content(message: Message) -> Any:
-        return (
-            [item(part) for part in message.parts]
-            if any(part.path for part in message.parts)
-            else message.text
-        )
+        return [item(part) for part in message.parts] if any(part.path for part in message.parts) else message.text
 
     sampling = {"temperature": request.temperature, "top_p": request.top_p, "max_tokens": request.max_tokens}
     return {

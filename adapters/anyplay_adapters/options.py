@@ -14,6 +14,4 @@ def checked(options: dict[str, Any], kind: type[_T]) -> _T:
         return msgspec.convert(options, kind)
     except msgspec.ValidationError as error:
         problem = str(error).replace("`$.", "`")
-        raise ModelError(
-            f"An option of this model is wrong: {problem}. Correct it in config.toml."
-        ) from error
+        raise ModelError(f"An option of this model is wrong: {problem}. Correct it in config.toml.") from error

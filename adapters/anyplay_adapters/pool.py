@@ -81,9 +81,7 @@ class Pool:
             return Card(**await worker.call("download", {"agreed": False}, on_event))
         except NeedsConsent as question:
             if not await self._confirm(str(question)):
-                raise NeedsConsent(
-                    f"{question} Nothing was downloaded: agree when asked, or pass --yes."
-                ) from None
+                raise NeedsConsent(f"{question} Nothing was downloaded: agree when asked, or pass --yes.") from None
         return Card(**await worker.call("download", {"agreed": True}, on_event))
 
     async def _unload_one(self, *, wait: bool = False) -> bool:

@@ -52,9 +52,7 @@ class Worker:
         except ChildEnded as ended:
             last_line = shorten(ended.log.rpartition("\n")[2], 200)
             said = f" Its last words: {last_line}" if last_line else ""
-            raise WorkerFailure(
-                f"The model's process {ended}. Retry starts it again.{said}", ended.log
-            ) from ended
+            raise WorkerFailure(f"The model's process {ended}. Retry starts it again.{said}", ended.log) from ended
         except BaseException:
             await self._stop()
             raise
@@ -79,9 +77,7 @@ class Worker:
 
 
 def _event(message: dict[str, Any]) -> Event:
-    fields = {
-        key: encodable(value) if isinstance(value, str) else value for key, value in message["fields"].items()
-    }
+    fields = {key: encodable(value) if isinstance(value, str) else value for key, value in message["fields"].items()}
     try:
         event: Event = msgspec.convert(fields, _EVENTS[message["event"]])
     except (KeyError, msgspec.ValidationError) as error:

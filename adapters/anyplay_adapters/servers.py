@@ -48,9 +48,7 @@ def pretty(value: Any) -> str:
 
 
 @contextmanager
-def post(
-    url: str, body: Any, timeout: float, headers: dict[str, str] | None = None
-) -> Iterator["httpx2.Response"]:
+def post(url: str, body: Any, timeout: float, headers: dict[str, str] | None = None) -> Iterator["httpx2.Response"]:
     """A successful response, still to be read."""
     import httpx2
 
@@ -68,9 +66,7 @@ def post(
                 )
             yield response
     except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
-        raise ModelError(
-            f"Nothing answers at {url} ({error}). Start the server, or correct the address."
-        ) from error
+        raise ModelError(f"Nothing answers at {url} ({error}). Start the server, or correct the address.") from error
     except httpx2.TimeoutException as error:
         raise ModelError(
             f"The server was silent for {timeout:g} s. Check it, or raise `timeout` in config.toml."
@@ -89,9 +85,7 @@ def read(response: "httpx2.Response") -> str:
     for chunk in response.iter_bytes():
         body += chunk
         if len(body) > _MAX_BODY_BYTES:
-            raise ModelError(
-                "The server's answer does not end. Check that the address is that of a model server."
-            )
+            raise ModelError("The server's answer does not end. Check that the address is that of a model server.")
     return body.decode(errors="replace")
 
 

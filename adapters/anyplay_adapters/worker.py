@@ -50,17 +50,13 @@ class _Worker:
     def _perform(self, action: str, arguments: dict[str, Any]) -> Any:
         if action == "create":
             module, _, name = arguments["class"].partition(":")
-            self._adapter = getattr(importlib.import_module(module), name)(
-                arguments["target"], arguments["options"]
-            )
+            self._adapter = getattr(importlib.import_module(module), name)(arguments["target"], arguments["options"])
         elif action == "download":
             self._adapter.download(self._emit, arguments["agreed"])
         elif action == "load":
             self._adapter.load(self._emit)
         else:
-            history = [
-                Message(m["role"], [Part(**part) for part in m["parts"]]) for m in arguments.pop("history")
-            ]
+            history = [Message(m["role"], [Part(**part) for part in m["parts"]]) for m in arguments.pop("history")]
             self._adapter.generate(Request(history, **arguments), self._emit)
             return None
         return asdict(self._adapter.describe())

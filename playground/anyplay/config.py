@@ -19,11 +19,7 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 def library_folder() -> Path:
     home = os.environ.get("ANYPLAY_HOME")
-    return (
-        Path(home).expanduser().absolute()
-        if home
-        else platformdirs.user_data_path("anyplay", appauthor=False)
-    )
+    return Path(home).expanduser().absolute() if home else platformdirs.user_data_path("anyplay", appauthor=False)
 
 
 def read_config(folder: Path) -> Config:

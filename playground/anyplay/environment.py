@@ -36,7 +36,8 @@ _PROBES = {
         "Install libportaudio2 and connect an output device.",
     ),
     "3d": (
-        "import pyvista as p; v = p.Plotter(off_screen=True); v.show(auto_close=False); print('OpenGL by', v.render_window.GetClassName())",
+        "import pyvista as p; v = p.Plotter(off_screen=True); v.show(auto_close=False); "
+        "print('OpenGL by', v.render_window.GetClassName())",
         "Install libgl1-mesa-dri and libegl-mesa0.",
     ),
 }

@@ -41,9 +41,7 @@ class TransformersAdapter(Adapter):
     def download(self, emit: Emit, agreed: bool) -> None:
         if self._folder() is None:
             options = checked(self.options, Options)
-            hub.download(
-                self._source, options.revision, emit, agreed=agreed, with_code=options.trust_remote_code
-            )
+            hub.download(self._source, options.revision, emit, agreed=agreed, with_code=options.trust_remote_code)
 
     def load(self, emit: Emit) -> None:
         from anyplay_adapters.hf.chat_model import ChatModel
@@ -61,14 +59,10 @@ class TransformersAdapter(Adapter):
         revision = checked(self.options, Options).revision
         if (folder := Path(self._source)).is_dir():
             if not checkpoint.is_whole(folder):
-                raise ModelError(
-                    f"{folder} lacks config.json or some weights. Name the folder that holds them."
-                )
+                raise ModelError(f"{folder} lacks config.json or some weights. Name the folder that holds them.")
             return folder
         if not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", self._source):
-            raise ModelError(
-                f"“{self._source}” is neither a folder nor a Hugging Face id such as owner/name."
-            )
+            raise ModelError(f"“{self._source}” is neither a folder nor a Hugging Face id such as owner/name.")
         snapshot = hub.cached(self._source, revision)
         return snapshot if snapshot and checkpoint.is_whole(snapshot) else None
 

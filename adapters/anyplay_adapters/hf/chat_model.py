@@ -53,24 +53,14 @@ class ChatModel:
                     "This is not a chat model: it has no chat template. "
                     "Choose an instruction-tuned one, or give it a `chat_template` in config.toml."
                 )
-            kind = (
-                transformers.AutoModelForImageTextToText
-                if self.sees_images
-                else transformers.AutoModelForCausalLM
-            )
-            self._model = kind.from_pretrained(
-                folder, dtype=dtype, device_map=device, weights_only=True, **source
-            )
+            kind = transformers.AutoModelForImageTextToText if self.sees_images else transformers.AutoModelForCausalLM
+            self._model = kind.from_pretrained(folder, dtype=dtype, device_map=device, weights_only=True, **source)
         image_options = {}
         if hasattr(getattr(processor, "image_processor", None), "do_image_splitting"):
             # Tiles make one photo ten times dearer, which a CPU feels.
             usual = device != "cpu" and processor.image_processor.do_image_splitting
-            image_options["do_image_splitting"] = (
-                usual if options.split_images is None else options.split_images
-            )
-        self._setting = Step(
-            f"Running on {device} in {str(dtype).removeprefix('torch.')}", _tiling(image_options)
-        )
+            image_options["do_image_splitting"] = usual if options.split_images is None else options.split_images
+        self._setting = Step(f"Running on {device} in {str(dtype).removeprefix('torch.')}", _tiling(image_options))
         self._prompter = Prompter(processor, self.sees_images, image_options)
         self._image_token = getattr(config, "image_token_id", None)
         self._caches = PrefixCaches(self._image_token)
@@ -119,20 +109,14 @@ class ChatModel:
             raise Stopped
         emit(Details(raw=self._prompter.tokenizer.decode(stream.ids), new_tokens=len(stream.ids)))
         endings = self._model.generation_config.eos_token_id
-        if len(stream.ids) >= limit and stream.ids[-1] not in (
-            endings if isinstance(endings, list) else [endings]
-        ):
-            remedy = (
-                "Raise the maximum tokens for more." if limit == wanted else "The model's context is full."
-            )
+        if len(stream.ids) >= limit and stream.ids[-1] not in (endings if isinstance(endings, list) else [endings]):
+            remedy = "Raise the maximum tokens for more." if limit == wanted else "The model's context is full."
             emit(Notice(f"The reply was cut off at {limit:,} tokens. {remedy}"))
 
     def _can_cache(self, prompt: Encoded) -> bool:
         if self._model.config.is_encoder_decoder:
             return False
-        return not prompt.images or (
-            self._image_token is not None and prompt.tensors.keys() <= _SEPARABLE_INPUTS
-        )
+        return not prompt.images or (self._image_token is not None and prompt.tensors.keys() <= _SEPARABLE_INPUTS)
 
     def _inputs(self, prompt: Encoded) -> tuple[dict[str, Any], Prefix | None]:
         tensors = prompt.tensors
@@ -167,9 +151,7 @@ class ChatModel:
 
 def _tiling(image_options: dict[str, Any]) -> str:
     if image_options.get("do_image_splitting") is False:
-        return (
-            "Each image is scaled down to one tile. Set split_images = true in config.toml for more detail."
-        )
+        return "Each image is scaled down to one tile. Set split_images = true in config.toml for more detail."
     return ""
 
 
@@ -198,6 +180,4 @@ def _loading_errors() -> Iterator[None]:
                 "This model runs code from its repository. If you trust it, "
                 "give it a table in config.toml with trust_remote_code = true."
             ) from error
-        raise ModelError(
-            f"transformers cannot load this as a chat model: {shorten(str(error), 300)}"
-        ) from error
+        raise ModelError(f"transformers cannot load this as a chat model: {shorten(str(error), 300)}") from error

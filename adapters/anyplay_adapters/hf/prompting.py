@@ -36,9 +36,7 @@ class Prompter:
         self.tokenizer = getattr(processor, "tokenizer", processor)
         controls = {str(token) for token in self.tokenizer.added_tokens_decoder.values() if token.special}
         controls |= {str(getattr(processor, "image_token", ""))}
-        self._controls = re.compile(
-            "|".join(re.escape(token) for token in controls if len(token) > 1) or "(?!)"
-        )
+        self._controls = re.compile("|".join(re.escape(token) for token in controls if len(token) > 1) or "(?!)")
 
     def fit(self, history: Sequence[Message], limit: int, room: int, emit: Emit) -> Encoded:
         """Drops whole exchanges, oldest first, until `room` of the `limit` tokens are left for the reply."""
@@ -75,9 +73,7 @@ class Prompter:
         if not images:
             return {}
         tensors = self._tensors(str(self._processor.image_token) * len(images), images)
-        return {
-            name: tensor for name, tensor in tensors.items() if name not in ("input_ids", "attention_mask")
-        }
+        return {name: tensor for name, tensor in tensors.items() if name not in ("input_ids", "attention_mask")}
 
     def _encode(self, history: Sequence[Message]) -> Encoded:
         notices = []
@@ -107,9 +103,7 @@ class Prompter:
             if not self._sees_images:
                 return self._plain(message.text)
             return [
-                {"type": "image"}
-                if part.modality == "image"
-                else {"type": "text", "text": self._plain(part.text)}
+                {"type": "image"} if part.modality == "image" else {"type": "text", "text": self._plain(part.text)}
                 for part in message.parts
             ]
 
@@ -119,17 +113,11 @@ class Prompter:
     def _tensors(self, text: str, images: Sequence[str]) -> dict[str, Any]:
         if not self._sees_images:
             return dict(
-                self.tokenizer(
-                    text, return_tensors="pt", add_special_tokens=False, return_token_type_ids=False
-                )
+                self.tokenizer(text, return_tensors="pt", add_special_tokens=False, return_token_type_ids=False)
             )
         # As `apply_chat_template` does: a processor adds the opening token only if the template has not.
         opened = bool(self.tokenizer.bos_token) and text.startswith(self.tokenizer.bos_token)
         pictures = (
-            {"images": [[Image.open(path).convert("RGB") for path in images]], **self._image_options}
-            if images
-            else {}
+            {"images": [[Image.open(path).convert("RGB") for path in images]], **self._image_options} if images else {}
         )
-        return dict(
-            self._processor(text=[text], return_tensors="pt", add_special_tokens=not opened, **pictures)
-        )
+        return dict(self._processor(text=[text], return_tensors="pt", add_special_tokens=not opened, **pictures))

@@ -33,9 +33,7 @@ class TextStream:
         return str(self._tokenizer.decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False))
 
     def _send(self, *, final: bool) -> None:
-        piece = self._decode(self.ids[self._context :])[
-            len(self._decode(self.ids[self._context : self._sent])) :
-        ]
+        piece = self._decode(self.ids[self._context :])[len(self._decode(self.ids[self._context : self._sent])) :]
         if piece.endswith("\ufffd") and not final:
             piece = ""  # the rest of this character is in the next token
         elif piece:

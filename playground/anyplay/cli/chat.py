@@ -101,6 +101,7 @@ def chat(session_id: str | None, title: str | None, yes: bool, as_json: bool, **
 
 async def _play(engine: Engine, session_id: str | None, draft: Draft, setup: Setup) -> Turn:
     shown: dict[str, tuple[str, float]] = {}
+    turn: Turn
 
     def follow(event: EngineEvent) -> None:
         nonlocal turn
@@ -126,9 +127,7 @@ async def _play(engine: Engine, session_id: str | None, draft: Draft, setup: Set
 
 
 def _setup(setup: Setup, options: dict[str, Any]) -> Setup:
-    sampling = {
-        name: options[name] for name in ("temperature", "top_p", "max_tokens") if options[name] is not None
-    }
+    sampling = {name: options[name] for name in ("temperature", "top_p", "max_tokens") if options[name] is not None}
     if any(math.isnan(value) for value in sampling.values()):
         raise BadInput("--temperature and --top-p take a number, such as 0.7.")
     return Setup(
@@ -159,9 +158,7 @@ def parse_wanted(text: str) -> dict[Modality, int]:
                 f"{listed(Modality, 'or')} at most once, with a count up to {MAX_WANTED}."
             )
         wanted[Modality(found[1])] = int(found[2] or 1)
-    return {
-        modality: number for modality, number in wanted.items() if number and modality is not Modality.TEXT
-    }
+    return {modality: number for modality, number in wanted.items() if number and modality is not Modality.TEXT}
 
 
 def _check(arguments: Sequence[str]) -> list[str | intake.Checked]:
@@ -180,7 +177,5 @@ def _store(files: MediaFiles, items: Sequence[str | intake.Checked], kind: Audio
             parts.append(Text(f" {item}" if parts and isinstance(parts[-1], Text) else item))
             continue
         part = item.store(files)
-        parts.append(
-            replace(part, kind=kind) if isinstance(part, Media) and part.modality is Modality.AUDIO else part
-        )
+        parts.append(replace(part, kind=kind) if isinstance(part, Media) and part.modality is Modality.AUDIO else part)
     return tuple(parts)

@@ -22,17 +22,10 @@ def sessions(query: tuple[str, ...], as_json: bool) -> None:
     with closing(Library(library_folder())) as library:
         found = library.sessions(encodable(" ".join(query)))
     if as_json:
-        say_json(
-            [
-                {"id": s.id, "title": s.title, "models": s.setup.models, "updated_at": s.updated_at}
-                for s in found
-            ]
-        )
+        say_json([{"id": s.id, "title": s.title, "models": s.setup.models, "updated_at": s.updated_at} for s in found])
         return
     for session in found:
-        say(
-            f"{session.id}  {datetime.fromisoformat(session.updated_at).astimezone():%Y-%m-%d %H:%M}  {session.title}"
-        )
+        say(f"{session.id}  {datetime.fromisoformat(session.updated_at).astimezone():%Y-%m-%d %H:%M}  {session.title}")
     if not found:
         say("No session matches." if query else "No sessions yet. Try: anyplay chat Hello", err=True)
 
@@ -48,9 +41,7 @@ def show(session_id: str, as_json: bool) -> None:
 
 @click.command()
 @click.argument("session_ids", metavar="[ID]...", nargs=-1)
-@click.option(
-    "--format", "kind", type=click.Choice(list(exporting.FORMATS), case_sensitive=False), required=True
-)
+@click.option("--format", "kind", type=click.Choice(list(exporting.FORMATS), case_sensitive=False), required=True)
 @click.option("--out", type=click.Path(path_type=Path), required=True, help="A new or empty folder.")
 @json_option
 def export(session_ids: tuple[str, ...], kind: str, out: Path, as_json: bool) -> int:

@@ -29,14 +29,10 @@ def models(as_json: bool) -> int:
         say_json([state | {"default": state["name"] == config.default_model} for state in states])
     else:
         for state in states:
-            say(
-                f"{state['name']}{' (default)' * (state['name'] == config.default_model)}: {_readiness(state)}"
-            )
+            say(f"{state['name']}{' (default)' * (state['name'] == config.default_model)}: {_readiness(state)}")
             if not state["error"]:
                 say(f"  {state['about']}\n  Takes {listed(state['takes'])}; gives {listed(state['gives'])}.")
-        say(
-            f"\nAny other model: {listed((f'{name}:{form}' for name, form in catalog.schemes().items()), 'or')}."
-        )
+        say(f"\nAny other model: {listed((f'{name}:{form}' for name, form in catalog.schemes().items()), 'or')}.")
     return int(any(state["error"] for state in states))
 
 
@@ -68,14 +64,11 @@ def doctor(as_json: bool) -> int:
     else:
         sections = {
             "Library": {str(folder): count(stored, "session")},
-            "Libraries": {
-                name: version or "missing: run packaging/run.sh" for name, version in versions.items()
-            },
+            "Libraries": {name: version or "missing: run packaging/run.sh" for name, version in versions.items()},
             "Devices": {name: f"{file_size(free)} free" for name, free in devices.items()}
             or {"none": "torch does not start"},
             "System": {
-                name: check.detail if check.ok else f"unavailable. {check.detail}"
-                for name, check in checks.items()
+                name: check.detail if check.ok else f"unavailable. {check.detail}" for name, check in checks.items()
             },
             "Models": {state["name"]: _readiness(state) for state in states},
         }

@@ -30,15 +30,11 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = getattr(
-            importlib.import_module(f"anyplay.cli.{_COMMANDS[cmd_name]}"), cmd_name
-        )
+        command: click.Command = getattr(importlib.import_module(f"anyplay.cli.{_COMMANDS[cmd_name]}"), cmd_name)
         return command
 
 
-@click.group(
-    cls=_Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]}
-)
+@click.group(cls=_Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
 @click.option("--session", "session_id", metavar="ID", help="Open the window on this session.")
 @click.version_option(package_name="anyplay")
 @click.pass_context

@@ -38,9 +38,7 @@ def say_json(value: Any) -> None:
 
 def print_session(files: MediaFiles, session: Session, turns: list[Turn], as_json: bool) -> None:
     if as_json:
-        say_json(
-            {"id": session.id, "title": session.title, "turns": [_turn_json(files, turn) for turn in turns]}
-        )
+        say_json({"id": session.id, "title": session.title, "turns": [_turn_json(files, turn) for turn in turns]})
         return
     say(f"{session.title}  (session {session.id})")
     for number, turn in enumerate(turns, 1):
@@ -48,9 +46,7 @@ def print_session(files: MediaFiles, session: Session, turns: list[Turn], as_jso
         for reply in turn.replies:
             say(f"   {reply.run.model} ({reply.status}, mode {reply.mode})")
             scores = turn.scores[reply.id]
-            values = [
-                f"{name} {'not scored' if s.value is None else f'{s.value:g}'}" for name, s in scores.items()
-            ]
+            values = [f"{name} {'not scored' if s.value is None else f'{s.value:g}'}" for name, s in scores.items()]
             lines = [
                 _indented(files, reply.parts),
                 *(f"     note: {notice}" for notice in reply.notices),
@@ -64,11 +60,7 @@ def _indented(files: MediaFiles, parts: Parts) -> str:
     def written(part: Part) -> str:
         if isinstance(part, Media):
             return f"[{part.modality.label}: {part.name}, {summary(part)}, {files.path(part.file)}]"
-        return (
-            f"[damaged {part.modality.label}: {part.problem}]"
-            if isinstance(part, Damaged)
-            else as_written(part)
-        )
+        return f"[damaged {part.modality.label}: {part.problem}]" if isinstance(part, Damaged) else as_written(part)
 
     return "\n".join(f"     {line}".rstrip() for line in "".join(map(written, parts)).strip("\n").split("\n"))
 
@@ -98,11 +90,7 @@ def _part_json(files: MediaFiles, part: Part) -> dict[str, Any]:
         return fields | {"path": str(files.path(part.file)) if part.file else None, "error": part.problem}
     if isinstance(part, Media):
         extras = {"kind": part.kind, "frames": [str(files.path(frame)) for frame in part.frames]}
-        return (
-            fields
-            | {"path": str(files.path(part.file)), "name": part.name}
-            | {k: v for k, v in extras.items() if v}
-        )
+        return fields | {"path": str(files.path(part.file)), "name": part.name} | {k: v for k, v in extras.items() if v}
     if isinstance(part, Code):
         fields["language"] = part.language
     if isinstance(part, Reasoning):

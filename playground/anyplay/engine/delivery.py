@@ -26,9 +26,7 @@ def can_take(card: Card, part: Part) -> bool:
 def objection(name: str, card: Card, parts: Parts, mode: str) -> str:
     """Why the model cannot play this prompt, or nothing."""
     refused = [
-        f"{part.name} ({part.modality.label})"
-        for part in parts
-        if isinstance(part, Media) and not can_take(card, part)
+        f"{part.name} ({part.modality.label})" for part in parts if isinstance(part, Media) and not can_take(card, part)
     ]
     if refused:
         return f"{name} cannot take {listed(refused, 'or')}. It takes {listed(card.takes)}."
@@ -54,17 +52,13 @@ class Delivery:
         self.notices: list[str] = []
 
     def messages(self, system_prompt: str, history: History, prompt: Parts) -> list[Message]:
-        messages = (
-            [Message("system", [protocol.Part("text", system_prompt)])] if system_prompt.strip() else []
-        )
+        messages = [Message("system", [protocol.Part("text", system_prompt)])] if system_prompt.strip() else []
         for earlier, reply in history.exchanges:
             messages.append(Message("user", self._parts(earlier.parts)))
             messages.append(Message("assistant", self._parts(reply.parts, own=reply.run.model == self._name)))
         return [*messages, Message("user", self._parts(prompt, current=True))]
 
-    def _parts(
-        self, parts: Sequence[Part], *, own: bool = False, current: bool = False
-    ) -> list[protocol.Part]:
+    def _parts(self, parts: Sequence[Part], *, own: bool = False, current: bool = False) -> list[protocol.Part]:
         delivered: list[protocol.Part] = []
         for part in parts:
             if isinstance(part, Media):
@@ -103,9 +97,7 @@ class Delivery:
                 lambda to: to.write_bytes(documents.as_text(path).encode()),
             )
             if not (words := text.read_bytes().decode().strip()):
-                raise Unsupported(
-                    f"{media.name} has no text that {self._name} could read. Attach its pages as images."
-                )
+                raise Unsupported(f"{media.name} has no text that {self._name} could read. Attach its pages as images.")
             self.conversions.append(f"{media.name}: text extracted")
             return protocol.Part("text", f"\n{words}\n")
         if media.modality is Modality.IMAGE:
@@ -118,6 +110,4 @@ class Delivery:
             path, changes = sound.as_wav(self._files, media)
         if changes:
             self.conversions.append(f"{media.name}: {', '.join(changes)}")
-        return protocol.Part(
-            media.modality.value, path=str(path), kind=media.kind, state=media.state if own else ""
-        )
+        return protocol.Part(media.modality.value, path=str(path), kind=media.kind, state=media.state if own else "")

@@ -50,9 +50,7 @@ class Engine:
     def send(self, session_id: str | None, draft: Draft, setup: Setup) -> Turn:
         """Commits the prompt and starts a reply for each model. With no id, starts a session."""
         if sum(len(part.text) for part in draft.parts if isinstance(part, Text)) > MAX_PROMPT_CHARACTERS:
-            raise BadInput(
-                f"The prompt is over the limit of {MAX_PROMPT_CHARACTERS:,} characters. Shorten it."
-            )
+            raise BadInput(f"The prompt is over the limit of {MAX_PROMPT_CHARACTERS:,} characters. Shorten it.")
         if not (parts := tidy_prompt(draft.parts)):
             raise BadInput("The prompt is empty. Write something or attach a file.")
         if session_id and self.is_busy(session_id):
@@ -62,9 +60,7 @@ class Engine:
         setup = replace(setup, models=tuple(models))
         library = self.library
         with library.atomic():
-            session = (
-                library.session(session_id) if session_id else library.create_session(_title(parts), setup)
-            )
+            session = library.session(session_id) if session_id else library.create_session(_title(parts), setup)
             library.set_setup(session.id, setup)
             prompt = library.add_prompt(session.id, session.head_id, parts, draft.mode)
             if draft.expectation != Expectation():
@@ -108,9 +104,7 @@ class Engine:
         await self.pool.close()
 
     def _tasks(self, session_id: str | None) -> dict[asyncio.Task[None], Playing]:
-        return {
-            task: each for task, each in self._playing.items() if session_id in (None, each.reply.session_id)
-        }
+        return {task: each for task, each in self._playing.items() if session_id in (None, each.reply.session_id)}
 
     def _prepare(self, turn: Turn, model: Model, setup: Setup) -> Playing:
         prompt = turn.prompt
@@ -149,9 +143,7 @@ class Engine:
             # Still shown, so that the user can copy what the disk would not take.
             unsaved = replace(reply, status=Status.FAILED, error=f"This reply is not saved. {error}")
             turn = self.library.turn(reply.prompt_id)
-            turn = replace(
-                turn, replies=tuple(unsaved if each.id == reply.id else each for each in turn.replies)
-            )
+            turn = replace(turn, replies=tuple(unsaved if each.id == reply.id else each for each in turn.replies))
         self._publish(TurnChanged(turn))
 
     def _publish(self, event: EngineEvent) -> None:

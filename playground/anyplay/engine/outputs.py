@@ -19,9 +19,7 @@ def take_output(files: MediaFiles, output: Output, folder: Path) -> Part:
     try:
         modality = Modality(output.modality)
     except ValueError as error:
-        raise ModelError(
-            f"The adapter gave an output of the unknown modality “{output.modality}”."
-        ) from error
+        raise ModelError(f"The adapter gave an output of the unknown modality “{output.modality}”.") from error
     path = (folder / output.path).resolve()
     if not path.is_relative_to(folder.resolve()):
         return Damaged(modality, "The model named a file outside its output folder, so it was not opened.")
@@ -59,8 +57,6 @@ def join_frames(files: MediaFiles, parts: Parts, folder: Path) -> Parts:
         assert isinstance(clip, Media)
         state = "\n".join(frame.state for frame in frames if frame.state)
         joined.append(
-            replace(
-                clip, frames=tuple(frame.file for frame in frames), state=state, made_by=frames[0].made_by
-            )
+            replace(clip, frames=tuple(frame.file for frame in frames), state=state, made_by=frames[0].made_by)
         )
     return tuple(joined)

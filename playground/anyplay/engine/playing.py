@@ -30,9 +30,7 @@ _SAVE_SECONDS = 0.5
 
 
 class Playing:
-    def __init__(
-        self, library: Library, model: Model, prompt: Prompt, reply: Reply, system_prompt: str
-    ) -> None:
+    def __init__(self, library: Library, model: Model, prompt: Prompt, reply: Reply, system_prompt: str) -> None:
         self.reply = reply
         self.record = Record(system_prompt=system_prompt)
         self._library, self._model, self._prompt = library, model, prompt
@@ -47,9 +45,7 @@ class Playing:
     def progress(self) -> ReplyProgressed:
         return ReplyProgressed(self.reply, self._progress.label, self._progress.fraction)
 
-    async def play(
-        self, pool: Pool, earlier: Sequence[Turn], publish: Callable[[ReplyProgressed], None]
-    ) -> None:
+    async def play(self, pool: Pool, earlier: Sequence[Turn], publish: Callable[[ReplyProgressed], None]) -> None:
         """Ends with `reply` and `record` in their final state, however the model fares."""
         reporter = asyncio.create_task(self._report(publish))
         try:
@@ -102,9 +98,7 @@ class Playing:
                 self.record,
                 saw=tuple(reply.id for _, reply in history.exchanges),
                 conversions=tuple(dict.fromkeys(delivery.conversions)),
-                given="\n\n".join(
-                    f"{m.role}: " + "".join(p.text or f"[{p.path}]" for p in m.parts) for m in messages
-                ),
+                given="\n\n".join(f"{m.role}: " + "".join(p.text or f"[{p.path}]" for p in m.parts) for m in messages),
             )
             self._began = time.monotonic()
             self._time(waited=round(self._began - self._created, 3))
@@ -181,6 +175,4 @@ class Playing:
             self.reply = replace(self.reply, notices=(*self.reply.notices, text))
 
     def _trace(self, title: str, detail: str) -> None:
-        self.record = replace(
-            self.record, trace=(*self.record.trace, TraceStep(title, detail, self._elapsed()))
-        )
+        self.record = replace(self.record, trace=(*self.record.trace, TraceStep(title, detail, self._elapsed())))

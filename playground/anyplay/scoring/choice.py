@@ -15,9 +15,7 @@ def official_letters(text: str) -> set[str]:
 
 def corrected_letters(text: str) -> set[str]:
     """The official rule finds no letter in ``AC``, although the benchmark asks for that very form."""
-    return (
-        set(re.findall("[A-G]", text)) if _LETTERS_AND_SEPARATORS.fullmatch(text) else official_letters(text)
-    )
+    return set(re.findall("[A-G]", text)) if _LETTERS_AND_SEPARATORS.fullmatch(text) else official_letters(text)
 
 
 def format_weight(response: str) -> float:
@@ -32,6 +30,4 @@ def score(response: str, answer: str, letters: Reader = official_letters) -> flo
     chosen, right = letters(response), letters(answer)
     if not right:
         return 0.0
-    return round(
-        max(0.0, (len(chosen & right) - len(chosen - right)) / len(right)) * format_weight(response), 4
-    )
+    return round(max(0.0, (len(chosen & right) - len(chosen - right)) / len(right)) * format_weight(response), 4)

@@ -35,15 +35,13 @@ def _choice_scores(turn: Turn, reply: Reply) -> list[Score]:
     answer, response, version = turn.expectation.answer, text_of(reply.parts), turn.expectation_version
     if not answer:
         return []
-    scores = []
+    scores, weight = [], choice.format_weight(response)
     for metric, letters in (("mcq", choice.official_letters), ("mcq_corrected", choice.corrected_letters)):
         if DYNAMIC in answer:
             why = "A dynamic answer needs a judge, which this version does not have."
             scores.append(Score(metric, None, _CHOICE, version, why_none=why))
             continue
         chosen, right = (listed(sorted(letters(text))) or "no letter" for text in (response, answer))
-        explanation = f"Read {chosen} in the reply and {right} in the answer; format weight {choice.format_weight(response):g}."
-        scores.append(
-            Score(metric, choice.score(response, answer, letters), _CHOICE, version, explanation=explanation)
-        )
+        explanation = f"Read {chosen} in the reply and {right} in the answer; format weight {weight:g}."
+        scores.append(Score(metric, choice.score(response, answer, letters), _CHOICE, version, explanation=explanation))
     return scores

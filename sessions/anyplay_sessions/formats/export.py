@@ -21,9 +21,7 @@ class Format(NamedTuple):
 
 FORMATS = {
     "imug": Format("IMUG-Bench", "One sample a session; text and images only.", "sample", imug.write),
-    "unim": Format(
-        "UniM", "One record a turn, with its history; all seven modalities.", "record", unim.write
-    ),
+    "unim": Format("UniM", "One record a turn, with its history; all seven modalities.", "record", unim.write),
 }
 
 
@@ -52,9 +50,7 @@ def export(library: Library, session_ids: Sequence[str], kind: str, folder: Path
         else:
             partial.rename(folder)
     except OSError as error:
-        raise StorageError(
-            f"Nothing was exported to {folder}: {error}. Check that its disk has room."
-        ) from error
+        raise StorageError(f"Nothing was exported to {folder}: {error}. Check that its disk has room.") from error
     finally:
         shutil.rmtree(partial, ignore_errors=True)
     report.left_out = list(dict.fromkeys(report.left_out))

@@ -101,9 +101,7 @@ class _SampleWriter:
             instruction += words
         first_image = next((index for index, part in enumerate(parts) if isinstance(part, Media)), len(parts))
         if text_of(parts[first_image:]).strip():
-            self._report.leave_out(
-                self._sample, number, "The order of the prompt: IMUG puts all text before images."
-            )
+            self._report.leave_out(self._sample, number, "The order of the prompt: IMUG puts all text before images.")
         if not instruction.strip():
             self._report.lacks(self._sample, number, "An instruction in words, which the judge is shown.")
         items = [{"text": instruction.strip()}]
@@ -124,8 +122,7 @@ class _SampleWriter:
                 expectation.wanted_counts() not in (None, {}, {Modality.IMAGE: 1})
             ),
             "The multiple-choice answer: IMUG scores one only on a text turn.": draws and expectation.answer,
-            "The evaluation points: IMUG scores them only on an image turn.": not draws
-            and expectation.points,
+            "The evaluation points: IMUG scores them only on an image turn.": not draws and expectation.points,
         }
         for reason, applies in unfit.items():
             if applies:
@@ -138,11 +135,7 @@ class _SampleWriter:
     def image_references(self) -> dict[str, Any]:
         links = []
         for number, turn in self.turns.items():
-            kept = [
-                link
-                for link in turn.expectation.links
-                if link.prompt_id in self._written and not link.position
-            ]
+            kept = [link for link in turn.expectation.links if link.prompt_id in self._written and not link.position]
             if len(kept) < len(turn.expectation.links):
                 self._report.leave_out(
                     self._sample,
@@ -159,13 +152,9 @@ class _SampleWriter:
         for number, turn in self.turns.items():
             if DYNAMIC not in turn.expectation.answer:
                 continue
-            sources = sorted(
-                self._written[key] for key in turn.expectation.dynamic_from if key in self._written
-            )
+            sources = sorted(self._written[key] for key in turn.expectation.dynamic_from if key in self._written)
             if sources:
-                rows.append(
-                    self._identity | {"turn_idx": self._written[turn.prompt.id], "ref_turn_idxs": sources}
-                )
+                rows.append(self._identity | {"turn_idx": self._written[turn.prompt.id], "ref_turn_idxs": sources})
             else:
                 self._report.lacks(self._sample, number, "An exported turn that decides its dynamic answer.")
         return rows
@@ -179,16 +168,13 @@ class _SampleWriter:
             folder /= "{domain}/{subdomain}/question_{sample_id}".format(**self._identity)
             folder.mkdir(parents=True)
             tasks = [
-                task
-                | {"model_response": self._response(number, task, by_run.get(run_id), names[run_id], folder)}
+                task | {"model_response": self._response(number, task, by_run.get(run_id), names[run_id], folder)}
                 for (number, by_run), task in zip(replies.items(), record["tasks"], strict=True)
             ]
             result = json.dumps(self._identity | {"tasks": tasks}, ensure_ascii=False, indent=2)
             (folder / "result.json").write_text(result, encoding="utf-8")
 
-    def _response(
-        self, number: int, task: dict[str, Any], reply: Reply | None, name: str, folder: Path
-    ) -> str:
+    def _response(self, number: int, task: dict[str, Any], reply: Reply | None, name: str, folder: Path) -> str:
         def error(why: str) -> str:
             # Lower case, and without the model's own error, as the scorer reads a stray capital as a choice.
             self._report.leave_out(self._sample, number, f"The reply of {name}, written as an error: {why}.")
@@ -202,9 +188,7 @@ class _SampleWriter:
         others = sum(isinstance(part, Media | Damaged) for part in reply.parts)
         if task["modality"] == "text":
             if others:
-                self._report.leave_out(
-                    self._sample, number, f"The media in the reply of {name} to a text turn."
-                )
+                self._report.leave_out(self._sample, number, f"The media in the reply of {name} to a text turn.")
             return text if text.strip() else error("the reply has no text")
         if not pictures or not self._library.files.path(pictures[0].file).exists():
             return error("the reply has no image")

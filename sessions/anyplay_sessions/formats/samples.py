@@ -103,6 +103,4 @@ def note_system_prompts(
 ) -> None:
     for reply in replies:
         if reply.status is Status.COMPLETE and library.record(reply.id).system_prompt != sample.system_prompt:
-            report.leave_out(
-                sample, number, f"The other system prompt under which {reply.run.model} answered."
-            )
+            report.leave_out(sample, number, f"The other system prompt under which {reply.run.model} answered.")

@@ -100,9 +100,7 @@ class _Writer:
             if reply.status is not Status.COMPLETE:
                 self._report.leave_out(sample, number, f"The {reply.status} reply of {reply.run.model}.")
             elif missing := self._missing(reply.parts):
-                self._report.leave_out(
-                    sample, number, f"The reply of {reply.run.model}: {missing} is missing."
-                )
+                self._report.leave_out(sample, number, f"The reply of {reply.run.model}: {missing} is missing.")
             else:
                 usable.append(reply)
         return usable
@@ -115,9 +113,7 @@ class _Writer:
         message = self._message(expectation.reference, numbers, sample, number)
         wanted, given = Counter(expectation.wanted_counts()), output_counts(expectation.reference)
         if not expectation.reference:
-            self._report.lacks(
-                sample, number, "A reference answer, which UniM's scorers compare replies with."
-            )
+            self._report.lacks(sample, number, "A reference answer, which UniM's scorers compare replies with.")
         if given - wanted:
             self._report.leave_out(sample, number, "The wanted counts: UniM counts what the reference holds.")
         # Bare tags are all that UniM's structure scorer reads, so wanted counts can stand in this form.
@@ -129,9 +125,7 @@ class _Writer:
         for part in parts:
             if isinstance(part, Media | Code):
                 tag = _next_tag(part.modality if isinstance(part, Media) else Modality.CODE, numbers)
-                modal[tag] = (
-                    fenced(part) if isinstance(part, Code) else self._copy(part, tag.rstrip("0123456789"))
-                )
+                modal[tag] = fenced(part) if isinstance(part, Code) else self._copy(part, tag.rstrip("0123456789"))
                 content += f"<{tag}>"
                 if isinstance(part, Media) and part.companions:
                     self._report.leave_out(

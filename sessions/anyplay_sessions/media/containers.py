@@ -63,21 +63,17 @@ def _measure(path: Path, kind: str) -> tuple[Modality, str, Facts]:
         end = whole_end = 0.0
         for packet in container.demux():
             if packet.pts is not None and packet.time_base:
-                reached = float((packet.pts + (packet.duration or 0)) * packet.time_base) - start_of(
-                    container
-                )
+                reached = float((packet.pts + (packet.duration or 0)) * packet.time_base) - start_of(container)
                 limits.check_seconds(reached)
                 whole_end = max(whole_end, reached)
                 end = max(end, reached) if packet.stream in streams else end
-            if packet.stream in streams and packet.stream.type not in first:
-                first.update({packet.stream.type: frame for frame in packet.decode()[:1]})
+            if packet.stream in streams and packet.stream.type not in first and (decoded := packet.decode()):
+                first[packet.stream.type] = decoded[0]
         if len(first) < len(streams) and not (video and "video" in first):
             raise limits.damaged("nothing in it can be decoded")
         _check_length(path, kind, declared - max(0, start_of(container)), whole_end)
         sound = first.get("audio")
-        rate, channels = (
-            (sound.sample_rate, sound.layout.nb_channels) if isinstance(sound, av.AudioFrame) else (0, 0)
-        )
+        rate, channels = (sound.sample_rate, sound.layout.nb_channels) if isinstance(sound, av.AudioFrame) else (0, 0)
         if video and isinstance(picture := first["video"], av.VideoFrame):
             width, height = display_size(picture, video)
             frame_rate = float(video.average_rate or video.guessed_rate or 25)

@@ -111,7 +111,7 @@ def _sheets(path: Path, max_rows: int | None) -> Iterator[Table]:
         closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book,
     ):
         for sheet in book.worksheets:
-            sheet.reset_dimensions()  # type: ignore[union-attr]  # some writers state a wrong size
+            sheet.reset_dimensions()  # some writers state a wrong size
             values = islice(sheet.iter_rows(values_only=True), max_rows)
             if rows := text_files.rectangular([[_cell_text(value) for value in row] for row in values]):
                 yield Table(rows, sheet.title)

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from PIL import ExifTags, Image, ImageCms, ImageOps
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from anyplay_sessions.media import limits
 from anyplay_sessions.parts import Facts, Media
@@ -88,7 +88,7 @@ def _open(path: Path) -> Image.Image:
     _register_heif()
     try:
         return Image.open(path, formats=_FORMATS)
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise OSError("its header cannot be read") from error
 
 
@@ -112,8 +112,7 @@ def _srgb(image: Image.Image, profile: ImageCms.ImageCmsProfile | None) -> Image
         source = image if image.mode in ("CMYK", "L") else image.convert("RGB")
         try:
             return (
-                ImageCms.profileToProfile(source, profile, ImageCms.createProfile("sRGB"), outputMode="RGB")
-                or source
+                ImageCms.profileToProfile(source, profile, ImageCms.createProfile("sRGB"), outputMode="RGB") or source
             )
         except ImageCms.PyCMSError:
             pass  # a profile that does not suit its picture is ignored, as viewers do

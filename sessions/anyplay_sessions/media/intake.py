@@ -47,9 +47,7 @@ def check(path: Path, name: str = "", *, from_user: bool = True) -> Checked:
             raise limits.Refused("is empty. Choose a file with something in it.")
         kind, modality, language = sniff(path, name)
         limited = modality or Modality.VIDEO
-        limits.check_bytes(
-            size, limits.BYTES[limited], f"{modality.label if modality else 'sound and video'} files"
-        )
+        limits.check_bytes(size, limits.BYTES[limited], f"{modality.label if modality else 'sound and video'} files")
         facts, companions = Facts(), dict[str, Path]()
         # Decoders are imported on first use, as together they would double the time to start.
         match modality:
@@ -83,6 +81,4 @@ def _refusals(name: str) -> Iterator[None]:
     except PermissionError as error:
         raise BadInput(f"{name} may not be read. Check its permissions.") from error
     except Exception as error:  # decoders answer a broken file with every kind of exception
-        raise BadInput(
-            f"{name} {limits.damaged(shorten(str(error), 120) or type(error).__name__)}"
-        ) from error
+        raise BadInput(f"{name} {limits.damaged(shorten(str(error), 120) or type(error).__name__)}") from error

@@ -29,23 +29,17 @@ def damaged(cause: object) -> Refused:
 
 def check_bytes(size: int, limit: int, what: str) -> None:
     if size > limit:
-        raise Refused(
-            f"is {file_size(size)}, over the limit of {file_size(limit)} for {what}. Use a part of it."
-        )
+        raise Refused(f"is {file_size(size)}, over the limit of {file_size(limit)} for {what}. Use a part of it.")
 
 
 def check_pixels(width: int, height: int) -> None:
     if width * height > PIXELS:
-        raise Refused(
-            f"is {width:,} × {height:,}, over the limit of {PIXELS // 10**6} megapixels. Scale it down."
-        )
+        raise Refused(f"is {width:,} × {height:,}, over the limit of {PIXELS // 10**6} megapixels. Scale it down.")
 
 
 def check_seconds(seconds: float) -> None:
     if seconds > SECONDS:
-        raise Refused(
-            f"lasts {seconds / 3600:.1f} hours, over the limit of {SECONDS // 3600}. Cut it shorter."
-        )
+        raise Refused(f"lasts {seconds / 3600:.1f} hours, over the limit of {SECONDS // 3600}. Cut it shorter.")
 
 
 def check_geometry(triangles: int, points: int) -> None:

@@ -99,9 +99,7 @@ def _load(data: bytes, kind: str, companions: _Companions) -> list[Any]:
         shape = scene.geometry[name]
         if isinstance(shape, trimesh.Trimesh | trimesh.PointCloud) and len(shape.vertices):
             _check(shape, transform)
-            shapes.append(
-                shape if np.allclose(transform, np.eye(4)) else shape.copy().apply_transform(transform)
-            )
+            shapes.append(shape if np.allclose(transform, np.eye(4)) else shape.copy().apply_transform(transform))
     if not shapes:
         raise limits.damaged("it holds no triangles and no points")
     return shapes
@@ -133,9 +131,7 @@ def _declared_counts(data: bytes, kind: str) -> tuple[int, int]:
     if kind == "stl":
         binary = stl_triangles(data) * 50 + 84 == len(data)
         return stl_triangles(data) if binary else data.count(b"endfacet"), 0
-    return _gltf_counts(
-        json.loads(data[20 : 20 + struct.unpack_from("<I", data, 12)[0]] if kind == "glb" else data)
-    )
+    return _gltf_counts(json.loads(data[20 : 20 + struct.unpack_from("<I", data, 12)[0]] if kind == "glb" else data))
 
 
 def _gltf_counts(header: dict[str, Any]) -> tuple[int, int]:

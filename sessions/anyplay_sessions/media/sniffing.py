@@ -62,9 +62,7 @@ def sniff(path: Path, name: str) -> Sniffed:
     if found == "zip":
         found = _office_format(path)
     elif found == "ole":
-        raise limits.Refused(
-            "is an old or password-protected Office file. Save it as plain DOCX, XLSX or PDF."
-        )
+        raise limits.Refused("is an old or password-protected Office file. Save it as plain DOCX, XLSX or PDF.")
     elif not found and stl_triangles(head) * 50 + 84 == path.stat().st_size:
         found = "stl"
     if not found:
@@ -91,9 +89,7 @@ def _office_format(path: Path) -> str:
     names = {member.filename for member in members}
     for kind, prefix in (("docx", "word/document"), ("xlsx", "xl/workbook.xml")):
         if any(name.startswith(prefix) for name in names):
-            limits.check_bytes(
-                sum(m.file_size for m in members), limits.UNPACKED_BYTES, "an unpacked document"
-            )
+            limits.check_bytes(sum(m.file_size for m in members), limits.UNPACKED_BYTES, "an unpacked document")
             return kind
     raise limits.Refused(f"is an archive. Unpack it, or save it as PDF. {TAKEN}")
 
@@ -103,9 +99,7 @@ def _sniff_text(head: bytes, name: str, path: Path) -> Sniffed:
     text = text_files.decode(head, whole=len(head) < _HEAD_BYTES)
     if text is None:
         if suffix in _BINARY_NAMES:
-            raise limits.damaged(
-                f"its content is not a whole {suffix.upper()} file, nor any other known kind"
-            )
+            raise limits.damaged(f"its content is not a whole {suffix.upper()} file, nor any other known kind")
         raise limits.Refused(f"is not of a supported type. {TAKEN}")
     if not text.strip() and len(head) < _HEAD_BYTES:
         raise limits.Refused("is empty. Choose a file with something in it.")
@@ -139,9 +133,7 @@ def _text_mesh_format(text: str, suffix: str, path: Path) -> str:
     statements = sum(bool(_OBJ_STATEMENT.match(line)) for line in lines)
     if statements >= 0.9 * (len(lines) - 1) and re.search(rf"^\s*v({_NUMBER}){{3}}", text, re.MULTILINE):
         return "obj"
-    if start.startswith("{") and (
-        suffix == "gltf" or re.search(r'"(asset|accessors|bufferViews)"\s*:', text)
-    ):
+    if start.startswith("{") and (suffix == "gltf" or re.search(r'"(asset|accessors|bufferViews)"\s*:', text)):
         limits.check_bytes(path.stat().st_size, limits.BYTES[Modality.THREE_D], "3D files")
         try:
             if {"asset", "meshes"} <= json.loads(path.read_bytes()).keys():

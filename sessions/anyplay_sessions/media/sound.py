@@ -68,7 +68,5 @@ def as_wav(files: MediaFiles, media: Media) -> tuple[Path, list[str]]:
         with open_container(original) as container:
             if container.streams.audio[0].codec_context.name == "pcm_s16le":
                 return original, []
-    path = files.derived(
-        media.file, ".wav", lambda to: write_wav(to, blocks(original, rate, channels), rate, channels)
-    )
+    path = files.derived(media.file, ".wav", lambda to: write_wav(to, blocks(original, rate, channels), rate, channels))
     return path, [*changes, "saved as 16-bit WAV"]

@@ -65,9 +65,7 @@ class Library:
 
     def recover(self) -> None:
         """Marks the replies of dead processes as interrupted."""
-        for (owner,) in self._db.execute(
-            "select distinct owner from replies where owner not null"
-        ).fetchall():
+        for (owner,) in self._db.execute("select distinct owner from replies where owner not null").fetchall():
             if owners.is_alive(self._running, owner):
                 continue
             with self.atomic():
@@ -212,9 +210,7 @@ class Library:
         in_prompts = f"prompt_id in (select id from prompts where {condition})"
         expectations = {
             row["prompt_id"]: (msgspec.json.decode(row["body"], type=Expectation), row["version"])
-            for row in self._db.query(
-                f"select * from expectations where {in_prompts} order by version", [value]
-            )
+            for row in self._db.query(f"select * from expectations where {in_prompts} order by version", [value])
         }
         replies = defaultdict(list)
         for reply in self._replies(in_prompts, value):
@@ -233,7 +229,5 @@ class Library:
                 reply.id: {s.metric: s for s in scores[reply.id] if s.expectation_version in (None, version)}
                 for reply in replies[row["id"]]
             }
-            turns[row["id"]] = Turn(
-                from_row(Prompt, row), expectation, version, tuple(replies[row["id"]]), current
-            )
+            turns[row["id"]] = Turn(from_row(Prompt, row), expectation, version, tuple(replies[row["id"]]), current)
         return turns

@@ -18,7 +18,5 @@ def to_row(value: msgspec.Struct) -> dict[str, Any]:
 
 
 def from_row(kind: type[_T], row: dict[str, Any]) -> _T:
-    fields = {
-        name: msgspec.json.decode(item) if name in _JSON_COLUMNS else item for name, item in row.items()
-    }
+    fields = {name: msgspec.json.decode(item) if name in _JSON_COLUMNS else item for name, item in row.items()}
     return msgspec.convert(fields, kind)

@@ -1,0 +1,229 @@
+"""The open session: its transcript and composer, joined to the engine."""
+
+from msgspec.structs import replace
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from anyplay.app.model_picker import ModelPicker
+from anyplay.app.welcome import Starter, welcome_page
+from anyplay.engine.delivery import objection
+from anyplay.engine.engine import Engine
+from anyplay.engine.events import EngineEvent, ReplyProgressed
+from anyplay_adapters.catalog import Model
+from anyplay_sessions.dialogue import AUTO, Draft, Expectation, Reply, Setup, Status, Turn
+from anyplay_sessions.errors import AnyplayError, BadInput
+from anyplay_sessions.parts import Media, Modality, Part
+from anyplay_sessions.wording import listed
+from anyplay_widgets.composer import Composer
+from anyplay_widgets.controls import column, frame, row
+from anyplay_widgets.expectation_editor import ExpectationEditor
+from anyplay_widgets.inspector import Inspector
+from anyplay_widgets.setup_panel import SetupPanel
+from anyplay_widgets.stage import Stage
+from anyplay_widgets.transcript import Transcript
+from anyplay_widgets.virtual_list import COLUMN_WIDTH, MARGIN
+
+_RECENT_MODELS = 12
+
+
+class DialoguePane(QWidget):
+    changed = Signal()  # the open session, or the state of any session
+
+    def __init__(self, engine: Engine, stage: Stage) -> None:
+        super().__init__()
+        self._engine, self._library, self._stage = engine, engine.library, stage
+        self.session_id: str | None = None
+        self._setup = Setup()
+        self._models: list[Model] = []
+        self._model_problem = ""
+        self._saved: tuple[Draft, Setup] | None = None
+        self.picker = ModelPicker(engine.catalog)
+        self.settings = SetupPanel()
+        self.transcript = Transcript(stage)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(welcome_page(self._start))
+        self._pages.addWidget(self.transcript)
+        self.composer = Composer(stage)
+        self.composer.setMaximumWidth(COLUMN_WIDTH)
+        self.header = row(self.picker, margins=(10, 7))
+        foot = row(spacing=0)
+        foot.setContentsMargins(MARGIN, 6, MARGIN + 12, 12)  # the transcript has a scroll bar on its right
+        foot.addStretch(0)
+        foot.addWidget(self.composer, 1)
+        foot.addStretch(0)
+        layout = column(frame("header", self.header), self._pages, foot, spacing=0)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        self._autosave = QTimer(self, singleShot=True, interval=700)
+        self._connect()
+
+    def _connect(self) -> None:
+        self._autosave.timeout.connect(self.save)
+        self._engine.subscribe(self._follow)
+        self._stage.reuse_requested.connect(self._reuse)
+        self.picker.chosen.connect(self.choose_model)
+        self.settings.changed.connect(self._note_edit)
+        self.composer.changed.connect(self._note_edit)
+        self.composer.send_requested.connect(self._send)
+        self.composer.stop_requested.connect(self.stop)
+        requests = self.transcript.requests
+        requests.expectation.connect(self._edit_expectation)
+        requests.inspect.connect(self._inspect)
+        requests.retry.connect(self._retry)
+
+    def open_session(self, session_id: str | None) -> None:
+        self.save()
+        library = self._library
+        self._setup = library.session(session_id).setup if session_id else library.recall("setup", Setup, Setup())
+        self.session_id = session_id
+        self.settings.show_setup(self._setup)
+        self._show_models()
+        self.composer.set_draft(library.recall(self._draft_key(), Draft, Draft()))
+        self._show_path()
+        self._saved = self._unsent()
+        self._remember("session", session_id or "")
+        self.changed.emit()
+
+    def refresh(self) -> None:
+        """Shows what another process has done to the open session."""
+        if self.session_id and not self._engine.is_busy(self.session_id):
+            self._library.recover()
+            if self._library.path(self.session_id) != self.transcript.turns:
+                self._show_path()
+
+    def save(self) -> None:
+        """Stores the unsent draft and the settings."""
+        if self._saved is None or (unsent := self._unsent()) == self._saved:
+            return
+        draft, setup = unsent
+        try:
+            with self._library.atomic():
+                self._library.remember(self._draft_key(), draft)
+                if self.session_id:
+                    self._library.set_setup(self.session_id, setup)
+                # A new session starts with the last model, but not with another session's instructions.
+                self._library.remember("setup", Setup(setup.models) if self.session_id else setup)
+            self._saved = unsent
+        except AnyplayError as error:
+            self.composer.problem.say(str(error))
+
+    def stop(self) -> None:
+        """Stops this session's replies, or if it has none, those of all others."""
+        self._engine.stop(self.session_id if self._engine.is_busy(self.session_id) else None)
+
+    def choose_model(self, name: str) -> None:
+        self._setup = replace(self._setup, models=(name,))
+        recent = dict.fromkeys([name, *self._recent_models()])
+        self._remember("models", list(recent)[:_RECENT_MODELS])
+        self._show_models()
+        self.composer.setFocus()
+
+    def _remember(self, key: str, value: object) -> None:
+        try:
+            self._library.remember(key, value)
+        except AnyplayError as error:
+            self.composer.problem.say(str(error))
+
+    def _recent_models(self) -> list[str]:
+        return self._library.recall("models", list[str], [])
+
+    def _draft_key(self) -> str:
+        return f"draft:{self.session_id or ''}"
+
+    def _unsent(self) -> tuple[Draft, Setup]:
+        return self.composer.draft(), self.settings.applied_to(self._setup)
+
+    def _show_path(self) -> None:
+        self.transcript.show_turns(self._library.path(self.session_id) if self.session_id else [])
+        for event in self._engine.running():
+            self._follow(event)
+        self._show_state()
+
+    def _show_state(self) -> None:
+        self._pages.setCurrentIndex(int(bool(self.transcript.turns)))
+        self.composer.set_busy(bool(self.session_id) and self._engine.is_busy(self.session_id))
+
+    def _show_models(self) -> None:
+        names = self._setup.models or (self._engine.config.default_model,)
+        self.picker.show_models([*self._engine.catalog.names(), *self._recent_models()], names)
+        try:
+            self._models, self._model_problem = [self._engine.catalog.resolve(name) for name in names], ""
+        except BadInput as error:
+            self._models, self._model_problem = [], str(error)
+        self.composer.set_modes(self._models[0].card.modes if self._models else [AUTO])
+        self._note_edit()
+
+    def _note_edit(self) -> None:
+        draft = self.composer.draft()
+        warnings = [self._model_problem]
+        documents = [
+            part.name for part in draft.parts if isinstance(part, Media) and part.modality is Modality.DOCUMENT
+        ]
+        for model in self._models:
+            warnings.append(objection(model.name, model.card, draft.parts, draft.mode))
+            if documents and Modality.DOCUMENT not in model.card.takes:
+                warnings.append(f"{model.name} will get only the text of {listed(documents)}.")
+        self.composer.warning.say("\n".join(filter(None, warnings)))
+        if not self._autosave.isActive():
+            self._autosave.start()
+
+    def _send(self) -> None:
+        draft, setup = self._unsent()
+        try:
+            turn = self._engine.send(self.session_id, draft, setup)
+        except AnyplayError as error:
+            self.composer.problem.say(str(error))
+            return
+        self.composer.set_draft(Draft(mode=draft.mode))
+        self.save()
+        if not self.session_id:
+            self._remember("setup", Setup(setup.models))
+            self.open_session(turn.prompt.session_id)
+
+    def _follow(self, event: EngineEvent) -> None:
+        if isinstance(event, ReplyProgressed):
+            self.transcript.show_progress(event.reply, event.activity, event.fraction)
+            return
+        prompt = event.turn.prompt
+        if prompt.session_id == self.session_id:
+            if self.transcript.has_turn(prompt.id) or self.transcript.has_turn(prompt.parent_id):
+                self.transcript.show_turn(event.turn)
+            else:  # another process has added turns
+                self._show_path()
+            self._show_state()
+            if any(model.card.needs for model in self._models) and event.turn.replies[-1].status is not Status.RUNNING:
+                self._show_models()
+        self.changed.emit()
+
+    def _start(self, starter: Starter) -> None:
+        self.composer.edit.insert_parts(starter.draft.parts)
+        self.composer.set_expectation(starter.draft.expectation)
+        self.composer.setFocus()
+        if starter.needs_file:
+            self.composer.edit.choose_files()
+
+    def _reuse(self, part: Part) -> None:
+        self.composer.edit.insert_parts([part])
+        self.composer.setFocus()
+
+    def _edit_expectation(self, turn: Turn, field: str) -> None:
+        def store(expectation: Expectation) -> None:
+            if expectation != turn.expectation:
+                self._engine.set_expectation(turn.prompt.id, expectation)
+
+        editor = ExpectationEditor(self, self._stage, turn.expectation, field)
+        editor.saved.connect(store)
+        editor.open()
+
+    def _inspect(self, turn: Turn, reply: Reply) -> None:
+        Inspector(self, turn, reply, self._library.record(reply.id)).open()
+
+    def _retry(self, reply: Reply) -> None:
+        # With the picker's model, so that a turn which one model could not take can go to another.
+        names = self._setup.models or (self._engine.config.default_model,)
+        try:
+            self._engine.retry(
+                reply.prompt_id, reply.run.model if reply.run.model in names else names[0], self._unsent()[1]
+            )
+        except AnyplayError as error:
+            self.composer.problem.say(str(error))

@@ -1,0 +1,84 @@
+"""The window's menus and shortcuts."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QAction, QActionGroup, QDesktopServices, QKeySequence
+from PySide6.QtWidgets import QApplication, QMenu
+
+from anyplay.app.appearance import CHOICES
+from anyplay_widgets.controls import message_box
+
+if TYPE_CHECKING:
+    from anyplay.app.window import Window
+
+_KEYS = """Enter sends, and Shift+Enter starts a new line.
+Tab reaches every control, also inside the transcript.
+In the transcript, the arrow keys, Page Up, Page Down, Home and End scroll.
+On a waveform or a video's bar, the arrow keys seek.
+On a mesh, the arrow keys turn it, and + and - zoom.
+The Menu key on any part offers Save, Copy and Use in Prompt.
+The other shortcuts stand in the menus."""
+
+
+def _add(menu: QMenu, text: str, action: Callable[[], object], shortcut: str = "") -> QAction:
+    entry = menu.addAction(text)
+    entry.setShortcut(QKeySequence(shortcut))
+    entry.triggered.connect(lambda: action())
+    return entry
+
+
+def _to_focus(method: str) -> None:
+    if action := getattr(QApplication.focusWidget(), method, None):
+        action()
+
+
+def add_menus(window: "Window") -> None:
+    bar, pane, folder = window.menuBar(), window.pane, window.engine.library.folder
+    file = bar.addMenu("&File")
+    _add(file, "&New Session", lambda: window.open_session(None), "Ctrl+N")
+    window.sessions.list.addAction(_add(file, "&Rename Session…", window.rename, "F2"))
+    window.sessions.list.addAction(_add(file, "&Export…", window.export, "Ctrl+E"))
+    _add(file, "Open &Library Folder", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(folder)))
+    file.addSeparator()
+    _add(file, "&Quit", window.close, "Ctrl+Q")
+
+    edit = bar.addMenu("&Edit")
+    for text, method, shortcut in (
+        ("&Undo", "undo", "Ctrl+Z"),
+        ("&Redo", "redo", "Ctrl+Shift+Z"),
+        ("Cu&t", "cut", "Ctrl+X"),
+        ("&Copy", "copy", "Ctrl+C"),
+        ("&Paste", "paste", "Ctrl+V"),
+    ):
+        _add(edit, text, partial(_to_focus, method), shortcut)
+    edit.addSeparator()
+    _add(edit, "&Find Session", window.find_session, "Ctrl+F")
+
+    prompt = bar.addMenu("&Prompt")
+    _add(prompt, "&Write", pane.composer.setFocus, "Ctrl+L")
+    _add(prompt, "&Attach Files…", pane.composer.edit.choose_files, "Ctrl+O")
+    _add(prompt, "&Record…", pane.composer.record, "Ctrl+R")
+    _add(prompt, "&Expectation…", pane.composer.edit_expectation, "Ctrl+T")
+    _add(prompt, "&Stop", pane.stop, "Esc")
+    prompt.addSeparator()
+    _add(prompt, "Choose &Model", pane.picker.box.showPopup, "Ctrl+M")
+    _add(prompt, "&Unload Idle Models", window.unload_models)
+
+    view = bar.addMenu("&View")
+    _add(view, "Sessio&ns", window.sessions_button.toggle, "Ctrl+B")
+    _add(view, "System &Prompt and Sampling", window.settings_button.toggle, "Ctrl+,")
+    view.addSeparator()
+    group = QActionGroup(view)
+    for choice, text in CHOICES.items():
+        entry = group.addAction(_add(view, text, partial(window.appearance.choose, choice)))
+        entry.setCheckable(True)
+        entry.setChecked(choice == window.appearance.choice)
+
+    about = f"Anyplay {version('anyplay')}\nA playground for any-to-any interleaved chat.\n\nLibrary: {folder}"
+    help_menu = bar.addMenu("&Help")
+    _add(help_menu, "&Keyboard", lambda: message_box(window, "Keyboard", _KEYS).open(), "F1")
+    _add(help_menu, "&About Anyplay", lambda: message_box(window, "About Anyplay", about).open())

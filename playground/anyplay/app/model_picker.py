@@ -1,0 +1,117 @@
+"""Chooses the model, and shows what each one takes and gives."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
+
+from anyplay_adapters.catalog import Catalog
+from anyplay_sessions.errors import BadInput
+from anyplay_sessions.wording import encodable, listed
+from anyplay_widgets.controls import STRETCH, Dialog, ElidedLabel, Label, Problem, row, tip
+from anyplay_widgets.two_lines import SECOND_LINE, TwoLineDelegate
+
+_KINDS = {
+    "hf": ("A transformers model on this machine", "HuggingFaceTB/SmolLM2-135M-Instruct, or a folder"),
+    "openai": ("A vLLM, llama.cpp, Ollama or other OpenAI-style server", "http://127.0.0.1:11434/v1#MODEL"),
+    "imug": ("An IMUG-Bench server, such as BAGEL or BLIP3-o", "http://127.0.0.1:8000/infer"),
+}
+
+
+class ModelPicker(QWidget):
+    chosen = Signal(str)
+
+    def __init__(self, catalog: Catalog) -> None:
+        super().__init__()
+        self._catalog = catalog
+        self._current = 0
+        self.box = QComboBox(
+            minimumContentsLength=18,
+            sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon,
+        )
+        self.box.setAccessibleName("Model")
+        self.box.setItemDelegate(TwoLineDelegate(self.box))
+        self.box.view().setMinimumWidth(520)
+        self.box.activated.connect(self._activate)
+        self.abilities = ElidedLabel(tone="muted", scale=0.9)
+        self.setLayout(row(self.box, self.abilities, STRETCH, spacing=10))
+
+    def show_models(self, names: Sequence[str], current: Sequence[str]) -> None:
+        self.box.clear()
+        for name in dict.fromkeys([*names, *current]):
+            self._add(name, self._abilities(name), name)
+        if len(current) > 1:  # as `chat --model A --model B` leaves it
+            self._add(listed(current), "Each of them answers every turn", "")
+        self._current = self.box.count() - 1 if len(current) > 1 else self.box.findData(current[0])
+        self._add("Another model…", "From Hugging Face, a folder or a server", None)
+        self.box.setCurrentIndex(self._current)
+        self.box.setToolTip(tip(self.box.currentText()))
+        self.abilities.setText(self.box.currentData(SECOND_LINE))
+
+    def _add(self, label: str, second_line: str, name: str | None) -> None:
+        self.box.addItem(label, name)
+        self.box.setItemData(self.box.count() - 1, second_line, SECOND_LINE)
+        self.box.setItemData(self.box.count() - 1, tip(f"{label}\n{second_line}"), Qt.ItemDataRole.ToolTipRole)
+
+    def _abilities(self, name: str) -> str:
+        try:
+            card = self._catalog.resolve(name).card
+        except BadInput as error:
+            return str(error)
+        needs = f" Needs {listed(card.needs)}." if card.needs else ""
+        return f"Takes {listed(card.takes)}; gives {listed(card.gives)}.".replace("3d", "3D") + needs
+
+    def _activate(self, index: int) -> None:
+        if name := self.box.itemData(index):
+            self.chosen.emit(name)
+        elif name is None:
+            self.box.setCurrentIndex(self._current)
+            dialog = AnotherModelDialog(self, self._catalog)
+            dialog.named.connect(self.chosen)
+            dialog.open()
+
+
+class AnotherModelDialog(Dialog):
+    named = Signal(str)
+
+    def __init__(self, near: QWidget, catalog: Catalog) -> None:
+        super().__init__(near, "Another Model", "Use")
+        self._catalog = catalog
+        self.kind = QComboBox()
+        self.kind.setAccessibleName("Kind of model")
+        self.target = QLineEdit()
+        self.target.setAccessibleName("Id, folder or address")
+        self._prefix = Label()
+        self.problem = Problem()
+        self.kind.currentIndexChanged.connect(self._show_kind)
+        for scheme in catalog.schemes():
+            self.kind.addItem(_KINDS.get(scheme, (scheme,))[0], scheme)
+        hint = (
+            "A server's key is read from OPENAI_API_KEY and never stored. "
+            "For a short name or more options, give the model a table in config.toml."
+        )
+        self.fill(
+            self.kind,
+            row(self._prefix, self.target),
+            Label(hint, "muted", scale=0.9, wrap=True),
+            self.problem,
+            STRETCH,
+        )
+        self.setMinimumWidth(520)
+        self.target.setFocus()
+
+    def accept(self) -> None:
+        target = encodable(self.target.text().strip())
+        has_scheme = target.partition(":")[0] in self._catalog.schemes()
+        try:
+            model = self._catalog.resolve(target if has_scheme else f"{self.kind.currentData()}:{target}")
+        except BadInput as error:
+            self.problem.say(str(error))
+            return
+        self.named.emit(model.name)
+        super().accept()
+
+    def _show_kind(self) -> None:
+        scheme = self.kind.currentData()
+        self._prefix.setText(f"{scheme}:")
+        self.target.setPlaceholderText(_KINDS[scheme][1] if scheme in _KINDS else self._catalog.schemes()[scheme])

@@ -1,0 +1,193 @@
+"""The main window: the list of sessions, the open one, and its settings."""
+
+import asyncio
+
+from PySide6.QtCore import QByteArray, QEvent, QSize
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QLineEdit, QMainWindow, QMessageBox, QSplitter
+
+from anyplay.app.appearance import Appearance
+from anyplay.app.dialogue_pane import DialoguePane
+from anyplay.app.menus import add_menus
+from anyplay.config import Config
+from anyplay.engine.engine import Engine
+from anyplay_sessions.errors import StorageError
+from anyplay_sessions.store.library import Library
+from anyplay_sessions.wording import count, encodable, shorten
+from anyplay_widgets import background
+from anyplay_widgets.controls import Dialog, Label, link_button, message_box, tool_button
+from anyplay_widgets.icons import icon
+from anyplay_widgets.session_list import SessionList
+from anyplay_widgets.stage import Stage
+
+
+class Window(QMainWindow):
+    def __init__(self, library: Library, config: Config, session_id: str | None) -> None:
+        super().__init__()
+        self.closing = asyncio.Event()
+        self.engine = Engine(library, config, self._confirm)
+        self.appearance = Appearance(library, self)
+        self.stage = Stage(library.files, library.scratch, self)
+        self.sessions = SessionList()
+        self.pane = DialoguePane(self.engine, self.stage)
+        self._lister = background.Refresher(self, self._list_sessions, lambda error: self.announce(str(error)))
+        self._lay_out()
+        add_menus(self)
+        self.sessions.chosen.connect(self.open_session)
+        self.sessions.search.textChanged.connect(lambda: self._lister.request())
+        self.pane.changed.connect(self._show_state)
+        self.stage.announced.connect(self.announce)
+        self.appearance.changed.connect(self.pane.transcript.rebuild)
+        self.appearance.changed.connect(self.pane.composer.edit.redraw_chips)
+        self.open_session(session_id or library.recall("session", str, "") or None)
+
+    def _lay_out(self) -> None:
+        library, pane = self.engine.library, self.pane
+        splitter = QSplitter(childrenCollapsible=False, handleWidth=1)
+        for widget in (self.sessions, pane, pane.settings):
+            splitter.addWidget(widget)
+        splitter.setStretchFactor(1, 1)
+        splitter.setSizes([240, 760, 280])
+        self.setCentralWidget(splitter)
+        self.sessions_button = tool_button("sidebar", "Show or hide the sessions")
+        self.settings_button = tool_button("settings", "Settings", labelled=True)
+        self.settings_button.setToolTip("System prompt, sampling and seed")
+        shown = library.recall("panels", tuple[bool, bool], (True, False))
+        for button, panel, visible in zip(
+            (self.sessions_button, self.settings_button), (self.sessions, pane.settings), shown, strict=True
+        ):
+            button.setCheckable(True)
+            button.setChecked(visible)
+            button.toggled.connect(panel.setVisible)
+            panel.setVisible(visible)
+        export = tool_button("export", "Export", self.export, labelled=True)
+        pane.header.insertWidget(0, self.sessions_button)
+        pane.header.addWidget(export)
+        pane.header.addWidget(self.settings_button)
+        for first, second in (
+            (self.sessions.list, self.sessions_button),
+            (pane.picker.box, export),
+            (export, self.settings_button),
+        ):
+            self.setTabOrder(first, second)
+        self._elsewhere = Label(tone="muted", scale=0.9)
+        self._stop_elsewhere = link_button("Stop", pane.stop)
+        self.statusBar().setSizeGripEnabled(False)
+        self.statusBar().addPermanentWidget(self._elsewhere)
+        self.statusBar().addPermanentWidget(self._stop_elsewhere)
+        self.setWindowIcon(icon("app", "accent"))
+        self.setAcceptDrops(True)
+        self.resize(self.screen().availableSize().boundedTo(QSize(1280, 820)))
+        self.restoreGeometry(QByteArray(library.recall("geometry", bytes, b"")))
+
+    def open_session(self, session_id: str | None) -> None:
+        self.pane.open_session(session_id)
+        if not self.sessions.list.hasFocus() or session_id is None:
+            self.pane.composer.setFocus()
+
+    def announce(self, text: str) -> None:
+        self.statusBar().showMessage(text, 6000)
+
+    def find_session(self) -> None:
+        self.sessions_button.setChecked(True)
+        self.sessions.search.setFocus()
+        self.sessions.search.selectAll()
+
+    def export(self) -> None:
+        from anyplay.app.export_dialog import ExportDialog  # brings in the image decoders
+
+        self.pane.save()
+        ExportDialog(self, self.engine.library.folder, self.pane.session_id).open()
+
+    def rename(self) -> None:
+        if (session_id := self.pane.session_id) is None:
+            self.announce("A session gets its name with its first turn.")
+            return
+
+        def store() -> None:
+            if title := encodable(field.text().strip()):
+                self.engine.library.rename(session_id, title)
+                self._show_state()
+
+        dialog = Dialog(self, "Rename Session", "Rename")
+        field = QLineEdit(self.engine.library.session(session_id).title)
+        field.setMinimumWidth(380)
+        field.setAccessibleName("Name of the session")
+        dialog.fill(field)
+        field.setFocus()
+        field.selectAll()
+        dialog.accepted.connect(store)
+        dialog.open()
+
+    def unload_models(self) -> None:
+        async def unload() -> None:
+            await self.engine.pool.unload_idle()
+            self._show_state()
+
+        background.spawn(self, unload())
+
+    async def shut_down(self) -> None:
+        self.hide()
+        self.pane.save()
+        await background.cancel_all()
+        await self.engine.close()
+        await background.cancel_all()  # what the last events started
+        await self.stage.close()
+        try:
+            self.engine.library.remember("geometry", bytes(self.saveGeometry().data()))
+            self.engine.library.remember("panels", (self.sessions_button.isChecked(), self.settings_button.isChecked()))
+        except StorageError:
+            pass  # a full disk must not keep the window from closing
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        event.ignore()  # cleaning up has to await, which is too late once Qt has quit
+        self.closing.set()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow() and not self.closing.is_set():
+            self.pane.refresh()
+            self._lister.request()
+        super().changeEvent(event)
+
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        self.pane.transcript.order_tabs()
+        return super().focusNextPrevChild(forward)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if event.source() is None and self.pane.composer.edit.canInsertFromMimeData(event.mimeData()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.pane.composer.edit.insertFromMimeData(event.mimeData())
+
+    def _show_state(self) -> None:
+        session_id = self.pane.session_id
+        title = self.engine.library.session(session_id).title if session_id else ""
+        self.setWindowTitle(f"{shorten(title, 80).replace('[*]', '[*][*]')} — Anyplay" if title else "Anyplay")
+        others = [event for event in self.engine.running() if event.reply.session_id != session_id]
+        loaded = ", ".join(shorten(name, 40) for name in self.engine.pool.loaded_names())
+        self._elsewhere.setText(
+            f"{count(len(others), 'answer')} under way in other sessions" if others else loaded and f"Loaded: {loaded}"
+        )
+        self._stop_elsewhere.setVisible(bool(others))
+        self._lister.request()
+
+    async def _list_sessions(self) -> None:
+        found = await asyncio.to_thread(self.engine.library.sessions, encodable(self.sessions.search.text()))
+        self.sessions.show_sessions(
+            found, self.pane.session_id, {event.reply.session_id for event in self.engine.running()}
+        )
+
+    async def _confirm(self, question: str) -> bool:
+        answer: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+        box = message_box(self, "Download a Model", f"{question}\n\nDownload it?")
+        box.setStandardButtons(QMessageBox.StandardButton.Yes | QMessageBox.StandardButton.No)
+        box.finished.connect(
+            lambda choice: None if answer.done() else answer.set_result(choice == QMessageBox.StandardButton.Yes)
+        )
+        box.open()
+        try:
+            return await answer
+        except asyncio.CancelledError:
+            box.close()
+            raise

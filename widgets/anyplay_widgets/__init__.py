@@ -1,0 +1,1 @@
+"""Qt views of dialogue types."""

@@ -1,0 +1,74 @@
+"""Line icons on a 24-unit grid, drawn in the theme's colours at any scale."""
+
+from functools import cache
+
+from PySide6.QtCore import QPoint, QRect, QSize, Qt
+from PySide6.QtGui import QIcon, QIconEngine, QPainter, QPixmap
+from PySide6.QtSvg import QSvgRenderer
+
+from anyplay_widgets import theme
+
+_PATHS = {
+    "3d": "M12 3l8 4.5v9L12 21l-8-4.5v-9zM4 7.5l8 4.5 8-4.5M12 12v9",
+    "add": "M12 5v14M5 12h14",
+    "app": "M6 3h12q3 0 3 3v9q0 3-3 3h-7l-5 4v-4q-3 0-3-3V6q0-3 3-3zM10 7l5.5 3.5L10 14z",
+    "attach": "M17 8v8a5 5 0 0 1-10 0V6.5a3.3 3.3 0 0 1 6.6 0V16a1.6 1.6 0 0 1-3.2 0V8",
+    "audio": "M4 10v4M8 7v10M12 4v16M16 8v8M20 11v2",
+    "back": "M14.5 6l-6 6 6 6",
+    "code": "M8 7l-5 5 5 5M16 7l5 5-5 5M13.5 5l-3 14",
+    "copy": "M9 9h11v11H9zM5 15H4V4h11v1",
+    "document": "M6 3h8l5 5v13H6zM14 3v5h5M9.5 13h6M9.5 17h6",
+    "down": "M6 9.5l6 6 6-6",
+    "enlarge": "M14 4h6v6M20 4l-6 6M10 20H4v-6M4 20l6-6",
+    "expect": "M12 3a9 9 0 1 0 .01 0zM12 8a4 4 0 1 0 .01 0z",
+    "export": "M12 15V4M8 8l4-4 4 4M5 14v6h14v-6",
+    "forward": "M9.5 6l6 6-6 6",
+    "image": "M3 5h18v14H3zM3 16l5-5 5 5 3-3 5 5M16 9h.01",
+    "inspect": "M12 3a9 9 0 1 0 .01 0zM12 11v6M12 7.5h.01",
+    "microphone": "M9 6a3 3 0 0 1 6 0v5a3 3 0 0 1-6 0zM6 11a6 6 0 0 0 12 0M12 17v4",
+    "minus": "M5 12h14",
+    "more": "M5 11.3a.7 .7 0 1 0 .01 0M12 11.3a.7 .7 0 1 0 .01 0M19 11.3a.7 .7 0 1 0 .01 0",
+    "pause": "M8.5 5v14M15.5 5v14",
+    "play": "M7 4.5l12 7.5-12 7.5z",
+    "retry": "M19.5 12a7.5 7.5 0 1 1-2.5-5.6M18 2.5v4.5h-4.5",
+    "search": "M10.5 4a6.5 6.5 0 1 0 .01 0zM15.5 15.5l5 5",
+    "settings": "M4 7h9M17 7h3M15 4.5v5M4 17h3M11 17h9M9 14.5v5",
+    "sidebar": "M3 5h18v14H3zM9 5v14",
+    "video": "M3 6h13v12H3zM16 10.5l5-3v9l-5-3",
+    "text": "M5 6h14M5 12h14M5 18h8",
+    "warning": "M12 4l9.5 16h-19zM12 10v4.5M12 17.2h.01",
+}
+
+
+@cache
+def _drawing(name: str, colour: str) -> bytes:
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24"><path d="{_PATHS[name]}" fill="none" '
+        f'stroke="{colour}" stroke-width="1.8" stroke-linecap="round" stroke-linejoin="round"/></svg>'
+    ).encode()
+
+
+class _Engine(QIconEngine):
+    def __init__(self, name: str, tone: str) -> None:
+        super().__init__()
+        self._name, self._tone = name, tone
+
+    def paint(self, painter: QPainter, rect: QRect, mode: QIcon.Mode, state: QIcon.State) -> None:
+        colour = getattr(theme.current(), "line" if mode == QIcon.Mode.Disabled else self._tone)
+        QSvgRenderer(_drawing(self._name, colour)).render(painter, rect)
+
+    def pixmap(self, size: QSize, mode: QIcon.Mode, state: QIcon.State) -> QPixmap:
+        pixmap = QPixmap(size)
+        pixmap.fill(Qt.GlobalColor.transparent)
+        with QPainter(pixmap) as painter:
+            self.paint(painter, QRect(QPoint(), size), mode, state)
+        return pixmap
+
+    def clone(self) -> QIconEngine:
+        return _Engine(self._name, self._tone)
+
+
+@cache
+def icon(name: str, tone: str = "muted") -> QIcon:
+    """`tone` names a colour of the theme."""
+    return QIcon(_Engine(name, tone))

@@ -1,0 +1,1 @@
+"""Markdown, maths and code."""

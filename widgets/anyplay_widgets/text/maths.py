@@ -1,0 +1,41 @@
+"""Typesets LaTeX formulas."""
+
+import math
+from functools import lru_cache
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QImage, QPainter
+from PySide6.QtSvg import QSvgRenderer
+
+_MAX_SOURCE = 2000
+_MAX_SIDE = 3000
+
+
+@lru_cache(maxsize=512)
+def typeset(source: str, apart: bool, pixels: float, x_height: float, colour: str, scale: float) -> QImage | None:
+    """None if the formula is malformed. Centred in a line by Qt, the image stands on the text's baseline."""
+    import ziamath  # slow to import
+
+    if len(source) > _MAX_SOURCE or not source:
+        return None
+    ziamath.config.svg2 = False  # Qt draws no glyphs from SVG 2
+    try:
+        formula = ziamath.Latex(source, size=pixels, inline=not apart, color=colour)
+        drawing = formula.svg()
+    except Exception:  # it answers bad input with every kind of exception
+        return None
+    if "<image" in drawing:  # SVG can show local files
+        return None
+    renderer = QSvgRenderer(drawing.encode())
+    box = renderer.viewBoxF()  # its origin is on the baseline
+    if not renderer.isValid() or not (0 < box.width() < _MAX_SIDE and 0 < box.height() < _MAX_SIDE):
+        return None
+    half = max(-box.top() - x_height / 4, box.bottom() + x_height / 4)
+    image = QImage(
+        math.ceil(box.width() * scale), math.ceil(2 * half * scale), QImage.Format.Format_ARGB32_Premultiplied
+    )
+    image.setDevicePixelRatio(scale)
+    image.fill(Qt.GlobalColor.transparent)
+    with QPainter(image) as painter:
+        renderer.render(painter, QRectF(0, half + x_height / 4 + box.top(), box.width(), box.height()))
+    return image

@@ -1,0 +1,183 @@
+"""Running text of any length, which stays inert whatever it says."""
+
+import html
+import math
+import re
+from typing import Any
+
+from PySide6.QtCore import QMimeData, QSize, Qt, QUrl, Signal
+from PySide6.QtGui import QContextMenuEvent, QDesktopServices, QFontInfo, QImage, QTextCursor, QTextOption
+from PySide6.QtWidgets import QMenu, QSizePolicy, QTextBrowser, QWidget
+
+from anyplay_widgets import theme
+from anyplay_widgets.controls import clear, column, fixed_font, link_button, passing_menu, tip
+from anyplay_widgets.text import markdown, maths
+
+_OBJECT = "\ufffc"
+_LONG_WORD = re.compile(r"(?<!\S)\S{400}")
+_FOLD_AT = 150_000
+_STYLE = """
+p, ul, ol, pre, blockquote, table {{ margin-top: 0; margin-bottom: 8px; }}
+h1 {{ font-size: x-large; }} h2 {{ font-size: large; }} h3, h4, h5, h6 {{ font-size: medium; }}
+h1, h2, h3, h4, h5, h6 {{ margin-top: 10px; margin-bottom: 6px; }}
+code, pre {{ font-family: "{fixed}"; background-color: {theme.raised}; }}
+pre {{ white-space: pre-wrap; }}
+blockquote {{ color: {theme.muted}; margin-left: 16px; }}
+table {{ border-collapse: collapse; }}
+td, th {{ border: 1px solid {theme.line}; }}
+th {{ background-color: {theme.raised}; }}
+"""
+
+
+class Chunk(QTextBrowser):
+    """A few paragraphs, exactly as tall as they need."""
+
+    menu_opening = Signal(QMenu)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.written = ""
+        self._formulas: list[tuple[str, QImage]] = []
+        self._heights: dict[int, int] = {}
+        self.setObjectName("bare")
+        self.setAccessibleName("Text")
+        self.setOpenLinks(False)
+        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        policy = QSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        policy.setHeightForWidth(True)
+        self.setSizePolicy(policy)
+        self.document().setDocumentMargin(0)
+        self.document().setIndentWidth(24)
+        self.document().setDefaultStyleSheet(
+            _STYLE.format(theme=theme.current(), fixed=fixed_font(self.font()).family())
+        )
+        self.anchorClicked.connect(_open_link)
+        self.highlighted.connect(lambda url: self.setToolTip(tip(url.toDisplayString())))
+
+    def show_source(self, source: str, *, is_markdown: bool) -> None:
+        self.written, self._formulas, self._heights = source, [], {}
+        # Looking for a place to break one huge word takes Qt seconds.
+        wrap = QTextOption.WrapMode
+        self.setWordWrapMode(wrap.WrapAnywhere if _LONG_WORD.search(source) else wrap.WrapAtWordBoundaryOrAnywhere)
+        if is_markdown:
+            self.setHtml(markdown.to_html(source, self._draw_formula))
+        else:
+            self.setPlainText(source.removesuffix("\n"))
+        self.updateGeometry()
+
+    def loadResource(self, kind: int, name: QUrl | str) -> Any:
+        # Answering None would let Qt look for a file of that name.
+        found = re.fullmatch(r"formula:(\d+)", QUrl(name).toString())
+        if found and int(found[1]) < len(self._formulas):
+            return self._formulas[int(found[1])][1]
+        blank = QImage(1, 1, QImage.Format.Format_ARGB32)
+        blank.fill(Qt.GlobalColor.transparent)
+        return blank
+
+    def heightForWidth(self, width: int) -> int:
+        if width not in self._heights:
+            document = self.document()
+            laid_out = document.textWidth()
+            if width != laid_out:
+                document.setTextWidth(width)
+            size = document.size()
+            self._heights[width] = math.ceil(size.height()) + (14 if size.width() > width + 1 else 0)
+            if width != laid_out and self.isVisible():
+                document.setTextWidth(laid_out)
+        return self._heights[width]
+
+    def sizeHint(self) -> QSize:
+        return QSize(200, self.fontMetrics().height())
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(40, self.fontMetrics().height())
+
+    def createMimeDataFromSelection(self) -> QMimeData:
+        """Plain text, with each formula as its source."""
+        selection, before = self.textCursor(), QTextCursor(self.document())
+        before.setPosition(selection.selectionStart(), QTextCursor.MoveMode.KeepAnchor)
+        sources = iter(source for source, _ in self._formulas[before.selectedText().count(_OBJECT) :])
+        data = QMimeData()
+        data.setText(re.sub(_OBJECT, lambda _: next(sources, ""), selection.selection().toPlainText()))
+        return data
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        menu = passing_menu(self.window())
+        if self.textCursor().hasSelection():
+            menu.addAction("Copy Se&lection", self.copy)
+        self.menu_opening.emit(menu)
+        if menu.isEmpty():
+            menu.deleteLater()
+            event.ignore()
+        else:
+            menu.popup(event.globalPos())
+
+    def _draw_formula(self, source: str, apart: bool) -> str | None:
+        pixels = QFontInfo(self.font()).pixelSize() * 1.15
+        image = maths.typeset(
+            source, apart, pixels, self.fontMetrics().xHeight(), theme.current().text, self.devicePixelRatio()
+        )
+        if image is None:
+            return None
+        self._formulas.append((f"$${source}$$" if apart else f"${source}$", image))
+        size = image.deviceIndependentSize()
+        return (
+            f'<img src="formula:{len(self._formulas) - 1}" width="{size.width()}" height="{size.height()}" '
+            f'alt="{html.escape(source)}" style="vertical-align: middle">'
+        )
+
+
+def _open_link(url: QUrl) -> None:
+    if markdown.is_web_link(url.toString()):
+        QDesktopServices.openUrl(url)
+
+
+class TextView(QWidget):
+    """Laid out in chunks, so that new text redraws only the last one."""
+
+    menu_opening = Signal(QMenu)
+
+    def __init__(self, text: str, *, markdown: bool = True, fold_at: int = _FOLD_AT) -> None:
+        super().__init__()
+        self.chunks: list[Chunk] = []
+        self._text = ""
+        self._starts: list[int] = []
+        self._is_markdown, self._fold_at = markdown, fold_at
+        self._stack = column(spacing=8 if markdown else 0)
+        self._more = link_button("Show more", self._unfold)
+        self.setLayout(column(self._stack, self._more))
+        self.set_text(text)
+
+    def set_text(self, text: str) -> None:
+        if not text.startswith(self._text):
+            self._starts, self.chunks = [], []
+            clear(self._stack)
+        self._text = text
+        shown = text[: self._fold_at]
+        index = max(0, len(self.chunks) - 1)
+        start = self._starts[index] if self._starts else 0
+        while start < len(shown):
+            heading = markdown.table_heading(self.chunks[index - 1].written) if index and self._is_markdown else ""
+            heading = heading if "|" in shown[start : start + 2000].partition("\n")[0] else ""
+            source = markdown.first_chunk(heading + shown[start : start + 2 * markdown.CHUNK_CHARACTERS + 1])
+            if len(source) <= len(heading):
+                heading, source = "", markdown.first_chunk(shown[start:])
+            if index == len(self.chunks):
+                self._add_chunk(start)
+            if self.chunks[index].written != source:
+                self.chunks[index].show_source(source, is_markdown=self._is_markdown)
+            start, index = start + len(source) - len(heading), index + 1
+        self._more.setText(f"Show more ({len(text) - len(shown):,} characters)")
+        self._more.setHidden(len(shown) == len(text))
+
+    def _add_chunk(self, start: int) -> None:
+        chunk = Chunk()
+        chunk.menu_opening.connect(self.menu_opening)
+        self.chunks.append(chunk)
+        self._starts.append(start)
+        self._stack.addWidget(chunk)
+
+    def _unfold(self) -> None:
+        self._fold_at += 30_000
+        self.set_text(self._text)

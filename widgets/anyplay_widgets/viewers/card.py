@@ -1,0 +1,138 @@
+"""The frame around an attachment: its name, its facts, and its menu."""
+
+from PySide6.QtCore import QPoint, QSize, Qt
+from PySide6.QtGui import QContextMenuEvent, QImage, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QApplication, QFrame, QLabel, QSizePolicy, QStyle, QWidget
+
+from anyplay_sessions.errors import AnyplayError
+from anyplay_sessions.parts import Media, Part, modality_of, summary
+from anyplay_widgets.controls import ElidedLabel, Problem, column, passing_menu, row, tool_button
+from anyplay_widgets.icons import icon
+from anyplay_widgets.part_actions import add_part_actions, drag_part
+from anyplay_widgets.stage import Stage
+
+INNER_WIDTH = 420
+_PADDING = 8
+_FRAME = 2 * _PADDING + 2
+
+
+class PartCard(QFrame):
+    def __init__(self, stage: Stage, part: Part, title: str, facts: str = "") -> None:
+        super().__init__()
+        self.stage, self.part = stage, part
+        self._pressed_at: QPoint | None = None
+        self.setObjectName("card")
+        self.setAccessibleName(f"{modality_of(part).label}: {title}")
+        sign = QLabel()
+        sign.setPixmap(icon(modality_of(part)).pixmap(QSize(16, 16), self.devicePixelRatio()))
+        names = column(ElidedLabel(title), *([ElidedLabel(facts, "muted", scale=0.85)] if facts else []), spacing=0)
+        self._more = tool_button(
+            "more",
+            "Save, copy or reuse",
+            lambda: self._show_menu(self._more.mapToGlobal(self._more.rect().bottomLeft())),
+        )
+        self.header = row(sign, spacing=4)
+        self.header.addSpacing(4)
+        self.header.addLayout(names, 1)
+        self.header.addWidget(self._more)
+        self.problem = Problem()
+        self.body = column()
+        layout = column(self.header, self.body, self.problem, margins=(_PADDING, _PADDING))
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+
+    def add_tool(self, button: QWidget) -> None:
+        self.header.insertWidget(self.header.count() - 1, button)
+
+    def fail(self, error: Exception) -> None:
+        self.problem.say(str(error) if isinstance(error, AnyplayError) else f"This file cannot be shown: {error}")
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        self._show_menu(event.globalPos())
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._pressed_at = event.position().toPoint() if event.button() == Qt.MouseButton.LeftButton else None
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        start = self._pressed_at
+        if (
+            start is not None
+            and (event.position().toPoint() - start).manhattanLength() >= QApplication.startDragDistance()
+        ):
+            self._pressed_at = None
+            drag_part(self.stage, self.part, self)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        start, self._pressed_at = self._pressed_at, None
+        if start is not None and self.body.geometry().contains(start):
+            self.activate()
+
+    def activate(self) -> None:
+        """What a click on the content does."""
+
+    def _show_menu(self, at: QPoint) -> None:
+        menu = passing_menu(self.window())
+        add_part_actions(menu, self.stage, self.part, self)
+        menu.popup(at)
+
+
+class MediaCard(PartCard):
+    def __init__(self, stage: Stage, media: Media, width: int = INNER_WIDTH) -> None:
+        made_by = f" · made by {media.made_by}" if media.made_by else ""
+        super().__init__(stage, media, media.name, summary(media) + made_by)
+        self.media = media
+        self.setMaximumWidth(width + _FRAME)
+
+
+def fitted(width: int, height: int, box: QSize, smallest: int = 96) -> QSize:
+    """A picture's size on screen: its own, unless that is too large for the box or too small to see."""
+    size = QSize(max(1, width), max(1, height))
+    if max(width, height) < smallest:
+        return size.scaled(smallest, smallest, Qt.AspectRatioMode.KeepAspectRatio).expandedTo(QSize(1, 1))
+    return size.scaled(size.boundedTo(box), Qt.AspectRatioMode.KeepAspectRatio).expandedTo(QSize(1, 1))
+
+
+class Picture(QWidget):
+    """Has its size before its pixels arrive, so that nothing jumps."""
+
+    def __init__(self, size: QSize, name: str) -> None:
+        super().__init__()
+        self.image = QImage()
+        self.waiting_text = ""
+        self._size = size
+        self.setAccessibleName(name)
+        self.setFixedHeight(size.height())
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+
+    def sizeHint(self) -> QSize:
+        return self._size
+
+    def pixels(self) -> tuple[int, int]:
+        """What it takes to be sharp on this screen."""
+        size = self._size * self.devicePixelRatio()
+        return size.width(), size.height()
+
+    def show_image(self, image: QImage) -> None:
+        self.image = image
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            if self.image.isNull():
+                painter.setPen(self.palette().placeholderText().color())
+                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, self.waiting_text)
+            else:
+                size = self.image.size().scaled(self._size.boundedTo(self.size()), Qt.AspectRatioMode.KeepAspectRatio)
+                painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+                painter.drawImage(
+                    QStyle.alignedRect(self.layoutDirection(), Qt.AlignmentFlag.AlignCenter, size, self.rect()),
+                    self.image,
+                )
+            draw_focus(self, painter)
+
+
+def draw_focus(widget: QWidget, painter: QPainter) -> None:
+    if widget.hasFocus():
+        painter.setPen(widget.palette().accent().color())
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        painter.drawRect(widget.rect().adjusted(0, 0, -1, -1))
