@@ -64,7 +64,7 @@ class Text:
 
 @dataclass(frozen=True)
 class Output:
-    """A finished file in the request's folder."""
+    """A finished file in the request's folder. It is read later, so each output needs a file of its own."""
 
     modality: str
     path: str

@@ -94,7 +94,9 @@ class PartsView(QWidget):
     def _add(self, view: QWidget) -> None:
         """Each view gets a row, as only a row asks a card's height for the width that it really gets."""
         last = self._layout.count() - 1
-        pairs_up = isinstance(view, ImageCard) and self._line_of.count(last) == 1 and isinstance(self.views[-1], ImageCard)
+        pairs_up = (
+            isinstance(view, ImageCard) and self._line_of.count(last) == 1 and isinstance(self.views[-1], ImageCard)
+        )
         if not pairs_up:
             self._layout.addLayout(row(spacing=8))
         line = self._layout.children()[-1]

@@ -16,6 +16,7 @@ from anyplay_sessions.parts import Facts, Modality
 
 # The demuxer is always named: left to guess, FFmpeg follows playlists to other files and to URLs.
 _DEMUXERS = {"m4a": "mp4", "mov": "mp4", "opus": "ogg", "webm": "matroska", "mkv": "matroska"}
+_LONGEST_OGG_PAGE = 65307
 _STREAMED_WAV = 0x7FFF0000  # writers that cannot seek back put a huge size in the header
 
 
@@ -94,9 +95,20 @@ def _check_length(path: Path, kind: str, declared: float, found: float) -> None:
     if kind == "wav":
         (promised,) = struct.unpack_from("<I", head, 4)
         cut_off = path.stat().st_size < 0.98 * promised - 64 and promised < _STREAMED_WAV
+    elif kind == "ogg":
+        cut_off = _ends_inside_a_page(path)
     elif kind == "mp3" and not re.search(rb"(Xing|Info)\0\0\0", head):
         cut_off = False  # without that header the declared length is only an estimate
     else:
         cut_off = found < 0.9 * declared - 0.25
     if cut_off:
         raise limits.damaged(f"it is cut off after {found:.1f} s")
+
+
+def _ends_inside_a_page(path: Path) -> bool:
+    """Ogg states no length for the whole file, only for each page."""
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _LONGEST_OGG_PAGE))
+        tail = file.read()
+    page = tail[tail.rfind(b"OggS\0") :]
+    return len(page) < 27 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]])

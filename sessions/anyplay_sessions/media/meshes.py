@@ -62,6 +62,8 @@ def measure(path: Path, kind: str, folder: Path | None) -> tuple[Facts, dict[str
         return None
 
     data = path.read_bytes()
+    if kind == "obj" and _ends_in_mid_line(data):
+        raise limits.damaged("it is cut off")
     declared = _declared_counts(data, kind)
     limits.check_geometry(*declared)
     companions = _Companions(find)
@@ -112,6 +114,14 @@ def _check(shape: Any, transform: Any) -> None:
     faces = np.asarray(getattr(shape, "faces", ()))
     if faces.size and (faces.shape[1:] != (3,) or faces.min() < 0 or faces.max() >= len(vertices)):
         raise limits.damaged("a face names a vertex that does not exist")
+
+
+def _ends_in_mid_line(obj: bytes) -> bool:
+    """OBJ states no length, so only a last line that is visibly short gives a cut away."""
+    before, last = (line.split() for line in [b"", *obj[-2000:].split(b"\n")][-2:])
+    if last[:1] == [b"v"] == before[:1]:
+        return len(last) < len(before)
+    return last[:1] in ([b"v"], [b"f"], [b"vn"]) and len(last) < 4
 
 
 def _declared_counts(data: bytes, kind: str) -> tuple[int, int]:

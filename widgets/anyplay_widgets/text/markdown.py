@@ -66,7 +66,7 @@ def _parser() -> MarkdownIt:
 
 
 def to_html(text: str, draw: DrawFormula) -> str:
-    rendered: str = _parser().render(text, {"draw": draw})
+    rendered: str = _parser().render(text, {"draw": draw}).rstrip("\n")
     # A cell with a style of its own loses the style sheet's border.
     rendered = re.sub(r'<(t[dh]) style="text-align:(\w+)">', r'<\1 align="\2">', rendered)
     return rendered.replace("<table>", '<table cellspacing="0" cellpadding="5">').replace(

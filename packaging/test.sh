@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# Sets up whatever is missing, then runs the tests. Arguments go to pytest.
+set -euo pipefail
+source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/setup.sh"
+set_up dev
+cd "$root"
+exec "$venv/bin/python" -m pytest "$@"

@@ -1,0 +1,72 @@
+"""Downloads, against a small hub on loopback."""
+
+import hashlib
+import json
+import struct
+
+import pytest
+
+from anyplay_adapters import hub
+from anyplay_sessions.dialogue import Status
+from support.driving import finished, play, start, until
+from support.servers import serving
+
+COMMIT = "a" * 40
+FILES = {
+    "config.json": b"{}",
+    "model.safetensors": struct.pack("<Q", 2) + b"{}" + bytes(40_000_000),
+    "model.onnx": b"unwanted",
+}
+
+
+@pytest.fixture
+def fake_hub(monkeypatch, tmp_path):
+    def answer(request):
+        name = request.path.rpartition("/")[2]
+        if "absent" in request.path:
+            request.send({"error": "Not found"}, 404)
+        elif "/tree/" in request.path:
+            sizes = {name: len(data) * server.scale for name, data in FILES.items()}
+            request.send([{"type": "file", "path": name, "size": size, "oid": COMMIT} for name, size in sizes.items()])
+        elif "/api/" in request.path:
+            request.send({"id": "lab/model", "sha": COMMIT, "cardData": {"license": server.licence}})
+        elif request.command == "GET" and name == "model.safetensors":
+            request.send(FILES[name][:25_000_000], Content_Length=len(FILES[name]))
+            server.closing.wait()
+        else:
+            request.send(FILES[name], ETag=json.dumps(hashlib.sha1(FILES[name]).hexdigest()), X_Repo_Commit=COMMIT)
+
+    with serving(answer) as server:
+        server.licence, server.scale = "mit", 1
+        monkeypatch.setenv("HF_ENDPOINT", server.url)
+        monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
+        monkeypatch.delenv("HF_HUB_CACHE", raising=False)
+        monkeypatch.delenv("HF_TOKEN", raising=False)
+        yield server
+
+
+async def test_a_download_shows_its_size_and_progress_and_can_be_stopped(engine, fake_hub):
+    turn = start(engine, "Hi", model="hf:lab/model")
+    await until(lambda: (engine.running()[0].fraction or 0) > 0.2)
+    assert engine.running()[0].activity.endswith("MB of 40 MB")
+    engine.stop()
+    assert (await finished(engine, turn)).status is Status.STOPPED
+    assert engine.pool.loaded_names() == []
+
+
+@pytest.mark.parametrize(("licence", "scale", "question"), [("cc-by-nc-4.0", 1, "cc-by-nc-4.0"), ("mit", 300, "12 GB")])
+async def test_a_large_or_restricted_download_asks_first(engine, fake_hub, licence, scale, question):
+    fake_hub.licence, fake_hub.scale = licence, scale
+    assert question in (await play(engine, "Hi", model="hf:lab/model")).error
+    assert not [request for request in fake_hub.requests if "/resolve/" in request.path]
+
+
+async def test_an_unknown_repository_is_named(engine, fake_hub):
+    assert "refused lab/absent (HTTP 404)" in (await play(engine, "Hi", model="hf:lab/absent")).error
+
+
+def test_only_one_copy_of_the_weights_is_wanted_and_code_only_if_trusted():
+    names = ["model.safetensors", "pytorch_model.bin", "consolidated.safetensors", "onnx/a.json", "a.py", "config.json"]
+    assert hub.wanted_files(names, with_code=False) == ["config.json", "model.safetensors"]
+    assert "a.py" in hub.wanted_files(names, with_code=True)
+    assert hub.wanted_files(["a.gguf", "config.json"], with_code=False) == []

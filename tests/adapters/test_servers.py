@@ -1,0 +1,138 @@
+import base64
+import json
+
+import pytest
+
+from anyplay_adapters.catalog import Catalog
+from anyplay_sessions.dialogue import Expectation, Sampling, Status
+from anyplay_sessions.parts import Damaged, Modality, Reasoning, Text
+from support import samples
+from support.driving import finished, play, start, until
+from support.servers import free_port, serving
+
+
+@pytest.fixture
+def server():
+    with serving() as server:
+        server.imug, server.openai = f"imug:{server.url}/infer", f"openai:{server.url}/v1/#some/model"
+        yield server
+
+
+def stream(*chunks):
+    events = (chunk if isinstance(chunk, str) else json.dumps(chunk, ensure_ascii=False) for chunk in chunks)
+    body = ": keep-alive\r\n\r\n" + "".join(f"data: {event}\r\n\r\n" for event in events)
+    return lambda request: request.send(body.encode(), kind="text/event-stream")
+
+
+def delta(finish=None, **fields):
+    return {"choices": [{"delta": fields, "finish_reason": finish}]}
+
+
+async def test_imug_draws_when_an_image_is_wanted_and_sends_the_whole_history(engine, server, tmp_path):
+    photo = samples.image(tmp_path / "a.png")
+    data = base64.b64encode(photo.read_bytes()).decode()
+    server.answer = lambda request: request.send({"response": {"image": f"data:image/png;base64,{data}", "text": "B"}})
+    wanted = Expectation({Modality.IMAGE: 1})
+    drawn = await play(engine, "Edit", photo, model=server.imug, expectation=wanted)
+    said = await play(
+        engine, "Which?", after=drawn, model=server.imug, system_prompt="Rules", seed=5, sampling=Sampling(0.2)
+    )
+    assert (drawn.mode, [part.modality for part in drawn.parts]) == ("image", ["image"])
+    assert (said.mode, said.parts) == ("text", (Text("B"),))
+    image = {"type": "image", "image": data}
+    history = [
+        {"role": "system", "content": [{"type": "text", "text": "Rules"}]},
+        {"role": "user", "content": [{"type": "text", "text": "Edit"}, image]},
+        {"role": "assistant", "content": [image]},
+        {"role": "user", "content": [{"type": "text", "text": "Which?"}]},
+    ]
+    assert server.requests[0].body["output_mode"] == "image_only"
+    assert server.requests[1].body == {"history": history, "output_mode": "text_only", "seed": 5, "temperature": 0.2}
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "error"),
+    [
+        (500, {"detail": "CUDA out of memory"}, "HTTP 500: CUDA out of memory"),
+        (422, {"detail": [{"msg": "bad role"}]}, "bad role"),
+        (200, {"response": {"error": "No pipeline"}}, "reported an error: No pipeline"),
+        (200, {"response": {"text": ""}}, "sent none"),
+        (200, b"<html>It works!</html>", "not an /infer response"),
+    ],
+)
+async def test_imug_failures(engine, server, status, body, error):
+    server.answer = lambda request: request.send(body, status)
+    reply = await play(engine, "Hi", model=server.imug)
+    assert reply.status is Status.FAILED
+    assert error in reply.error
+
+
+async def test_an_imug_image_that_is_none_becomes_an_error_card(engine, server):
+    server.answer = lambda request: request.send({"response": {"image": base64.b64encode(b"\x89PNG junk\0").decode()}})
+    reply = await play(engine, "Draw", model=server.imug, mode="image")
+    assert [type(part) for part in reply.parts] == [Damaged]
+
+
+async def test_openai_streams_and_takes_images_and_audio_in_order(engine, server, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-very-secret")
+    usage = {"choices": [], "usage": {"prompt_tokens": 9, "completion_tokens": 3}}
+    server.answer = stream(
+        delta(reasoning_content="Hm"), delta(content="One\u2028"), delta("length", content="二"), usage, "[DONE]"
+    )
+    files = samples.image(tmp_path / "a.jpg"), samples.audio(tmp_path / "a.flac")
+    reply = await play(engine, "See", files[0], "hear", files[1], model=server.openai, sampling=Sampling(max_tokens=3))
+    assert reply.parts == (Reasoning("Hm"), Text("One\u2028二"))
+    assert "cut off" in reply.notices[0]
+    assert reply.timings.new_tokens == 3
+    (request,) = server.requests
+    assert (request.path, request.headers["Authorization"]) == ("/v1/chat/completions", "Bearer sk-very-secret")
+    assert (request.body["model"], request.body["max_tokens"], request.body["seed"]) == ("some/model", 3, reply.seed)
+    content = request.body["messages"][0]["content"]
+    assert [item["type"] for item in content] == ["text", "image_url", "text", "input_audio"]
+    assert (
+        content[1]["image_url"]["url"] == "data:image/jpeg;base64," + base64.b64encode(files[0].read_bytes()).decode()
+    )
+    assert base64.b64decode(content[3]["input_audio"]["data"]).startswith(b"RIFF")
+
+
+async def test_a_key_that_the_server_repeats_is_not_stored(engine, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-very-secret")
+    server.answer = lambda request: request.send({"error": {"message": f"Bad {request.headers['Authorization']}"}}, 401)
+    reply = await play(engine, "Hi", model=server.openai)
+    assert "HTTP 401: Bad Bearer [key]" in reply.error
+    assert not [
+        path for path in engine.library.folder.rglob("*") if path.is_file() and b"very-secret" in path.read_bytes()
+    ]
+
+
+@pytest.mark.parametrize(
+    ("ending", "error"),
+    [([], "closed the stream"), ([{"error": "Overloaded"}], "Overloaded"), (["{oops"], "not a chat completion")],
+)
+async def test_a_broken_stream_fails_and_keeps_its_start(engine, server, ending, error):
+    server.answer = stream(delta(content="Start"), *ending)
+    reply = await play(engine, "Hi", model=server.openai)
+    assert (reply.status, reply.parts) == (Status.FAILED, (Text("Start"),))
+    assert error in reply.error
+
+
+async def test_a_server_that_does_not_stream_is_read_all_the_same(engine, server):
+    server.answer = lambda request: request.send(
+        {"choices": [{"message": {"content": "Whole"}, "finish_reason": "stop"}]}
+    )
+    assert (await play(engine, "Hi", model=server.openai)).parts == (Text("Whole"),)
+
+
+async def test_an_absent_server_is_named(engine):
+    reply = await play(engine, "Hi", model=f"imug:http://127.0.0.1:{free_port()}/infer")
+    assert "Nothing answers at http://127.0.0.1" in reply.error
+
+
+async def test_a_silent_server_can_be_stopped_or_timed_out(engine, server):
+    server.answer = lambda request: server.closing.wait()
+    turn = start(engine, "Hi", model=server.imug)
+    await until(lambda: server.requests)
+    engine.stop()
+    assert (await finished(engine, turn)).status is Status.STOPPED
+    engine.catalog = Catalog({"impatient": {"model": server.openai, "timeout": 0.2}})
+    assert "silent for 0.2 s" in (await play(engine, "Hi", model="impatient")).error
