@@ -72,6 +72,8 @@ class Speaker(_SoundThread):
         self._thread.start()
 
     def _stream(self, stream: Any) -> None:
+        import numpy as np
+
         from anyplay_sessions.media import sound
 
         for block in sound.blocks(self._path, int(stream.samplerate), stream.channels, self._start):
@@ -80,7 +82,8 @@ class Speaker(_SoundThread):
                     return
                 self.began = self.began or time.monotonic() + stream.latency
                 stream.write(block[offset : offset + _BLOCK])
-        stream.stop()  # unlike `close`, this lets the buffer play out
+        # Some sound systems drop what is still buffered when a stream ends, so let that be silence.
+        stream.write(np.zeros((round(2 * stream.latency * stream.samplerate), stream.channels), np.int16))
 
 
 class Microphone(_SoundThread):

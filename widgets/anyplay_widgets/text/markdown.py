@@ -18,6 +18,7 @@ DrawFormula = Callable[[str, bool], str | None]  # from source and whether it is
 
 CHUNK_CHARACTERS = 5000
 _WEB_LINK = re.compile(r"https?://", re.IGNORECASE)
+_BETWEEN_PRICES = re.compile(r"\d[\d.,]* [^\W\d]{2}[^\\^_={}]*")  # as in "$6 or 7$"
 _FORMULAS = {
     "math_inline": False,
     "math_inline_double": True,
@@ -46,6 +47,8 @@ def _formula(renderer: Any, tokens: Sequence[Token], index: int, options: Any, e
     token = tokens[index]
     source, apart = token.content.strip(), _FORMULAS[token.type]
     marks = "$$" if apart else "$"
+    if token.markup == "$" and _BETWEEN_PRICES.fullmatch(source):
+        return html.escape(f"${source}$")
     drawn = env["draw"](source, apart) or f"<code>{html.escape(marks + source + marks)}</code>"
     label = f" ({html.escape(token.info)})" if token.type.endswith(("label", "eqno")) else ""
     return f'<p align="center">{drawn}{label}</p>' if token.block else drawn
