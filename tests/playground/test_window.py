@@ -1,0 +1,230 @@
+import asyncio
+import subprocess
+import sys
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAccessible
+from PySide6.QtTest import QAbstractItemModelTester, QTest
+from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QMessageBox, QWidget
+
+from anyplay.app.export_dialog import ExportDialog
+from anyplay.app.model_picker import AnotherModelDialog
+from anyplay_sessions.dialogue import Sampling, Status
+from anyplay_sessions.parts import text_of
+from anyplay_widgets import theme
+from anyplay_widgets.expectation_editor import ExpectationEditor
+from anyplay_widgets.inspector import Inspector
+from support import samples
+from support.driving import run_json, until
+from support.qt import button, dialog, words
+
+
+async def write(window, text, *files):
+    edit = window.pane.composer.edit
+    edit.insertPlainText(text)
+    edit.attach(files)
+    await until(lambda: not edit.attaching)
+    await asyncio.sleep(0)
+
+
+async def send(window, text, *files, wait=True):
+    await write(window, text, *files)
+    QTest.keyClick(window.pane.composer.edit, Qt.Key.Key_Return)
+    if wait:
+        await window.engine.wait()
+
+
+def last_reply(window):
+    return window.pane.transcript.turns[-1].replies[-1]
+
+
+async def test_a_newcomer_starts_from_a_starter_and_gets_scores(open_window):
+    window = open_window()
+    assert "Anyplay" in window.windowTitle()
+    assert "Pick a model" in words(window)
+    button(window, " Ask a multiple-choice question and see it scored").click()
+    await send(window, "\nsay B.")
+    assert "Multiple choice\n0.75" in words(window.pane.transcript)
+    assert "Corrected" not in words(window.pane.transcript)
+
+
+async def test_a_missing_score_leads_to_its_field_and_is_then_computed(open_window):
+    window = open_window()
+    await send(window, "say AC")
+    button(window, "Multiple choice needs the right answer").click()
+    editor = dialog(ExpectationEditor)
+    QTest.keyClicks(editor.focusWidget(), "AC")
+    editor.accept()
+    await until(lambda: "Multiple choice\n0.00\nCorrected\n1.00" in words(window.pane.transcript))
+
+
+async def test_settings_reach_the_run_and_the_inspector(open_window):
+    window = open_window()
+    settings = window.pane.settings
+    settings.system_prompt.setPlainText("Be <b>brief</b>.")
+    settings.temperature.set_value(0.3)
+    settings.seed.set_value(11)
+    await send(window, "say Raw words")
+    assert (last_reply(window).run.sampling, last_reply(window).seed) == (Sampling(0.3), 11)
+    button(window, "Inspect").click()
+    inspector = dialog(Inspector)
+    pages = {
+        inspector.tabs.tabText(index): inspector.tabs.widget(index).toPlainText()
+        for index in range(inspector.tabs.count())
+    }
+    assert pages["Given"] == "system: Be <b>brief</b>.\n\nuser: say Raw words"
+    assert pages["Raw output"] == "Raw words"
+    assert "11" in pages["Settings"]
+    assert "First output" in pages["Timings"]
+    inspector.close()
+
+
+async def test_a_reply_lands_in_its_own_session_and_stop_stays_in_reach(open_window):
+    window = open_window()
+    await send(window, "ramble", wait=False)
+    rambling = window.pane.session_id
+    await until(lambda: last_reply(window).parts)
+    window.open_session(None)
+    await send(window, "say Other", wait=False)
+    await until(lambda: last_reply(window).status is Status.COMPLETE or "Waiting for" in words(window))
+    other = window.pane.session_id
+    window.open_session(rambling)
+    assert text_of(last_reply(window).parts).startswith("more")
+    window.open_session(None)
+    assert "under way in other sessions" in words(window)
+    window.open_session(rambling)
+    button(window.pane.composer, "Stop").click()
+    window.open_session(other)
+    await window.engine.wait()
+    assert text_of(last_reply(window).parts) == "Other"
+    window.open_session(rambling)
+    assert "Stopped before it finished" in words(window)
+
+
+async def test_the_last_session_and_each_unsent_draft_are_restored(open_window, tmp_path):
+    window = open_window()
+    await send(window, "say One")
+    session = window.pane.session_id
+    window.open_session(None)
+    await write(window, "For a new session")
+    window.open_session(session)
+    await write(window, "Unsent ", samples.image(tmp_path / "a.png"))
+    draft = window.pane.composer.draft()
+    await window.shut_down()
+
+    window = open_window()
+    assert (window.pane.session_id, window.pane.composer.draft()) == (session, draft)
+    window.open_session(None)
+    assert text_of(window.pane.composer.draft().parts) == "For a new session"
+
+
+async def test_search_narrows_the_list_and_a_click_opens(open_window):
+    window = open_window()
+    model = window.sessions.model
+    QAbstractItemModelTester(model, QAbstractItemModelTester.FailureReportingMode.Fatal, model)
+    for text in ("say <img src=x> apples", "say pears"):
+        await send(window, text)
+        window.open_session(None)
+    await until(lambda: model.rowCount() == 2)
+    QTest.keyClicks(window.sessions.search, "apple")
+    await until(lambda: model.rowCount() == 1)
+    listing = window.sessions.list
+    QTest.mouseClick(listing.viewport(), Qt.MouseButton.LeftButton, pos=listing.visualRect(model.index(0)).center())
+    assert window.windowTitle() == "say <img src=x> apples — Anyplay"
+    assert {label.textFormat() for label in window.findChildren(QLabel) if label.text()} == {Qt.TextFormat.PlainText}
+
+
+async def test_the_composer_warns_of_what_the_model_cannot_take_and_retry_uses_the_new_one(open_window, tmp_path):
+    window = open_window(model="scripted:text")
+    assert "Takes text; gives" in words(window.pane.picker)
+    await write(window, "say Hi\n", samples.audio(tmp_path / "a.wav"))
+    assert "scripted:text cannot take a.wav (audio)" in words(window.pane.composer)
+    await send(window, "")
+    box = window.pane.picker.box
+    box.activated.emit(box.count() - 1)
+    another = dialog(AnotherModelDialog)
+    another.target.setText("not an id")
+    another.accept()
+    assert "neither a folder" in words(another)
+    another.target.setText("scripted:all")
+    another.accept()
+    button(window, "Retry").click()
+    await window.engine.wait()
+    assert [reply.status for reply in window.pane.transcript.turns[0].replies] == [Status.UNSUPPORTED, Status.COMPLETE]
+
+
+async def test_a_restrictive_download_is_asked_about(open_window):
+    window = open_window(model="scripted:licensed")
+    await send(window, "say Hi", wait=False)
+    box = await until(lambda: window.findChild(QMessageBox))
+    assert "restrictive licence" in box.text()
+    box.button(QMessageBox.StandardButton.Yes).click()
+    await window.engine.wait()
+    assert last_reply(window).status is Status.COMPLETE
+
+
+async def test_export_lists_what_did_not_fit(open_window, tmp_path):
+    window = open_window()
+    await send(window, "say Hi")
+    await send(window, "say Hi\n", samples.audio(tmp_path / "a.wav"))
+    window.export()
+    export = dialog(ExportDialog)
+    export.folder.setText(str(tmp_path))
+    export.accept()
+    await until(lambda: "not an empty folder" in words(export))
+    export.folder.setText(str(tmp_path / "out"))
+    export.accept()
+    await until(lambda: "Exported 1 sample" in words(export))
+    assert "its prompt holds audio" in export.remarks.toPlainText()
+    assert (tmp_path / "out/data/benchmark.jsonl").exists()
+    button(export, "Close").click()
+
+
+async def test_a_turn_from_the_command_line_appears(open_window):
+    window = open_window()
+    await send(window, "say One")
+    await asyncio.to_thread(run_json, "chat", "--session", window.pane.session_id, "say Two")
+    await send(window, "say Three")
+    assert [text_of(turn.replies[0].parts) for turn in window.pane.transcript.turns] == ["One", "Two", "Three"]
+
+
+async def test_the_theme_follows_the_system_unless_one_is_chosen(open_window):
+    window = open_window()
+    await send(window, "say Hi")
+    announce = QApplication.styleHints().colorSchemeChanged.emit
+    announce(Qt.ColorScheme.Dark)
+    await until(lambda: window.grab().toImage().pixelColor(700, 400).name() == theme.DARK.page)
+    window.appearance.choose("light")
+    announce(Qt.ColorScheme.Dark)
+    assert theme.current() is theme.LIGHT
+
+
+async def test_tab_reaches_every_control_and_each_has_a_name(open_window, tmp_path):
+    files = samples.one_of_each(tmp_path)
+    window = open_window()
+    window.settings_button.click()
+    await send(window, "".join(f"make {modality} {path}\n" for modality, path in files.items()), *files.values())
+    await write(window, "Draft")
+    await until(window.isActiveWindow)
+    reached = [window.pane.composer.edit]
+    while len(reached) < 300 and (len(reached) == 1 or reached[-1] is not reached[0]):
+        QTest.keyClick(QApplication.focusWidget(), Qt.Key.Key_Tab)
+        reached.append(QApplication.focusWidget())
+        await asyncio.sleep(0)
+    assert reached[-1] is reached[0]
+    usable = [each for each in window.findChildren(QWidget) if each.isVisible() and each.isEnabled()]
+    controls = [
+        each for each in usable if isinstance(each, QAbstractButton) or each.focusPolicy() & Qt.FocusPolicy.TabFocus
+    ]
+    in_a_field = window.sessions.search.isAncestorOf
+    assert [each for each in controls if each not in reached and not each.focusProxy() and not in_a_field(each)] == []
+    assert [
+        each for each in reached if not QAccessible.queryAccessibleInterface(each).text(QAccessible.Text.Name)
+    ] == []
+
+
+def test_the_windows_process_imports_no_heavy_library():
+    code = "import sys, anyplay.app.launch, anyplay_adapters.catalog as c\n"
+    code += "[c.Catalog({}).resolve(name) for name in c.Catalog({}).names()]; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"torch", "transformers", "diffusers", "pyvista", "vtkmodules", "av", "trimesh"} & set(loaded)
