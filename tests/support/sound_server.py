@@ -26,6 +26,7 @@ def sound_server():
         server = subprocess.Popen(
             [
                 *("pulseaudio", "-n", "--daemonize=no", "--exit-idle-time=-1", "--use-pid-file=no"),
+                *("--realtime=no", "--high-priority=no"),  # as root it could otherwise starve the machine
                 f"--load=module-null-sink sink_name=null rate={RATE} norewinds=1",
                 f"--load=module-native-protocol-unix auth-anonymous=1 socket={folder}/socket",
             ],
