@@ -200,6 +200,7 @@ class PromptEdit(QTextEdit):
             except AnyplayError as error:
                 problems.append(str(error))
                 continue
+            cursor.clearSelection()  # Qt keeps the position, but lets typing move the anchor
             position = cursor.position()
             self.insert_parts([msgspec.structs.replace(part, kind=kind) if kind else part], cursor)
             cursor.setPosition(position + 1)
