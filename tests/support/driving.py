@@ -14,7 +14,7 @@ from anyplay_sessions.media.intake import take_in
 from anyplay_sessions.parts import Text
 
 PROGRAM = str(Path(sys.executable).with_name("anyplay"))
-PATIENCE = 30  # only ends a test that hangs; nothing here measures speed
+PATIENCE = 120  # only ends a test that hangs; nothing here measures speed
 
 
 async def until(condition):

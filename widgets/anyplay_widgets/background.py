@@ -1,10 +1,11 @@
 """Work that a widget starts, and that must not outlive it."""
 
 import asyncio
+import gc
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, QTimer
 
 _tasks: set[asyncio.Task[None]] = set()  # the loop holds tasks only weakly
 
@@ -16,6 +17,21 @@ def spawn(owner: QObject, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]
     task.add_done_callback(_tasks.discard)
     task.add_done_callback(lambda _: QObject.disconnect(connection))
     return task
+
+
+def collect_garbage_here(owner: QObject) -> None:
+    """Python collects on whichever thread allocates, and a Qt object destroyed off its own thread crashes Qt."""
+
+    def collect() -> None:
+        due = [age for age, (count, limit) in enumerate(zip(gc.get_count(), limits, strict=True)) if count > limit]
+        if due:
+            gc.collect(max(due))
+
+    limits = (2000, 10, 100)
+    gc.disable()
+    timer = QTimer(owner, interval=250)
+    timer.timeout.connect(collect)
+    timer.start()
 
 
 async def cancel_all() -> None:

@@ -15,6 +15,7 @@ from anyplay.app.window import Window
 from anyplay.config import Config, library_folder, read_config
 from anyplay_sessions.errors import AnyplayError
 from anyplay_sessions.store.library import Library
+from anyplay_widgets.background import collect_garbage_here
 from anyplay_widgets.controls import message_box
 
 
@@ -37,6 +38,7 @@ def make_application() -> QApplication:
     font = application.font()
     font.setPointSizeF(max(10.0, font.pointSizeF()))
     application.setFont(font)
+    collect_garbage_here(application)
     return application
 
 
