@@ -1,12 +1,13 @@
 """Turns a model's name into its adapter."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any
 
+from anyplay_adapters.composite import Composite
 from anyplay_adapters.protocol import Adapter, Card, ModelError
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.wording import listed
@@ -21,6 +22,7 @@ class Model:
     target: str
     options: dict[str, Any]
     card: Card
+    composite: Composite | None = None
 
 
 @cache
@@ -41,20 +43,36 @@ def _adapter_class(name: str) -> type[Adapter]:
 class Catalog:
     def __init__(self, named: Mapping[str, Mapping[str, Any]]) -> None:
         """`named` holds the user's own models: each has a `model` and that adapter's options."""
-        self._named = named
+        self.named = named
 
     def names(self) -> list[str]:
         """The presets and the user's own models."""
         presets = [name for name, form in self._target_forms().items() if not form]
-        return list(dict.fromkeys([*presets, *self._named]))
+        return list(dict.fromkeys([*presets, *self.named]))
 
     def schemes(self) -> dict[str, str]:
         """The adapters that need a target, with its form."""
         return {name: form for name, form in self._target_forms().items() if form}
 
     def resolve(self, name: str) -> Model:
+        model = self._resolve(name)
+        if not model.composite:
+            return model
+        needs = []
+        for role, member in model.composite.members().items():
+            try:
+                inner = self._resolve(member)
+            except BadInput as error:
+                raise BadInput(f"The role `{role}` of {model.name} cannot be filled. {error}") from error
+            if inner.composite:
+                raise BadInput(f"The role `{role}` of {model.name} needs a single model, which {member} is not.")
+            needs += [role.replace("_", " ")] if inner.card.needs else []
+        missing = (f"downloads for its {listed(needs)} roles, each on first use",) if needs else ()
+        return replace(model, card=replace(model.card, needs=missing))
+
+    def _resolve(self, name: str) -> Model:
         name = name.strip()
-        options = dict(self._named.get(name, {}))
+        options = dict(self.named.get(name, {}))
         spec = options.pop("model", name)
         scheme, colon, target = spec.partition(":")
         if scheme not in _registered():
@@ -70,12 +88,14 @@ class Catalog:
         if "FOLDER" in adapter.target_form and (folder := Path(target).expanduser()).is_dir():
             # A session goes on from any current folder.
             target = str(folder.absolute())
-            name = name if name in self._named else f"{scheme}{colon}{target}"
+            name = name if name in self.named else f"{scheme}{colon}{target}"
         try:
-            card = adapter(target, options).describe()
+            instance = adapter(target, options)
+            card = instance.describe()
         except ModelError as error:
             raise BadInput(str(error)) from error
-        return Model(name, _registered()[scheme].value, target, options, card)
+        composite = instance if isinstance(instance, Composite) else None
+        return Model(name, _registered()[scheme].value, target, options, card, composite)
 
     def _target_forms(self) -> dict[str, str]:
         forms = {}

@@ -2,13 +2,15 @@
 
 import json
 import sys
+from pathlib import Path
 from typing import Any
 
 import torch
 
+from anyplay_adapters.hf import checkpoint
 from anyplay_adapters.memory import free_ram
 from anyplay_adapters.protocol import ModelError, OutOfMemory
-from anyplay_sessions.wording import file_size
+from anyplay_sessions.wording import file_size, shorten
 
 _HEADROOM = 1.15  # for activations and the key/value cache
 
@@ -45,6 +47,15 @@ def place(parameters: int, free: dict[str, int], device: str = "auto", dtype: st
         f"The model needs about {needed}, and {first} has {file_size(choices[-1][1])} free. "
         "Close other programs, choose a smaller model, or set another `device` for it in config.toml."
     )
+
+
+def load_small(kind: Any, folder: Path, device: str) -> Any:
+    """A transformers model that is small enough for float32 anywhere."""
+    device, dtype = place(checkpoint.parameter_count(folder), free_memory(), device, "float32")
+    try:
+        return kind.from_pretrained(folder, dtype=dtype, device_map=device, weights_only=True, local_files_only=True)
+    except (OSError, ValueError) as error:
+        raise ModelError(f"This is not a model of the kind that its role needs: {shorten(str(error), 200)}") from error
 
 
 def _dtypes(device: str) -> list[Any]:

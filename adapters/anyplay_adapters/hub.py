@@ -3,7 +3,7 @@
 import contextlib
 import io
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -52,6 +52,20 @@ def wanted_files(names: Sequence[str], *, with_code: bool) -> list[str]:
 
 
 def download(repository: str, revision: str, emit: Emit, *, agreed: bool, with_code: bool) -> None:
+    """A transformers checkpoint."""
+    fetch(repository, revision, emit, lambda names: wanted_files(names, with_code=with_code), agreed=agreed)
+
+
+def fetch(
+    repository: str,
+    revision: str,
+    emit: Emit,
+    pick: Callable[[list[str]], list[str]],
+    *,
+    agreed: bool,
+    folder: str | None = None,
+) -> None:
+    """Downloads, in order, the files that `pick` chooses among those in `folder`."""
     import httpx2
     import huggingface_hub as hub
 
@@ -59,21 +73,21 @@ def download(repository: str, revision: str, emit: Emit, *, agreed: bool, with_c
     try:
         api = hub.HfApi()
         info = api.model_info(repository, revision=revision, timeout=30)
-        sizes = {entry.path: getattr(entry, "size", 0) for entry in api.list_repo_tree(repository, revision=revision)}
-        names = wanted_files(list(sizes), with_code=with_code)
-        if not names:
+        listing = api.list_repo_tree(repository, folder, recursive=True, revision=revision)
+        sizes = {entry.path: getattr(entry, "size", 0) for entry in listing}
+        if not (picked := pick(list(sizes))):
             raise ModelError(
-                f"{repository} has no transformers weights. Serve GGUF files with llama.cpp and use openai:."
+                f"{repository} has no weights of this kind. Check the id; serve GGUF files with llama.cpp as openai:."
             )
         snapshot = cached(repository, info.sha or revision)
-        names = [name for name in names if not (snapshot and (snapshot / name).exists())]
+        names = [name for name in picked if not (snapshot and (snapshot / name).exists())]
         total = sum(sizes[name] for name in names)
         licence = str(getattr(info.card_data, "license", None) or "not stated")
         if not agreed and (total > ASK_ABOVE_BYTES or licence not in _OPEN_LICENCES):
             raise NeedsConsent(f"{repository} is a download of {file_size(total)}. Its licence: {licence}.")
         _remove_abandoned(repository)
         done = 0
-        for name in names or ["config.json"]:  # any download records which commit the revision means
+        for name in names or picked[:1]:  # any download records which commit the revision means
             bar = _progress_bar(emit, repository, done, total)
             hub.hf_hub_download(repository, name, revision=revision, tqdm_class=bar)
             done += sizes[name]

@@ -48,20 +48,29 @@ class OpenAIAdapter(Adapter):
             "An OpenAI-compatible server. Whether its model reads images or audio is up to the server.",
             takes=tuple(dict.fromkeys(("text", *options.takes))),
             needs=("its key in the environment variable that api_key_env names",) if unset else (),
+            offers=("constrain",),
         )
 
     def generate(self, request: Request, emit: Emit) -> None:
+        self._complete(request, {}, emit)
+
+    def constrain(self, request: Request, schema: dict[str, Any], emit: Emit) -> None:
+        form = {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
+        self._complete(request, {"response_format": form}, emit)
+
+    def _complete(self, request: Request, extra: dict[str, Any], emit: Emit) -> None:
         options = checked(self.options, Options)
         key = os.environ.get(options.api_key_env, "").strip()
         if not (key.isascii() and key.isprintable()):
             raise ModelError(f"{options.api_key_env} holds characters that no key has. Set it again.")
         base, _, model = self.target.partition("#")
         url = base.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
-        emit(Details(given=servers.pretty(_body(request, model, servers.by_name))))
+        emit(Details(given=servers.pretty(_body(request, model, servers.by_name) | extra)))
         emit(Progress("Waiting for the server"))
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         try:
-            with servers.post(url, _body(request, model, servers.encoded), options.timeout, headers) as response:
+            body = _body(request, model, servers.encoded) | extra
+            with servers.post(url, body, options.timeout, headers) as response:
                 if "event-stream" in response.headers.get("content-type", ""):
                     _relay(_events(response.iter_bytes()), emit)
                 else:

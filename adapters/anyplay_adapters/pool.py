@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from anyplay_adapters.catalog import Model
 from anyplay_adapters.memory import free_ram
@@ -18,9 +19,14 @@ Confirm = Callable[[str], Awaitable[bool]]
 class Loaded:
     worker: Worker
     card: Card  # surer than the catalog's, which may predate the download
+    identity: dict[str, Any]
 
     async def generate(self, request: Request, on_event: OnEvent) -> None:
-        await self.worker.call("generate", asdict(request), on_event)
+        await self.worker.call("generate", {"request": asdict(request)}, on_event)
+
+
+def _identity(model: Model) -> dict[str, Any]:
+    return {"class": model.adapter_class, "target": model.target, "options": model.options}
 
 
 class Pool:
@@ -40,7 +46,7 @@ class Pool:
             await on_event(Progress(f"Waiting for {model.name} to finish another reply"))
         async with self._in_use[model.name]:
             loaded = self._loaded.pop(model.name, None)
-            if loaded is None or not loaded.worker.alive:
+            if loaded is None or not loaded.worker.alive or loaded.identity != _identity(model):
                 if loaded:
                     await loaded.worker.kill()  # what it started may have outlived it
                 loaded = await self._load(model, on_event)
@@ -59,7 +65,7 @@ class Pool:
         await on_event(Progress(f"Starting {model.name}"))
         worker = await Worker.start()
         try:
-            identity = {"class": model.adapter_class, "target": model.target, "options": model.options}
+            identity = _identity(model)
             await worker.call("create", identity, on_event)
             card = await self._download(worker, on_event)
             await on_event(Progress(f"Loading {model.name}"))
@@ -68,7 +74,7 @@ class Pool:
                     async with self._loading:
                         while free_ram() < card.memory and await self._unload_one():
                             pass
-                        return Loaded(worker, Card(**await worker.call("load", {}, on_event)))
+                        return Loaded(worker, Card(**await worker.call("load", {}, on_event)), identity)
                 except OutOfMemory:
                     if not await self._unload_one(wait=True):
                         raise

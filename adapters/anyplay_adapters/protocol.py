@@ -20,6 +20,7 @@ class Card:
     revision: str = ""
     memory: int = 0  # bytes of RAM to free for it before it loads
     needs: Sequence[str] = ()  # what is missing, as in "a download of 518 MB"
+    offers: Sequence[str] = ()  # which of "choose", "constrain" and "entail" the adapter has
 
 
 @dataclass(frozen=True)
@@ -150,4 +151,18 @@ class Adapter:
         """Called once, before the first `generate`."""
 
     def generate(self, request: Request, emit: Emit) -> None:
+        raise NotImplementedError
+
+    # What planners and judges use, if the card offers it. All but the last message of the history is fixed.
+
+    def choose(self, request: Request, options: Sequence[str], emit: Emit) -> list[float]:
+        """The probability of each option being the reply. They add up to 1."""
+        raise NotImplementedError
+
+    def constrain(self, request: Request, schema: dict[str, Any], emit: Emit) -> None:
+        """As `generate`, but the text is JSON that fits the schema."""
+        raise NotImplementedError
+
+    def entail(self, pairs: Sequence[Sequence[str]], emit: Emit) -> list[list[float]]:
+        """For each premise and hypothesis, the probabilities of entailment and of contradiction."""
         raise NotImplementedError

@@ -56,9 +56,10 @@ class _Worker:
         elif action == "load":
             self._adapter.load(self._emit)
         else:
-            history = [Message(m["role"], [Part(**part) for part in m["parts"]]) for m in arguments.pop("history")]
-            self._adapter.generate(Request(history, **arguments), self._emit)
-            return None
+            if fields := arguments.get("request"):
+                history = [Message(m["role"], [Part(**part) for part in m["parts"]]) for m in fields.pop("history")]
+                arguments["request"] = Request(history, **fields)
+            return getattr(self._adapter, action)(*arguments.values(), self._emit)
         return asdict(self._adapter.describe())
 
 

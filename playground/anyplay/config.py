@@ -13,7 +13,7 @@ from anyplay_sessions.media import text_files
 
 
 class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    default_model: str = "smolvlm"
+    default_model: str = "unima"
     models: dict[str, dict[str, Any]] = {}
 
 

@@ -142,6 +142,12 @@ class Timings(Value, frozen=True):
     new_tokens: int | None = None
 
 
+class TraceStep(Value, frozen=True):
+    title: str
+    detail: str = ""
+    at: float = 0.0
+
+
 class Reply(Value, frozen=True):
     id: str
     session_id: str
@@ -155,12 +161,7 @@ class Reply(Value, frozen=True):
     error: str | None = None
     notices: tuple[str, ...] = ()
     timings: Timings = Timings()
-
-
-class TraceStep(Value, frozen=True):
-    title: str
-    detail: str = ""
-    at: float = 0.0
+    trace: tuple[TraceStep, ...] = ()
 
 
 class Record(Value, frozen=True):
@@ -171,7 +172,6 @@ class Record(Value, frozen=True):
     given: str = ""
     raw: str = ""
     conversions: tuple[str, ...] = ()
-    trace: tuple[TraceStep, ...] = ()
 
 
 class Score(Value, frozen=True):

@@ -48,6 +48,7 @@ class Code(Value, frozen=True, tag="code"):
     written: str = ""  # with its fence, where it was cut out of text
     name: str = ""
     file: StoredName = ""  # the original bytes of a source file
+    made_by: str = ""
 
 
 class Facts(Value, frozen=True):

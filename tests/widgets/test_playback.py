@@ -114,7 +114,9 @@ async def test_a_recording_is_metered_marked_and_attached(host, tmp_path):
 
 def test_a_machine_with_no_sound_card_gets_advice(tmp_path):
     code = "from anyplay_widgets.sound_devices import *\nm = Microphone(); m._thread.join(); print(m.error)"
-    environment = os.environ | {"ALSA_CONFIG_PATH": str(samples.text(tmp_path / "alsa.conf", "pcm.none { type hw card 99 }"))}
+    environment = os.environ | {
+        "ALSA_CONFIG_PATH": str(samples.text(tmp_path / "alsa.conf", "pcm.none { type hw card 99 }"))
+    }
     printed = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True, check=True)
     assert printed.stdout.startswith("No microphone could be opened")
 

@@ -71,7 +71,7 @@ class Inspector(Dialog):
             "Given": f"{conversions}\n{record.given}".strip(),
             "Raw output": record.raw,
             "Settings": _settings(reply, record),
-            "Trace": "\n\n".join(f"{step.at:6.2f} s  {step.title}\n{step.detail}".rstrip() for step in record.trace),
+            "Trace": "\n\n".join(f"{step.at:6.2f} s  {step.title}\n{step.detail}".rstrip() for step in reply.trace),
             "Timings": _timings(reply),
             "Scores": "\n\n".join(scores),
         }

@@ -1,21 +1,20 @@
 """`hf:ID_OR_FOLDER`, and the presets built on it."""
 
-import re
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from anyplay_adapters import hub
 from anyplay_adapters.hf import checkpoint
+from anyplay_adapters.hf.downloaded import CheckpointAdapter
 from anyplay_adapters.hf.options import Options
 from anyplay_adapters.options import checked
-from anyplay_adapters.protocol import Adapter, Card, Emit, ModelError, Request
+from anyplay_adapters.protocol import Card, Emit, Request
 
 if TYPE_CHECKING:
     from anyplay_adapters.hf.chat_model import ChatModel
 
 
-class TransformersAdapter(Adapter):
-    target_form = "ID_OR_FOLDER"
+class TransformersAdapter(CheckpointAdapter):
     option_names = Options.__struct_fields__
 
     _about = "A transformers chat model, run on this machine."
@@ -23,48 +22,34 @@ class TransformersAdapter(Adapter):
     _model: "ChatModel | None" = None
 
     @property
-    def _source(self) -> str:
-        return self.target
+    def _settings(self) -> Options:
+        return checked(self.options, Options)
 
     def describe(self) -> Card:
         folder = self._folder()
-        if folder is None:
-            return Card(self._about, takes=("text", "image"), needs=(self._download,))
-        sees = self._model.sees_images if self._model else checkpoint.sees_images(folder)
-        return Card(
-            self._about,
-            takes=("text", "image") if sees else ("text",),
-            revision="" if Path(self._source).is_dir() else folder.name,
-            memory=sum(path.stat().st_size for path in checkpoint.weight_files(folder)),
-        )
-
-    def download(self, emit: Emit, agreed: bool) -> None:
-        if self._folder() is None:
-            options = checked(self.options, Options)
-            hub.download(self._source, options.revision, emit, agreed=agreed, with_code=options.trust_remote_code)
+        sees = self._model.sees_images if self._model else folder is None or checkpoint.sees_images(folder)
+        takes = ("text", "image") if sees else ("text",)
+        return self._completed(Card(self._about, takes, offers=("choose", "constrain")))
 
     def load(self, emit: Emit) -> None:
         from anyplay_adapters.hf.chat_model import ChatModel
 
-        if (folder := self._folder()) is None:
-            raise ModelError(f"{self._source} lacks its config.json or some weights. Check the repository.")
-        self._model = ChatModel(folder, checked(self.options, Options))
+        self._model = ChatModel(self._files(), self._settings)
 
     def generate(self, request: Request, emit: Emit) -> None:
         assert self._model
         self._model.generate(request, emit)
 
-    def _folder(self) -> Path | None:
-        """None until the model has been downloaded."""
-        revision = checked(self.options, Options).revision
-        if (folder := Path(self._source)).is_dir():
-            if not checkpoint.is_whole(folder):
-                raise ModelError(f"{folder} lacks config.json or some weights. Name the folder that holds them.")
-            return folder
-        if not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", self._source):
-            raise ModelError(f"“{self._source}” is neither a folder nor a Hugging Face id such as owner/name.")
-        snapshot = hub.cached(self._source, revision)
-        return snapshot if snapshot and checkpoint.is_whole(snapshot) else None
+    def choose(self, request: Request, options: Sequence[str], emit: Emit) -> list[float]:
+        assert self._model
+        return self._model.choose(request, options, emit)
+
+    def constrain(self, request: Request, schema: dict[str, Any], emit: Emit) -> None:
+        assert self._model
+        self._model.constrain(request, schema, emit)
+
+    def _wanted_files(self, names: list[str]) -> list[str]:
+        return hub.wanted_files(names, with_code=self._settings.trust_remote_code)
 
 
 class SmolVLM(TransformersAdapter):
@@ -76,3 +61,18 @@ class SmolVLM(TransformersAdapter):
     @property
     def _source(self) -> str:
         return "HuggingFaceTB/SmolVLM-256M-Instruct"
+
+
+class SmolLM(TransformersAdapter):
+    target_form = ""
+
+    _about = "SmolLM2-1.7B-Instruct (Apache-2.0), in 8 bits on a CPU: UniMA's planner and the local judge's reader."
+    _download = "a download of 3.4 GB, which starts on first use"
+
+    @property
+    def _source(self) -> str:
+        return "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+
+    @property
+    def _settings(self) -> Options:
+        return checked({"dtype": "int8"} | self.options, Options)

@@ -1,6 +1,6 @@
 """Loads a transformers chat model and generates with it. For workers only."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,8 @@ import torch
 import transformers
 
 from anyplay_adapters import devices
-from anyplay_adapters.hf import checkpoint
+from anyplay_adapters.hf import checkpoint, int8
+from anyplay_adapters.hf.completion import Completer
 from anyplay_adapters.hf.options import Options
 from anyplay_adapters.hf.prefix_cache import Prefix, PrefixCaches
 from anyplay_adapters.hf.prompting import Encoded, Prompter
@@ -26,6 +27,7 @@ from anyplay_adapters.protocol import (
     Stopped,
     Text,
 )
+from anyplay_adapters.stopping import between_layers
 from anyplay_sessions.wording import shorten
 
 DEFAULT_MAX_TOKENS = 512
@@ -35,9 +37,11 @@ _SEPARABLE_INPUTS = {"input_ids", "attention_mask", "pixel_values", "pixel_atten
 
 class ChatModel:
     def __init__(self, folder: Path, options: Options) -> None:
-        device, dtype = devices.place(
-            checkpoint.parameter_count(folder), devices.free_memory(), options.device, options.dtype
-        )
+        parameters, free = checkpoint.parameter_count(folder), devices.free_memory()
+        on_cpu = (next(iter(free)) if options.device == "auto" else options.device) == "cpu"
+        quantised = options.dtype == "int8" and on_cpu and int8.is_available()
+        precision = "bfloat16" if quantised else options.dtype.replace("int8", "auto")
+        device, dtype = devices.place(parameters, free, options.device, precision)
         with _loading_errors():
             source = {"local_files_only": True, "trust_remote_code": options.trust_remote_code}
             config = transformers.AutoConfig.from_pretrained(folder, **source)
@@ -55,20 +59,61 @@ class ChatModel:
                 )
             kind = transformers.AutoModelForImageTextToText if self.sees_images else transformers.AutoModelForCausalLM
             self._model = kind.from_pretrained(folder, dtype=dtype, device_map=device, weights_only=True, **source)
+        if quantised:
+            int8.quantise(self._model)
+        precision = "int8" if quantised else str(dtype).removeprefix("torch.")
         image_options = {}
         if hasattr(getattr(processor, "image_processor", None), "do_image_splitting"):
             # Tiles make one photo ten times dearer, which a CPU feels.
             usual = device != "cpu" and processor.image_processor.do_image_splitting
             image_options["do_image_splitting"] = usual if options.split_images is None else options.split_images
-        self._setting = Step(f"Running on {device} in {str(dtype).removeprefix('torch.')}", _tiling(image_options))
+        self._setting = Step(f"Running on {device} in {precision}", _tiling(image_options))
         self._prompter = Prompter(processor, self.sees_images, image_options)
         self._image_token = getattr(config, "image_token_id", None)
         self._caches = PrefixCaches(self._image_token)
         self._context = getattr(config.get_text_config(), "max_position_embeddings", None) or 2**31
+        stamps = [(str(path), path.stat().st_mtime) for path in checkpoint.weight_files(folder)]
+        self._completer = Completer(self._model, self._prompter.tokenizer, f"{stamps} {precision}", self._context)
 
     def generate(self, request: Request, emit: Emit) -> None:
-        try:
+        with self._running():
             self._generate(request, emit)
+
+    def constrain(self, request: Request, schema: dict[str, Any], emit: Emit) -> None:
+        with self._running():
+            if _has_images(request):
+                self._generate(request, emit)
+            else:
+                emit(Text(self._completer.constrain(request, schema, emit)))
+
+    def choose(self, request: Request, options: Sequence[str], emit: Emit) -> list[float]:
+        """Options are told apart by their first tokens, with or without a space in front."""
+        encode = self._prompter.tokenizer.encode
+        firsts = [{encode(space + option, add_special_tokens=False)[0] for space in ("", " ")} for option in options]
+        own = [[token for token in tokens if sum(token in other for other in firsts) == 1] for tokens in firsts]
+        if not all(own):
+            raise ModelError(f"The options {', '.join(options)} start alike for this model.")
+        with self._running():
+            logits = self._next_logits(request, emit)
+        return list(torch.stack([logits[tokens].logsumexp(0) for tokens in own]).softmax(0).tolist())
+
+    def _next_logits(self, request: Request, emit: Emit) -> Any:
+        if len(request.history) > 1 and not _has_images(request):
+            return self._completer.next_logits(request, emit)
+        prompt = self._prompter.fit(request.history, self._context, 1, emit)
+        inputs, _ = self._inputs(prompt)
+        with between_layers(self._model, lambda: emit(Progress("Reading the prompt"))):
+            output = self._model.generate(
+                **inputs, do_sample=False, max_new_tokens=1, output_logits=True, return_dict_in_generate=True
+            )
+        self._keep(prompt, output.cache, [])
+        return output.logits[0][0].float().cpu()
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        try:
+            with torch.inference_mode():
+                yield
         except torch.OutOfMemoryError as error:
             self._caches.clear()
             raise ModelError(
@@ -90,7 +135,8 @@ class ChatModel:
             emit(Text("<think>"))
         stream = TextStream(self._prompter.tokenizer, emit)
         torch.manual_seed(request.seed)
-        with torch.inference_mode(), self._stoppable(stream, emit, reading):
+        # Once tokens come, the stream looks for Stop, in a way that leaves the cache whole.
+        with between_layers(self._model, lambda: None if stream.ids else emit(reading)):
             output = self._model.generate(
                 **inputs,
                 **_sampling(request),
@@ -102,9 +148,7 @@ class ChatModel:
                 stopping_criteria=transformers.StoppingCriteriaList([stream]),
                 return_dict_in_generate=True,
             )
-        if self._can_cache(prompt) and isinstance(output.cache, transformers.DynamicCache):
-            held = (ids + stream.ids)[: output.cache.get_seq_length()]
-            self._caches.keep(Prefix(output.cache, held, len(ids), prompt.images))
+        self._keep(prompt, output.cache, stream.ids)
         if stream.stopped:
             raise Stopped
         emit(Details(raw=self._prompter.tokenizer.decode(stream.ids), new_tokens=len(stream.ids)))
@@ -112,6 +156,11 @@ class ChatModel:
         if len(stream.ids) >= limit and stream.ids[-1] not in (endings if isinstance(endings, list) else [endings]):
             remedy = "Raise the maximum tokens for more." if limit == wanted else "The model's context is full."
             emit(Notice(f"The reply was cut off at {limit:,} tokens. {remedy}"))
+
+    def _keep(self, prompt: Encoded, cache: Any, made: list[int]) -> None:
+        if self._can_cache(prompt) and isinstance(cache, transformers.DynamicCache):
+            held = (prompt.ids + made)[: cache.get_seq_length()]
+            self._caches.keep(Prefix(cache, held, len(prompt.ids), prompt.images))
 
     def _can_cache(self, prompt: Encoded) -> bool:
         if self._model.config.is_encoder_decoder:
@@ -127,26 +176,9 @@ class ChatModel:
         inputs = transformers.BatchFeature(tensors).to(self._model.device, dtype=self._model.dtype)
         return dict(inputs) | ({"cache": prefix.cache} if prefix else {}), prefix
 
-    @contextmanager
-    def _stoppable(self, stream: TextStream, emit: Emit, reading: Progress) -> Iterator[None]:
-        """Looks for Stop between layers while the prompt is read, so that Stop need not cost a reload."""
 
-        def look(*arguments: object) -> None:
-            if stream.ids:
-                unhook()
-            else:
-                emit(reading)
-
-        def unhook() -> None:
-            while hooks:
-                hooks.pop().remove()
-
-        stacks = [module for module in self._model.modules() if isinstance(module, torch.nn.ModuleList)]
-        hooks = [layer.register_forward_pre_hook(look) for stack in stacks for layer in stack]
-        try:
-            yield
-        finally:
-            unhook()
+def _has_images(request: Request) -> bool:
+    return any(part.path for message in request.history for part in message.parts)
 
 
 def _tiling(image_options: dict[str, Any]) -> str:

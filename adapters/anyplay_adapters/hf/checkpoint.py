@@ -35,15 +35,15 @@ def sees_images(folder: Path) -> bool:
 
 
 def parameter_count(folder: Path) -> int:
-    total = 0
-    for path in weight_files(folder):
-        if path.suffix != ".safetensors":
-            total += path.stat().st_size // 2
-            continue
-        try:
-            with path.open("rb") as file:
-                header = json.loads(file.read(min(struct.unpack("<Q", file.read(8))[0], 100_000_000)))
-        except (ValueError, struct.error) as error:
-            raise ModelError(f"{path} is damaged. Delete it and download it again.") from error
-        total += sum(math.prod(entry["shape"]) for name, entry in header.items() if name != "__metadata__")
-    return total
+    return sum(map(parameters_in, weight_files(folder)))
+
+
+def parameters_in(path: Path) -> int:
+    if path.suffix != ".safetensors":
+        return path.stat().st_size // 2
+    try:
+        with path.open("rb") as file:
+            header = json.loads(file.read(min(struct.unpack("<Q", file.read(8))[0], 100_000_000)))
+    except (ValueError, struct.error) as error:
+        raise ModelError(f"{path} is damaged. Delete it and download it again.") from error
+    return sum(math.prod(entry["shape"]) for name, entry in header.items() if name != "__metadata__")

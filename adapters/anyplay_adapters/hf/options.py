@@ -1,14 +1,17 @@
-"""What config.toml can set for an `hf:` model."""
+"""What config.toml can set for a model that runs on this machine."""
 
 from typing import Literal
 
 from msgspec import Struct
 
 
-class Options(Struct, frozen=True):
+class SourceOptions(Struct, frozen=True):
     revision: str = "main"
     device: str = "auto"
-    dtype: Literal["auto", "float32", "float16", "bfloat16"] = "auto"
+
+
+class Options(SourceOptions, frozen=True):
+    dtype: Literal["auto", "float32", "float16", "bfloat16", "int8"] = "auto"
     split_images: bool | None = None  # None: as the model does on a GPU, and off on a CPU
     chat_template: str | None = None
     trust_remote_code: bool = False

@@ -59,7 +59,8 @@ def print_session(files: MediaFiles, session: Session, turns: list[Turn], as_jso
 def _indented(files: MediaFiles, parts: Parts) -> str:
     def written(part: Part) -> str:
         if isinstance(part, Media):
-            return f"[{part.modality.label}: {part.name}, {summary(part)}, {files.path(part.file)}]"
+            made_by = f", made by {part.made_by}" if part.made_by else ""
+            return f"[{part.modality.label}: {part.name}, {summary(part)}{made_by}, {files.path(part.file)}]"
         return f"[damaged {part.modality.label}: {part.problem}]" if isinstance(part, Damaged) else as_written(part)
 
     return "\n".join(f"     {line}".rstrip() for line in "".join(map(written, parts)).strip("\n").split("\n"))
@@ -77,6 +78,7 @@ def _turn_json(files: MediaFiles, turn: Turn) -> dict[str, Any]:
             "error": reply.error,
             "notices": reply.notices,
             "parts": [_part_json(files, part) for part in reply.parts],
+            "trace": [{"title": step.title, "detail": step.detail, "at": step.at} for step in reply.trace],
             "scores": {name: score.value for name, score in turn.scores[reply.id].items()},
         }
 
@@ -89,10 +91,14 @@ def _part_json(files: MediaFiles, part: Part) -> dict[str, Any]:
     if isinstance(part, Damaged):
         return fields | {"path": str(files.path(part.file)) if part.file else None, "error": part.problem}
     if isinstance(part, Media):
-        extras = {"kind": part.kind, "frames": [str(files.path(frame)) for frame in part.frames]}
+        extras = {
+            "kind": part.kind,
+            "frames": [str(files.path(frame)) for frame in part.frames],
+            "made_by": part.made_by,
+        }
         return fields | {"path": str(files.path(part.file)), "name": part.name} | {k: v for k, v in extras.items() if v}
     if isinstance(part, Code):
-        fields["language"] = part.language
+        fields |= {"language": part.language} | ({"made_by": part.made_by} if part.made_by else {})
     if isinstance(part, Reasoning):
         fields["reasoning"] = True
     return fields | {"text": part.text}

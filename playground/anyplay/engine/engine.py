@@ -11,6 +11,7 @@ from anyplay.config import Config
 from anyplay.engine.delivery import playable_mode
 from anyplay.engine.events import EngineEvent, ReplyProgressed, TurnChanged
 from anyplay.engine.playing import Playing
+from anyplay.engine.services import Services
 from anyplay.scoring.instant import instant_scores
 from anyplay_adapters.catalog import Catalog, Model
 from anyplay_adapters.pool import Confirm, Pool
@@ -35,14 +36,24 @@ from anyplay_sessions.wording import shorten
 MAX_PROMPT_CHARACTERS = 2_000_000
 
 
+async def _decline(question: str) -> bool:
+    return False
+
+
 class Engine:
-    def __init__(self, library: Library, config: Config, confirm: Confirm) -> None:
+    def __init__(self, library: Library, config: Config, confirm: Confirm, may_run: Confirm = _decline) -> None:
+        """`confirm` is asked about downloads, and `may_run` about code that cannot be sandboxed."""
         self.library = library
         self.config = config
         self.catalog = Catalog(config.models)
         self.pool = Pool(confirm)
+        self.services = Services(library, self.catalog, self.pool, may_run)
         self._listeners: list[Callable[[EngineEvent], None]] = []
         self._playing: dict[asyncio.Task[None], Playing] = {}
+
+    def configure(self, config: Config) -> None:
+        """Takes changed settings, from the next turn on."""
+        self.config, self.catalog.named = config, config.models
 
     def subscribe(self, listener: Callable[[EngineEvent], None]) -> None:
         self._listeners.append(listener)
@@ -101,7 +112,7 @@ class Engine:
     async def close(self) -> None:
         self.stop()
         await self.wait()
-        await self.pool.close()
+        await self.services.close()
 
     def _tasks(self, session_id: str | None) -> dict[asyncio.Task[None], Playing]:
         return {task: each for task, each in self._playing.items() if session_id in (None, each.reply.session_id)}
@@ -121,7 +132,7 @@ class Engine:
         self.library.recover()
         earlier = self.library.path(prompt.session_id, prompt.parent_id) if prompt.parent_id else []
         for playing in plays:
-            task = asyncio.create_task(playing.play(self.pool, earlier, self._publish))
+            task = asyncio.create_task(playing.play(self.services, earlier, self._publish))
             self._playing[task] = playing
             # A callback, as a task that is cancelled before its first step runs none of its own code.
             task.add_done_callback(partial(self._commit, playing))

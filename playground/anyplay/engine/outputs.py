@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from anyplay_adapters.protocol import ModelError, Output
 from anyplay_sessions.errors import BadInput
-from anyplay_sessions.media import intake
-from anyplay_sessions.parts import AudioKind, Damaged, Media, Modality, Part, Parts, Text
+from anyplay_sessions.media import intake, limits, text_files
+from anyplay_sessions.parts import AudioKind, Code, Damaged, Media, Modality, Part, Parts, Text
 from anyplay_sessions.store.files import MediaFiles
 
 _KINDS: dict[str, AudioKind] = {"speech": "speech", "music": "music"}
@@ -24,13 +24,24 @@ def take_output(files: MediaFiles, output: Output, folder: Path) -> Part:
     if not path.is_relative_to(folder.resolve()):
         return Damaged(modality, "The model named a file outside its output folder, so it was not opened.")
     try:
+        if modality is Modality.CODE:
+            return _code(path, output)
         part = intake.check(path, from_user=False).store(files)
     except BadInput as error:
         cause = str(error).rpartition(". ")[0] or str(error)  # the remedy is for a file's owner
         return Damaged(modality, f"{cause}.", files.add(path, "bin") if path.is_file() else "")
     if isinstance(part, Media):
         return replace(part, kind=_KINDS.get(output.kind, ""), state=output.state, made_by=output.made_by)
-    return part
+    return replace(part, made_by=output.made_by)
+
+
+def _code(path: Path, output: Output) -> Code:
+    """Code counts as code in any language, also one that no file name tells."""
+    checked = intake.check(path, from_user=False)
+    text = text_files.decode(path.read_bytes()) if path.stat().st_size <= limits.BYTES[Modality.CODE] else None
+    if text is None:
+        raise BadInput(f"{checked.name} is not source code")
+    return Code(text.rstrip("\n"), checked.language, made_by=output.made_by)
 
 
 def join_frames(files: MediaFiles, parts: Parts, folder: Path) -> Parts:

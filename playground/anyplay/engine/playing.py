@@ -16,13 +16,15 @@ from anyplay.engine.delivery import Delivery, Unsupported, objection
 from anyplay.engine.events import ReplyProgressed
 from anyplay.engine.growing import GrowingParts
 from anyplay.engine.history import choose_history
+from anyplay.engine.services import Services
 from anyplay_adapters import protocol
 from anyplay_adapters.catalog import Model
+from anyplay_adapters.composite import Composite, Job
 from anyplay_adapters.pool import Pool
 from anyplay_adapters.remote import WorkerFailure
 from anyplay_sessions.dialogue import Prompt, Record, Reply, Status, TraceStep, Turn
 from anyplay_sessions.errors import AnyplayError, StorageError
-from anyplay_sessions.parts import Modality, Parts
+from anyplay_sessions.parts import Media, Modality, Parts
 from anyplay_sessions.store.library import Library
 
 _SHOW_SECONDS = 0.05
@@ -45,13 +47,18 @@ class Playing:
     def progress(self) -> ReplyProgressed:
         return ReplyProgressed(self.reply, self._progress.label, self._progress.fraction)
 
-    async def play(self, pool: Pool, earlier: Sequence[Turn], publish: Callable[[ReplyProgressed], None]) -> None:
+    async def play(
+        self, services: Services, earlier: Sequence[Turn], publish: Callable[[ReplyProgressed], None]
+    ) -> None:
         """Ends with `reply` and `record` in their final state, however the model fares."""
         reporter = asyncio.create_task(self._report(publish))
         try:
             self._folder.mkdir()
             self._require_support(self._model.card)
-            await self._generate(pool, earlier)
+            if self._model.composite:
+                await self._conduct(self._model.composite, services, earlier)
+            else:
+                await self._generate(services.pool, earlier)
             parts = self._parts.final()
             if self.reply.mode == Modality.VIDEO:
                 parts = await asyncio.to_thread(outputs.join_frames, self._library.files, parts, self._folder)
@@ -81,6 +88,21 @@ class Playing:
     def _require_support(self, card: protocol.Card) -> None:
         if reason := objection(self._model.name, card, self._prompt.parts, self.reply.mode):
             raise Unsupported(reason)
+
+    async def _conduct(self, composite: Composite, services: Services, earlier: Sequence[Turn]) -> None:
+        def as_given(reply: Reply) -> Parts:
+            own = reply.run.model == self._model.name
+            return tuple(replace(p, state="") if isinstance(p, Media) and not own else p for p in reply.parts)
+
+        history, reply = choose_history(earlier, self.reply.run), self.reply
+        for notice in history.notices:
+            self._notice(notice)
+        self.record = replace(self.record, saw=tuple(answer.id for _, answer in history.exchanges))
+        exchanges = [(prompt.parts, as_given(answer)) for prompt, answer in history.exchanges]
+        system_prompt, sampling = self.record.system_prompt, reply.run.sampling
+        job = Job(exchanges, self._prompt.parts, system_prompt, reply.mode, reply.seed, sampling, self._folder)
+        self._began = time.monotonic()
+        await composite.play(job, services.workshop(self._folder, self._on_event), self._on_event)
 
     async def _generate(self, pool: Pool, earlier: Sequence[Turn]) -> None:
         async with pool.lease(self._model, self._on_event) as loaded:
@@ -175,4 +197,4 @@ class Playing:
             self.reply = replace(self.reply, notices=(*self.reply.notices, text))
 
     def _trace(self, title: str, detail: str) -> None:
-        self.record = replace(self.record, trace=(*self.record.trace, TraceStep(title, detail, self._elapsed())))
+        self.reply = replace(self.reply, trace=(*self.reply.trace, TraceStep(title, detail, self._elapsed())))

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 from PIL import Image
@@ -39,9 +40,15 @@ class MeshRenderer:
         self._unanswered = 0
 
     async def draw(self, media: Media, view: View, size: tuple[int, int], background: str) -> Image.Image:
+        companions = {name: str(self._files.path(file)) for name, file in media.companions}
+        return await self.draw_file(self._files.existing(media.file), companions, view, size, background)
+
+    async def draw_file(
+        self, path: Path, companions: dict[str, str], view: View, size: tuple[int, int], background: str
+    ) -> Image.Image:
         request = {
-            "path": str(self._files.existing(media.file)),
-            "companions": {name: str(self._files.path(file)) for name, file in media.companions},
+            "path": str(path),
+            "companions": companions,
             "view": asdict(view),
             "size": size,
             "background": background,
@@ -49,7 +56,7 @@ class MeshRenderer:
         async with self._turn:
             answer = await self._ask(request)
         if "error" in answer:
-            raise AnyplayError(f"{media.name} cannot be drawn: {answer['error']}")
+            raise AnyplayError(f"The mesh cannot be drawn: {answer['error']}")
         return Image.frombytes("RGB", tuple(answer["size"]), base64.b64decode(answer["rgb"]))
 
     async def close(self) -> None:

@@ -22,11 +22,11 @@ def suggested_name(part: Part) -> str:
         right = _OTHER_SPELLINGS.get(suffix, suffix) == part.format
         return f"{safe_name(name.stem)}{name.suffix if right else f'.{part.format}'}"
     if isinstance(part, Code):
-        return safe_name(part.name) if part.name else f"code{_source_suffix(part.language)}"
+        return safe_name(part.name) if part.name else f"code{source_suffix(part.language)}"
     return f"damaged-{modality_of(part)}.bin" if isinstance(part, Damaged) else "text.md"
 
 
-def _source_suffix(language: str) -> str:
+def source_suffix(language: str) -> str:
     from pygments.lexers import find_lexer_class_by_name
     from pygments.util import ClassNotFound
 

@@ -1,6 +1,8 @@
 """Decodes upright video frames, and joins pictures into a video."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,15 +60,27 @@ def _upright(frame: av.VideoFrame, stream: VideoStream, within: tuple[int, int])
     return picture.rotate(90 * quarter_turns, expand=True) if quarter_turns else picture
 
 
+def sample(path: Path, seconds: float, count: int, within: tuple[int, int]) -> list[Frame]:
+    """The frames in the middle of `count` equal stretches."""
+    sampled: list[Frame] = []
+    for index in range(count):
+        with closing(frames(path, seconds * (index + 0.5) / count, within)) as later:
+            sampled += islice(later, 1)
+    return sampled
+
+
 def join_pictures(pictures: Sequence[Path], target: Path) -> None:
-    """Writes an MP4 with two pictures a second."""
-    first = images.upright(pictures[0], (1920, 1920))
-    size = (first.width + first.width % 2, first.height + first.height % 2)  # H.264 needs even sides
+    write((images.upright(path, (1920, 1920)) for path in pictures), target, _JOINED_RATE)
+
+
+def write(pictures: Iterable[Image.Image], target: Path, rate: int) -> None:
+    """An MP4 of the first picture's size."""
     with av.open(target, "w", "mp4") as container:
-        stream = container.add_stream("h264", rate=_JOINED_RATE)
-        stream.width, stream.height = size
+        stream = container.add_stream("h264", rate=rate)
         stream.pix_fmt = "yuv420p"
-        for path in pictures:
-            picture = ImageOps.pad(images.upright(path, size), size)
-            container.mux(stream.encode(av.VideoFrame.from_image(picture)))  # type: ignore[no-untyped-call]
+        for index, picture in enumerate(pictures):
+            if not index:  # H.264 needs even sides
+                stream.width, stream.height = (side + side % 2 for side in picture.size)
+            fitted = ImageOps.pad(picture, (stream.width, stream.height))
+            container.mux(stream.encode(av.VideoFrame.from_image(fitted)))  # type: ignore[no-untyped-call]
         container.mux(stream.encode())

@@ -27,6 +27,7 @@ from anyplay_sessions.dialogue import (
 from anyplay_sessions.errors import BadInput, StorageError
 from anyplay_sessions.parts import Parts
 from anyplay_sessions.store import owners, search
+from anyplay_sessions.store.answers import Answers
 from anyplay_sessions.store.connection import connect, open_database, transaction
 from anyplay_sessions.store.files import MediaFiles
 from anyplay_sessions.store.rows import from_row, to_json, to_row
@@ -42,6 +43,7 @@ class Library:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()
         self.files = MediaFiles(self.folder)
+        self.answers = Answers(self.folder)
         self._path = self.folder / "sessions.db"
         self._running = self.folder / "running"
         try:

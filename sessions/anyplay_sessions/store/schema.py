@@ -62,6 +62,7 @@ def _first_version(db: Database) -> None:
             error text,
             notices text not null,
             timings text not null,
+            trace text not null,
             owner text,
             created_at text not null
         );

@@ -1,0 +1,254 @@
+"""Asks other models, each leased from the pool for one call, so that one loaded model serves several roles."""
+
+import contextlib
+import hashlib
+import json
+import re
+import tempfile
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from anyplay_adapters.catalog import Catalog
+from anyplay_adapters.pool import Pool
+from anyplay_adapters.protocol import Card, Event, Message, ModelError, Notice, Output, Part, Progress, Request, Text
+from anyplay_adapters.remote import OnEvent
+from anyplay_sessions.parts import Reasoning, text_of
+from anyplay_sessions.splitting import split_reply
+from anyplay_sessions.store.answers import Answers
+from anyplay_sessions.wording import shorten
+
+_T = TypeVar("_T")
+_CONTENT_NAMED = re.compile(r"[0-9a-f]{64}")
+
+
+def said(role: str, text: str, *media: Part) -> Message:
+    return Message(role, [*media, Part("text", text)])
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """Fixed instructions and worked examples, which a local model keeps in a cached prefix."""
+
+    instructions: str
+    examples: Sequence[tuple[str, str]] = ()
+
+    def about(self, case: str) -> list[Message]:
+        worked = [
+            said(role, text) for pair in self.examples for role, text in zip(("user", "assistant"), pair, strict=True)
+        ]
+        return [said("system", self.instructions), *worked, said("user", case)]
+
+
+@dataclass(frozen=True)
+class Draw:
+    """How tokens are drawn. The default is greedy."""
+
+    temperature: float = 0.0
+    seed: int = 0
+    top_p: float | None = None
+
+
+GREEDY = Draw()
+
+
+class Unreadable(ModelError):
+    def __init__(self, message: str, raw: str) -> None:
+        super().__init__(message)
+        self.raw = raw
+
+
+class _Enough(Exception):
+    pass
+
+
+@dataclass
+class Said:
+    text: str = ""
+    notices: list[str] = field(default_factory=list)
+    outputs: list[Output] = field(default_factory=list)
+
+
+class Models:
+    def __init__(self, catalog: Catalog, pool: Pool, answers: Answers, folder: Path, on_event: OnEvent) -> None:
+        """`on_event` hears of downloads and loading. `folder` takes the files that models make."""
+        self._catalog, self._pool, self._answers, self._folder, self._on_event = (
+            catalog,
+            pool,
+            answers,
+            folder,
+            on_event,
+        )
+
+    def card(self, name: str) -> Card:
+        return self._catalog.resolve(name).card
+
+    async def say(
+        self,
+        name: str,
+        history: Sequence[Message],
+        max_tokens: int | None,
+        draw: Draw = GREEDY,
+        enough: Callable[[str], Awaitable[bool]] | None = None,
+    ) -> Said:
+        """`enough` sees the text as it grows, and may end it."""
+        return await self._collect(name, "generate", self._request(history, max_tokens, draw), {}, enough)
+
+    async def fill(
+        self,
+        name: str,
+        history: Sequence[Message],
+        kind: type[_T],
+        draw: Draw = GREEDY,
+        choices: dict[str, Sequence[str]] | None = None,
+    ) -> _T:
+        """A value of `kind`. `choices` narrows what the fields of those names may hold."""
+        schema = schema_of(kind, choices or {})
+        action, extra = ("constrain", {"schema": schema}) if "constrain" in self.card(name).offers else ("generate", {})
+        text = (await self._collect(name, action, self._request(history, 1024, draw), extra)).text
+        value = parsed(text, kind, name)
+        if stray := next(_strays(msgspec.to_builtins(value), choices or {}), None):
+            raise Unreadable(f"{name} answered with {stray}, which is not among the choices.", text)
+        return value
+
+    async def make(self, name: str, message: Message, mode: str, seed: int) -> Said:
+        """Has at least one output of the modality `mode`, by its whole path."""
+        folder = Path(tempfile.mkdtemp(dir=self._folder))
+        result = await self._collect(name, "generate", Request([message], mode, seed, str(folder)), {}, progress=True)
+        outputs = [replace(output, path=str((folder / output.path).resolve())) for output in result.outputs]
+        result.outputs = [o for o in outputs if o.modality == mode and Path(o.path).is_relative_to(folder.resolve())]
+        if not result.outputs:
+            raise ModelError(f"{name} gave no {mode}.")
+        return result
+
+    # These are remembered by content and question.
+
+    async def read(self, name: str, history: Sequence[Message], max_tokens: int | None) -> str:
+        async def ask() -> str:
+            return (await self.say(name, history, max_tokens)).text
+
+        return await self.remembered(name, ["read", _identity(history), max_tokens], ask)
+
+    async def choose(self, name: str, history: Sequence[Message], options: Sequence[str]) -> list[float]:
+        arguments = {"request": asdict(self._request(history, 1, GREEDY)), "options": options}
+        key = ["choose", _identity(history), options]
+        return list(await self.remembered(name, key, lambda: self._call(name, "choose", arguments, _ignore)))
+
+    async def entail(self, name: str, pairs: Sequence[tuple[str, str]]) -> list[list[float]]:
+        arguments = {"pairs": pairs}
+        return list(
+            await self.remembered(name, ["entail", pairs], lambda: self._call(name, "entail", arguments, _ignore))
+        )
+
+    async def remembered(self, name: str, question: object, ask: Callable[[], Awaitable[_T]]) -> _T:
+        def key() -> str:  # a model's revision is known only once it is downloaded
+            model = self._catalog.resolve(name)
+            return json.dumps(
+                [model.adapter_class, model.target, model.options, model.card.revision, question], default=str
+            )
+
+        known: _T | None = self._answers.get(key())
+        if known is None:
+            known = await ask()
+            self._answers.put(key(), known)
+        return known
+
+    def _request(self, history: Sequence[Message], max_tokens: int | None, draw: Draw) -> Request:
+        return Request(history, "text", draw.seed, str(self._folder), draw.temperature, draw.top_p, max_tokens)
+
+    async def _collect(
+        self,
+        name: str,
+        action: str,
+        request: Request,
+        extra: dict[str, Any],
+        enough: Callable[[str], Awaitable[bool]] | None = None,
+        *,
+        progress: bool = False,
+    ) -> Said:
+        result = Said()
+
+        async def hear(event: Event) -> None:
+            if isinstance(event, Text) and not event.reasoning:
+                result.text += event.text
+                if enough and await enough(result.text):
+                    raise _Enough
+            elif isinstance(event, Notice):
+                result.notices.append(event.text)
+            elif isinstance(event, Output):
+                result.outputs.append(event)
+            elif isinstance(event, Progress) and progress:
+                await self._on_event(event)
+
+        with contextlib.suppress(_Enough):
+            await self._call(name, action, {"request": asdict(request), **extra}, hear)
+        result.text = text_of(part for part in split_reply(result.text) if not isinstance(part, Reasoning)).strip()
+        return result
+
+    async def _call(self, name: str, action: str, arguments: dict[str, Any], on_event: OnEvent) -> Any:
+        waited = False
+
+        async def while_waiting(event: Event) -> None:
+            nonlocal waited
+            waited = True
+            await self._on_event(event)
+
+        async with self._pool.lease(self._catalog.resolve(name), while_waiting) as loaded:
+            if waited:
+                await self._on_event(Progress(f"Asking {name}"))
+            given = {part["modality"] for m in arguments.get("request", {}).get("history", ()) for part in m["parts"]}
+            if refused := given - {"text", *loaded.card.takes}:
+                raise ModelError(f"{name} takes no {refused.pop()}. Give its role to a model that does.")
+            return await loaded.worker.call(action, arguments, on_event)
+
+
+async def _ignore(event: Event) -> None:
+    pass
+
+
+def _identity(history: Sequence[Message]) -> list[list[str]]:
+    def content(path: Path) -> str:
+        return path.name if _CONTENT_NAMED.match(path.name) else hashlib.sha256(path.read_bytes()).hexdigest()
+
+    return [[m.role, *(content(Path(part.path)) if part.path else part.text for part in m.parts)] for m in history]
+
+
+def _strays(value: Any, choices: dict[str, Sequence[str]]) -> Iterator[str]:
+    for name, inner in (
+        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    ):
+        if name in choices and inner not in choices[name]:
+            yield f"the {name} “{inner}”"
+        yield from _strays(inner, choices)
+
+
+def parsed(text: str, kind: type[_T], name: str) -> _T:
+    """Servers that ignore a schema put words or a fence around the JSON."""
+    try:
+        return msgspec.json.decode(text[text.find("{") : text.rfind("}") + 1], type=kind, strict=False)
+    except msgspec.DecodeError as error:
+        raise Unreadable(
+            f"{name} did not answer in the form asked for ({error}): “{shorten(text, 80)}”", text
+        ) from error
+
+
+def schema_of(kind: type, choices: dict[str, Sequence[str]]) -> dict[str, Any]:
+    """Closed, with every field required and no references, as servers' strict modes demand."""
+    whole = msgspec.json.schema(kind)
+
+    def tidy(node: dict[str, Any]) -> dict[str, Any]:
+        node = whole["$defs"][node["$ref"].rpartition("/")[2]] if "$ref" in node else node
+        node = {key: value for key, value in node.items() if key not in ("title", "description", "default")}
+        if "items" in node:
+            node["items"] = tidy(node["items"])
+        if fields := node.get("properties"):
+            narrowed = {
+                name: {"enum": list(choices[name])} if name in choices else tidy(fields[name]) for name in fields
+            }
+            node |= {"properties": narrowed, "required": list(fields), "additionalProperties": False}
+        return node
+
+    return tidy(whole)

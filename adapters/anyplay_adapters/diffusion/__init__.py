@@ -1,0 +1,1 @@
+"""Pipelines that diffusers can load."""

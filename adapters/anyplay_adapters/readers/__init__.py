@@ -1,0 +1,1 @@
+"""Media to words, for UniMA and for scoring."""

@@ -1,0 +1,160 @@
+"""Turns a part into words. With a question, the reading keeps what the answer needs."""
+
+import asyncio
+import re
+from dataclasses import dataclass
+from itertools import accumulate, takewhile, tee
+from pathlib import Path
+
+from PIL import Image
+
+from anyplay_adapters import protocol
+from anyplay_adapters.calls import Models, said
+from anyplay_adapters.protocol import ModelError
+from anyplay_adapters.readers import facts, tables
+from anyplay_adapters.readers.excerpts import excerpt
+from anyplay_sessions.media import documents, images, pdf, sound, video
+from anyplay_sessions.media.renderer import MeshRenderer, View
+from anyplay_sessions.parts import Code, Media, Modality, fenced
+from anyplay_sessions.store.files import MediaFiles
+from anyplay_sessions.wording import clock, count, shorten
+
+_HEARD_SECONDS = 600
+_SPEECH_RATE = 16000
+_FRAME_SIZE = (768, 768)
+
+
+@dataclass(frozen=True)
+class Senses:
+    vision: str
+    hearing: str
+    frames: int = 3
+    tokens: int = 60  # of a description
+    characters: int = 2400  # of a document, a transcript or code
+
+
+@dataclass(frozen=True)
+class Reading:
+    text: str
+    by: str
+    gap: str = ""  # what went unread
+
+
+class Reader:
+    def __init__(self, models: Models, files: MediaFiles, renderer: MeshRenderer, senses: Senses) -> None:
+        self._models, self._files, self._renderer, self._senses = models, files, renderer, senses
+
+    async def read(self, part: Media | Code, question: str = "") -> Reading:
+        if isinstance(part, Code):
+            return self._within_budget(fenced(part), question, "as written")
+        question = shorten(question, 300)
+        match part.modality:
+            case Modality.IMAGE:
+                return Reading(await self._look(await self.picture(part), question), self._senses.vision)
+            case Modality.AUDIO:
+                return await self._listen(part, question)
+            case Modality.VIDEO:
+                return await self._watch(part, question)
+            case Modality.THREE_D:
+                return await self._turn_over(part, question)
+            case _:
+                return await self._leaf_through(part, question)
+
+    async def picture(self, part: Media) -> Path:
+        """An image itself, a video's middle frame, or a view of a mesh."""
+        if part.modality is Modality.IMAGE:
+            return (await asyncio.to_thread(images.portable, self._files, part)).path
+        if part.modality is Modality.THREE_D:
+            return self._kept(part, "view", await self._renderer.draw(part, View(), (512, 512), "white"))
+        return self._kept(part, "middle", (await self._frames(part, 1))[0].picture)
+
+    async def transcript(self, wav: Path) -> str:
+        ask = said("user", "Write down the words spoken, and nothing else.", protocol.Part("audio", path=str(wav)))
+        return await self._models.read(self._senses.hearing, [ask], None)
+
+    async def _look(self, picture: Path, question: str, *, briefly: bool = False) -> str:
+        description = await self._ask(
+            picture, "Describe this image in one sentence." if briefly else "Describe this image."
+        )
+        if not description:
+            raise ModelError(f"{self._senses.vision} gave no description.")
+        return (
+            f"{description} Asked “{question}”, it shows: {await self._ask(picture, question)}"
+            if question
+            else description
+        )
+
+    async def _ask(self, picture: Path, question: str) -> str:
+        ask = said("user", question, protocol.Part("image", path=str(picture)))
+        answer = " ".join((await self._models.read(self._senses.vision, [ask], self._senses.tokens)).split())
+        whole = re.match(r".*[.!?](?=\s|$)", answer)  # the token limit may have cut the last sentence
+        return whole[0] if whole else answer
+
+    async def _listen(self, part: Media, question: str) -> Reading:
+        measured, may_be_speech = await asyncio.to_thread(facts.of_sound, self._files.existing(part.file))
+        length = f"{part.facts.seconds:.1f} s"
+        if part.kind != "music" and (may_be_speech or part.kind == "speech"):
+            wav = await asyncio.to_thread(
+                self._files.derived, part.file, ".speech.wav", lambda to: self._write_speech(part, to)
+            )
+            if spoken := await self.transcript(wav):
+                reading = self._within_budget(spoken, question, self._senses.hearing)
+                late = f"Only the first {clock(_HEARD_SECONDS)} were heard." * (part.facts.seconds > _HEARD_SECONDS)
+                return Reading(f"Speech, {length}: “{reading.text}”", reading.by, f"{late} {reading.gap}".strip())
+        return Reading(
+            f"{'Music' if part.kind == 'music' else 'A sound without words'}, {length}. {measured}", "measurement"
+        )
+
+    def _write_speech(self, part: Media, target: Path) -> None:
+        blocks, again = tee(sound.blocks(self._files.existing(part.file), _SPEECH_RATE, 1))
+        totals = takewhile(lambda total: total <= _HEARD_SECONDS * _SPEECH_RATE, accumulate(map(len, again)))
+        sound.write_wav(target, (block for block, _ in zip(blocks, totals, strict=False)), _SPEECH_RATE, 1)
+
+    async def _frames(self, part: Media, number: int) -> list[video.Frame]:
+        path = self._files.existing(part.file)
+        return await asyncio.to_thread(video.sample, path, part.facts.seconds, number, _FRAME_SIZE)
+
+    async def _watch(self, part: Media, question: str) -> Reading:
+        frames = await self._frames(part, self._senses.frames)
+        lines = [f"A video of {part.facts.seconds:.1f} s. {facts.of_motion([frame.picture for frame in frames])}"]
+        for index, frame in enumerate(frames):
+            picture = self._kept(part, f"{frame.time:.3f}", frame.picture)
+            seen = await self._look(picture, question if index == len(frames) // 2 else "", briefly=True)
+            lines.append(f"At {frame.time:.1f} s: {seen}")
+        by = f"{self._senses.vision} on {count(len(frames), 'frame')}"
+        if not part.facts.channels:
+            return Reading("\n".join([*lines, "It has no sound."]), by)
+        heard = await self._listen(part, question)
+        return Reading("\n".join([*lines, f"Its sound: {heard.text}"]), f"{by}, {heard.by}", heard.gap)
+
+    async def _turn_over(self, part: Media, question: str) -> Reading:
+        companions = {name: self._files.path(file) for name, file in part.companions}
+        measured = await asyncio.to_thread(facts.of_mesh, self._files.existing(part.file), companions)
+        size = count(part.facts.triangles, "triangle") if part.facts.triangles else count(part.facts.points, "point")
+        front = await self.picture(part)
+        back = self._kept(part, "back", await self._renderer.draw(part, View(azimuth=215), (512, 512), "white"))
+        seen = f"From the front: {await self._look(front, question, briefly=True)}"
+        seen += f" From behind: {await self._look(back, '', briefly=True)}"
+        return Reading(f"A 3D model of {size}. {measured} {seen}", f"measurement, {self._senses.vision} on 2 views")
+
+    async def _leaf_through(self, part: Media, question: str) -> Reading:
+        path = self._files.existing(part.file)
+        text = (await asyncio.to_thread(documents.as_text, path)).strip()
+        if not text and part.format == "pdf":
+            page = self._kept(part, "page", await asyncio.to_thread(pdf.page_picture, path, 0, (1024, 1024)))
+            gap = "It has no text layer, so its first page was looked at as a picture."
+            return Reading(await self._look(page, question), self._senses.vision, gap)
+        if len(text) > self._senses.characters and part.format in ("csv", "tsv", "xlsx"):
+            outlines = "\n".join(sheet.outline(8) for sheet in await asyncio.to_thread(tables.sheets, path))
+            gap = "Only its first rows were read as text; code and charts use all of them."
+            return Reading(outlines[: self._senses.characters], "text extraction", gap)
+        return await asyncio.to_thread(self._within_budget, text, question, "text extraction")
+
+    def _within_budget(self, text: str, question: str, by: str) -> Reading:
+        kept = excerpt(text, question, self._senses.characters)
+        return Reading(
+            kept, by, f"Only about {len(kept):,} of its {len(text):,} characters were read." * (kept != text)
+        )
+
+    def _kept(self, part: Media, name: str, picture: Image.Image) -> Path:
+        return self._files.derived(part.file, f".{name}.png", picture.save)

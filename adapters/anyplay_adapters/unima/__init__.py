@@ -1,0 +1,1 @@
+"""Our own implementation of the UniMA agent of the UniM paper, on local models."""

@@ -1,0 +1,74 @@
+"""Step 2: decides whether the request needs computing, and if so runs the planner's code."""
+
+import asyncio
+import re
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from anyplay_adapters.readers import tables
+from anyplay_adapters.readers.excerpts import words
+from anyplay_adapters.unima import cues, lessons, sandbox
+from anyplay_adapters.unima.desk import Desk
+from anyplay_adapters.unima.report import Evidence
+from anyplay_sessions.parts import Media, Modality
+from anyplay_sessions.wording import shorten
+
+_ARITHMETIC = re.compile(
+    r"\d\s*[-+*/×÷^%]\s*\(?\d|\d\s*% of|\b(sum|total|mean|average|median|times|plus|minus|divided|multipl\w+|root|"
+    r"percent|calculate|compute|factorial|power)\b",
+    re.IGNORECASE,
+)
+
+
+class Program(Struct):
+    code: Annotated[str, Meta(max_length=1500)]
+
+
+async def latest_sheet(desk: Desk) -> tables.Sheet | None:
+    """Of the latest document with tables, the one whose columns the request names."""
+    for exhibit in reversed(desk.case.exhibits):
+        if isinstance(exhibit.part, Media) and exhibit.modality is Modality.DOCUMENT:
+            path = desk.workshop.files.path(exhibit.part.file)
+            if path.exists() and (sheets := await asyncio.to_thread(tables.sheets, path)):
+                return max(sheets, key=lambda sheet: len(words(" ".join(sheet.header)) & words(desk.case.request)))
+    return None
+
+
+async def analyse(desk: Desk) -> None:
+    case = desk.case
+    case.data_report, case.data_error = None, ""
+    sheet = await latest_sheet(desk)
+    code = ""
+    if sheet or (cues.numbers(case.request) and _ARITHMETIC.search(case.request)):
+        await desk.doing("Looking for something to compute")
+        table = f"{shorten(sheet.outline(2).partition(chr(10))[2].replace(chr(10), ' / '), 400)}\n" if sheet else ""
+        columns = f"Rows: {table}Columns: {shorten(', '.join(sheet.header), 600)}\n" if sheet else ""
+        code = (await desk.fill(lessons.ANALYSIS, f"{columns}Request: {shorten(case.request, 1000)}", Program)).code
+    if not code.strip():
+        await desk.step("2. Not a data question")
+        return
+    folder = Path(tempfile.mkdtemp(dir=desk.job.folder))
+    opening = "import math, statistics\nimport pandas as pd\n"
+    if sheet:
+        await asyncio.to_thread(sheet.write_plain, folder / "table.csv")
+        opening += "df = pd.read_csv('table.csv')\n"
+    confined = await sandbox.is_available(folder)
+    if not confined and not await desk.workshop.may_run(opening + code):
+        await desk.step("2. Code that was not run", code)
+        await desk.notice(
+            "The code for this data question was not run, as there is no sandbox, so figures in the reply are not "
+            "computed. On Linux, install bubblewrap."
+        )
+        return
+    await desk.doing("Running the code")
+    outcome = await sandbox.run(opening + code, folder, confined=confined)
+    where = "in the sandbox" if confined else "without a sandbox, as you allowed"
+    if outcome.ok and outcome.output:
+        result = re.sub(r"\n?(Name: .*, )?dtype: \w+$", "", outcome.output)
+        case.data_report = Evidence("D", f"The computed result of {shorten(code, 200)}", result, f"Python {where}")
+    else:
+        case.data_error = shorten(outcome.output.rpartition("\n")[2], 200) or "It printed nothing."
+    await desk.step(f"2. D: ran code {where}", f"{code}\n→ {outcome.output}")

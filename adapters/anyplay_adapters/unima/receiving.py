@@ -1,0 +1,115 @@
+"""Step 1: reads the inputs that bear on the request, and restates it."""
+
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from anyplay_adapters.composite import Job
+from anyplay_adapters.protocol import ModelError
+from anyplay_adapters.readers.excerpts import excerpt
+from anyplay_adapters.unima import cues, lessons
+from anyplay_adapters.unima.describing import substance
+from anyplay_adapters.unima.desk import Desk
+from anyplay_adapters.unima.report import Case, Commission, Content, Evidence, Exhibit, Source, Turntable
+from anyplay_sessions.errors import AnyplayError
+from anyplay_sessions.parts import Code, Media, Parts, Text, modality_of
+from anyplay_sessions.wording import shorten
+
+_RECALLED = 3
+
+
+class Restated(Struct):
+    request: Annotated[str, Meta(min_length=1, max_length=300)]
+
+
+def prose(parts: Parts) -> str:
+    return " ".join(part.text.strip() for part in parts if isinstance(part, Text)).strip()
+
+
+def open_case(job: Job) -> Case:
+    exhibits = []
+    for turn, messages in enumerate([*job.history, (job.prompt, ())], 1):
+        for own, parts in enumerate(messages):
+            for part in parts:
+                if isinstance(part, Media | Code):
+                    kind = modality_of(part)
+                    label = (
+                        f"The {kind.label} that you made in turn {turn}"
+                        if own
+                        else f"The user's {kind.label} {part.name}"
+                    )
+                    exhibits.append(Exhibit(kind, turn, bool(own), part, _content_of(part), label.strip()))
+    return Case(prose(job.prompt) or "Describe what is attached.", len(job.history) + 1, exhibits)
+
+
+def _content_of(part: Media | Code) -> Content | None:
+    if isinstance(part, Code):
+        return Source(part.text, part.language)
+    try:
+        content: Content = msgspec.json.decode(part.state, type=Content)
+    except msgspec.DecodeError:
+        return None
+    return content
+
+
+async def receive(desk: Desk) -> None:
+    case = desk.case
+    case.evidence = []
+    for exhibit in _bearing_on(case):
+        await desk.doing(f"Reading {exhibit.part.name if exhibit.part else ''}".strip())
+        text, by = await _read(desk, exhibit)
+        case.evidence.append(evidence := Evidence(f"E{len(case.evidence) + 1}", exhibit.label, text, by))
+        await desk.step(f"1. {evidence.id}: {evidence.label}", f"{text}\n(read by {by})")
+    case.restated = case.request
+    last_reply = prose(desk.job.history[-1][1]) if desk.job.history else ""
+    known = " ".join(evidence.text for evidence in case.evidence) or last_reply
+    if desk.options.reasoning and known and cues.refers_back(case.request) and len(case.request) < 300:
+        await desk.doing("Restating the request")
+        question = f"Known: {shorten(known, desk.characters // 8)}\nRequest: {case.request}"
+        case.restated = (await desk.fill(lessons.RESTATE, question, Restated)).request
+    await desk.step("1. The request" + ", restated" * (case.restated != case.request), shorten(case.restated, 2000))
+
+
+def _bearing_on(case: Case) -> list[Exhibit]:
+    """All that is attached now, and the few earlier exhibits that the request may mean."""
+    attached = [each for each in case.exhibits if each.turn == case.turn]
+    earlier = [each for each in case.exhibits if each.turn < case.turn]
+    named = cues.modalities_named(case.request)
+    if attached:
+        earlier = [
+            each for each in earlier if each.modality in named and each.modality not in {a.modality for a in attached}
+        ]
+    meant, _ = cues.referent(case.request, earlier)
+    if not meant or not (
+        cues.refers_back(case.request) or "?" in case.request or cues.ordinal(case.request) is not None
+    ):
+        return attached
+    fellows = [each for each in earlier if each.turn == meant.turn and (not named or each.modality in named)]
+    one_of_each = [
+        next((each for each in reversed(earlier) if each.modality is kind), meant)
+        for kind in named
+        if kind is not meant.modality
+    ]
+    recalled = [meant] if cues.ordinal(case.request) is not None else [meant, *one_of_each, *fellows]
+    chosen = list({id(each): each for each in recalled}.values())[:_RECALLED]
+    return sorted(chosen, key=lambda each: each.turn) + attached
+
+
+async def _read(desk: Desk, exhibit: Exhibit) -> tuple[str, str]:
+    assert exhibit.part
+    # A model's picture may differ from its prompt, so it is looked at. The rest was made exactly from its record.
+    if exhibit.content and isinstance(exhibit.part, Media) and not isinstance(exhibit.content, Commission | Turntable):
+        return excerpt(
+            substance(exhibit.content), desk.case.request, desk.characters
+        ), "the record that it was made from"
+    asked = desk.options.dense_captions and prose(desk.job.prompt)
+    question = f"{desk.case.request} {desk.fault}".strip() if asked else ""
+    try:
+        reading = await desk.reader.read(exhibit.part, question)
+    except (AnyplayError, ModelError) as error:
+        await desk.notice(f"{exhibit.part.name} could not be read. {error}")
+        return "It could not be read.", "nothing"
+    if reading.gap:
+        await desk.notice(f"{exhibit.part.name or 'The code'}: {reading.gap}")
+    return reading.text, reading.by

@@ -1,0 +1,1 @@
+"""What UniMA makes without a model: scenes, animations, charts, solids and documents."""

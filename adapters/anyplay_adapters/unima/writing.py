@@ -1,0 +1,65 @@
+"""The planner's free writing: answers, documents and code."""
+
+from collections.abc import Sequence
+
+from anyplay_adapters.calls import Draw, Said, said
+from anyplay_adapters.protocol import Message
+from anyplay_adapters.readers.excerpts import excerpt
+from anyplay_adapters.unima import lessons
+from anyplay_adapters.unima.desk import Desk
+from anyplay_adapters.unima.receiving import prose
+from anyplay_adapters.unima.report import Evidence, Source
+from anyplay_sessions.parts import Code
+from anyplay_sessions.splitting import split_code
+from anyplay_sessions.wording import count, shorten
+
+_TOKENS = {lessons.ANSWER: (200, 1024), lessons.PAPER: (260, 2048), lessons.CODE: (400, 2048)}  # frugal, and not
+
+
+def known(evidence: Sequence[Evidence], request: str, budget: int) -> str:
+    """Short pieces of evidence stay whole, and the long ones share what is left."""
+    shares, left = {}, budget
+    for index, each in enumerate(sorted(evidence, key=lambda each: len(each.text))):
+        shares[each.id] = min(len(each.text), max(200, left // (len(evidence) - index)))
+        left -= shares[each.id]
+    return "\n".join(f"{each.label}: {excerpt(each.text, request, shares[each.id])}" for each in evidence)
+
+
+async def write(desk: Desk, instructions: str, task: str) -> Said:
+    job, case = desk.job, desk.case
+    facts = known(case.known, case.request, desk.characters)
+    avoid = f"\n\nAvoid this fault: {desk.fault}" if desk.fault else ""
+    exchanges, notices = _recent(desk)
+    history = [
+        said("system", f"{instructions}\n\n{job.system_prompt}".strip()),
+        *exchanges,
+        said("user", (f"Known:\n{facts}\n\n" if facts else "") + task + avoid),
+    ]
+
+    async def enough(text: str) -> bool:
+        await desk.doing(f"Writing: …{' '.join(text[-70:].split())}")
+        return instructions is lessons.CODE and text.count("```") >= 2
+
+    sampling = job.sampling
+    draw = desk.draw if desk.fault else Draw(sampling.temperature or 0.0, job.seed, sampling.top_p)
+    limit = sampling.max_tokens or _TOKENS[instructions][not desk.options.frugal]
+    result = await desk.models.say(desk.options.planner, history, limit, draw, enough)
+    result.notices += notices + ["The evidence was shortened to fit the planner."] * ("[…]" in facts)
+    return result
+
+
+def _recent(desk: Desk) -> tuple[list[Message], list[str]]:
+    messages: list[Message] = []
+    left = desk.characters
+    for prompt, reply in reversed(desk.job.history):
+        pair = [shorten(prose(parts), desk.characters // 3) or "(no words)" for parts in (prompt, reply)]
+        if (left := left - sum(map(len, pair))) < 0:
+            unseen = count(len(desk.job.history) - len(messages) // 2, "exchange")
+            return messages, [f"The words of the oldest {unseen} did not fit the planner and went unseen."]
+        messages[:0] = [said("user", pair[0]), said("assistant", pair[1])]
+    return messages, []
+
+
+def source_in(text: str) -> Source:
+    block = next((part for part in split_code(text) if isinstance(part, Code)), Code(text))
+    return Source(block.text.strip("\n"), block.language.lower())

@@ -1,0 +1,39 @@
+"""What replies and scorers share: the library, the models and the mesh renderer."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from anyplay_adapters.calls import Models
+from anyplay_adapters.catalog import Catalog
+from anyplay_adapters.composite import Workshop
+from anyplay_adapters.pool import Confirm, Pool
+from anyplay_adapters.remote import OnEvent
+from anyplay_sessions.store.library import Library
+
+if TYPE_CHECKING:
+    from anyplay_sessions.media.renderer import MeshRenderer
+
+
+@dataclass
+class Services:
+    library: Library
+    catalog: Catalog
+    pool: Pool
+    may_run: Confirm
+
+    @cached_property
+    def renderer(self) -> "MeshRenderer":
+        from anyplay_sessions.media.renderer import MeshRenderer
+
+        return MeshRenderer(self.library.files)
+
+    def workshop(self, folder: Path, on_event: OnEvent) -> Workshop:
+        models = Models(self.catalog, self.pool, self.library.answers, folder, on_event)
+        return Workshop(models, self.library.files, self.renderer, self.may_run)
+
+    async def close(self) -> None:
+        await self.pool.close()
+        if "renderer" in vars(self):
+            await self.renderer.close()
