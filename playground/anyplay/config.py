@@ -2,13 +2,14 @@
 
 import os
 import tomllib
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import platformdirs
 
-from anyplay_sessions.errors import BadInput
+from anyplay_sessions.errors import BadInput, StorageError
 from anyplay_sessions.media import text_files
 
 
@@ -40,3 +41,26 @@ def read_config(folder: Path) -> Config:
             f"{path} cannot be used: {problem}. Correct it: it takes `default_model` and [models.NAME] tables."
         ) from error
     return config
+
+
+def change_config(folder: Path, keys: Sequence[str], values: Mapping[str, object]) -> None:
+    """Sets values in the table at `keys`, or removes those that are None. Comments and the rest stay."""
+    import tomlkit
+
+    read_config(folder)
+    path = (folder / "config.toml").resolve()
+    table: Any = (document := tomlkit.parse(text_files.decode(path.read_bytes()) or "" if path.exists() else ""))
+    for key in keys:
+        table = table.setdefault(key, tomlkit.table(is_super_table=key != keys[-1]))
+    for name, value in values.items():
+        if value is None:
+            table.pop(name, None)
+        else:
+            table[name] = value
+    try:
+        (partial := path.with_suffix(".partial")).write_text(document.as_string(), encoding="utf-8")
+        partial.replace(path)
+    except OSError as error:
+        raise StorageError(
+            f"{path} could not be written ({error.strerror}). Check its disk and permissions."
+        ) from error

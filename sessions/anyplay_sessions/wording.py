@@ -35,3 +35,8 @@ def shorten(text: str, length: int) -> str:
 def encodable(text: str) -> str:
     """Replaces lone surrogates, which neither SQLite nor UTF-8 can hold."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def visible(text: str) -> str:
+    """Spells out the characters that could hide or reorder text."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)

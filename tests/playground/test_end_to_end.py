@@ -67,6 +67,7 @@ def test_three_turns_with_smolvlm_are_scored_kept_and_exported(desktop, library,
         assert replies(library)[-1].error is None
         return text_of(replies(library)[-1].parts).lower()
 
+    (library.folder / "config.toml").write_text('default_model = "smolvlm"')
     with desktop.anyplay() as program:
         desktop.do("key", "ctrl+o")
         desktop.focus("Attach Files")

@@ -12,6 +12,7 @@ from anyplay_widgets.part_actions import parts_data
 from anyplay_widgets.parts_view import PartsView
 from anyplay_widgets.score_card import ScoreCard
 from anyplay_widgets.stage import Stage
+from anyplay_widgets.trace_view import TraceView
 
 _SCORES_BESIDE_FROM = 620
 _ENDINGS = {
@@ -61,6 +62,7 @@ class ReplyView(QWidget):
             spacing=2,
         )
         header.insertSpacing(1, 6)
+        self.trace = TraceView()
         self.parts = PartsView(stage)
         self.activity = Label(tone="muted", wrap=True)
         self._bar = QProgressBar(textVisible=False)
@@ -72,7 +74,7 @@ class ReplyView(QWidget):
         self.scores.expectation_wanted.connect(lambda field: requests.expectation.emit(self.turn, field))
         self._layout = row(spacing=14, margins=(12, 0))
         self._layout.addLayout(
-            column(header, self.parts, self.activity, self._bar, self.problem, self.notices, STRETCH), 1
+            column(header, self.trace, self.parts, self.activity, self._bar, self.problem, self.notices, STRETCH), 1
         )
         self._layout.addLayout(column(self.scores, STRETCH, spacing=0))
         self.setLayout(self._layout)
@@ -85,6 +87,7 @@ class ReplyView(QWidget):
 
     def show_progress(self, reply: Reply, activity: str, fraction: float | None) -> None:
         self.reply = reply
+        self.trace.show_steps(reply.trace, running=reply.status is Status.RUNNING)
         self.parts.set_parts(reply.parts)
         self.parts.setHidden(not reply.parts)
         self.activity.say(activity and f"{activity}…")

@@ -10,7 +10,7 @@ import transformers
 
 from anyplay_adapters import devices
 from anyplay_adapters.hf import checkpoint, int8
-from anyplay_adapters.hf.completion import Completer
+from anyplay_adapters.hf.completion import Completer, has_examples
 from anyplay_adapters.hf.options import Options
 from anyplay_adapters.hf.prefix_cache import Prefix, PrefixCaches
 from anyplay_adapters.hf.prompting import Encoded, Prompter
@@ -73,7 +73,7 @@ class ChatModel:
         self._caches = PrefixCaches(self._image_token)
         self._context = getattr(config.get_text_config(), "max_position_embeddings", None) or 2**31
         stamps = [(str(path), path.stat().st_mtime) for path in checkpoint.weight_files(folder)]
-        self._completer = Completer(self._model, self._prompter.tokenizer, f"{stamps} {precision}", self._context)
+        self._completer = Completer(self._model, self._prompter, f"{stamps} {precision}", self._context)
 
     def generate(self, request: Request, emit: Emit) -> None:
         with self._running():
@@ -98,7 +98,7 @@ class ChatModel:
         return list(torch.stack([logits[tokens].logsumexp(0) for tokens in own]).softmax(0).tolist())
 
     def _next_logits(self, request: Request, emit: Emit) -> Any:
-        if len(request.history) > 1 and not _has_images(request):
+        if has_examples(request) and not _has_images(request):
             return self._completer.next_logits(request, emit)
         prompt = self._prompter.fit(request.history, self._context, 1, emit)
         inputs, _ = self._inputs(prompt)

@@ -15,6 +15,7 @@ import safetensors.torch
 import torch
 import transformers
 
+from anyplay_adapters.hf.prompting import Prompter
 from anyplay_adapters.protocol import Emit, ModelError, Progress, Request
 
 _KEPT_FILES = 32
@@ -41,10 +42,15 @@ class _RoomyLayer(transformers.DynamicLayer):  # type: ignore[misc]
         return self.keys, self.values
 
 
+def has_examples(request: Request) -> bool:
+    return any(message.role == "assistant" for message in request.history)
+
+
 class Completer:
-    def __init__(self, model: Any, tokenizer: Any, identity: str, context: int) -> None:
+    def __init__(self, model: Any, prompter: Prompter, identity: str, context: int) -> None:
         """`identity` tells these weights from all others, for the stored prefixes."""
-        self._model, self._tokenizer, self._identity, self._context = model, tokenizer, identity, context
+        self._model, self._prompter, self._identity, self._context = model, prompter, identity, context
+        self._tokenizer = prompter.tokenizer
         layers = transformers.DynamicCache(config=model.config).layers
         text = model.config.get_text_config()
         plain = all(type(layer) is transformers.DynamicLayer for layer in layers) and not hasattr(text, "v_head_dim")
@@ -81,6 +87,10 @@ class Completer:
         return llguidance.hf.from_tokenizer(self._tokenizer)
 
     def _begin(self, request: Request, opening: list[int], emit: Emit) -> tuple[Any, Any]:
+        if not has_examples(request):
+            cache = transformers.DynamicCache(config=self._model.config)
+            ids = self._prompter.fit(request.history, self._context, 1, emit).ids
+            return self._read([*ids, *opening], cache, emit), cache
         *fixed, case = request.history
         examples = "".join(message.text + ("\n" if message.role == "user" else "\n\n") for message in fixed)
         prefix = self._tokenizer(examples)["input_ids"]

@@ -2,9 +2,10 @@
 
 import re
 
-_STOP_WORDS = frozenset(
-    ["a", "an", "and", "are", "as", "at", "be", "by", "can", "could", "did", "do", "does", "for", "from", "had", "has", "have", "how", "i", "in", "is", "it", "its", "me", "my", "of", "on", "or", "please", "that", "the", "their", "them", "there", "these", "they", "this", "those", "to", "was", "we", "were", "what", "when", "where", "which", "who", "why", "will", "with", "would", "you", "your"]
-)
+_SMALL_WORDS = """a an and are as at be by can could did do does for from had has have how i in is it its me my of on or
+please that the their them there these they this those to was we were what when where which who why will with would you
+your"""
+_STOP_WORDS = frozenset(_SMALL_WORDS.split())
 _PIECE = 400
 
 

@@ -34,77 +34,80 @@ class Agent:
 
     async def _reason(self) -> None:
         """Ends with the soundest report in the case."""
-        first, case = self._desk, self._desk.case
-        faults = await self._chain(first, 1, [])
+        desk, case = self._desk, self._desk.case
+        retries = desk.options.retries * desk.options.verification
+        faults = await self._chain(desk, 1, [], last=not retries)
         best = (faults, case.items)
-        for attempt in range(1, first.options.retries + 1):
-            if not faults or not first.options.verification:
+        for attempt in range(1, retries + 1):
+            if not faults:
                 break
-            step = await checking.judge(first, faults)
-            await first.step(f"Judger: back to step {step}", "\n".join(fault.text for fault in faults))
-            before = case.items
-            faults = await self._chain(first.again(attempt, " ".join(fault.text for fault in faults)), step, faults)
-            if len(faults) < len(best[0]) or not best[1]:
+            step = await checking.judge(desk, faults)
+            await desk.step(f"Judger: back to step {step}", _lines(faults))
+            before = (faults, case.items)
+            faults = await self._chain(desk.again(attempt, _lines(faults)), step, faults, last=attempt == retries)
+            if case.items and (len(faults) < len(best[0]) or not best[1]):
                 best = (faults, case.items)
-            if case.items and case.items == before and step == 3:
+            if case.items and (faults, case.items) == before:
                 break  # the planner stands by it
-        faults, case.items = best
-        if not case.items:
+        if not best[1]:
             raise ModelError(f"The planner gave no usable plan. {faults[0].text}")
+        faults, case.items = best
         for fault in faults:
-            await first.notice(f"Unresolved fault: {fault.text}")
+            await desk.notice(f"Unresolved fault: {fault.text}")
 
-    async def _chain(self, desk: Desk, start: int, faults: list[Fault]) -> list[Fault]:
-        """Runs the steps from `start`. Only that step hears of the fault."""
-        plain, case = self._desk, self._desk.case
+    async def _chain(self, desk: Desk, start: int, faults: list[Fault], *, last: bool) -> list[Fault]:
+        """Runs the steps from `start`, and returns the new faults. Only that step hears of the old ones."""
+        plain, case, verifying = self._desk, self._desk.case, desk.options.verification
+        faulty = {fault.item for fault in faults}
+        sound = [item for at, item in enumerate(case.items) if at not in faulty] if start == 3 else []
+        case.items = []
         try:
             if start <= 1:
                 await receiving.receive(desk)
             if start <= 2 and desk.options.reasoning:
                 await analysis.analyse(desk if start == 2 else plain)
-            await self._plan(desk if start == 3 else plain, faults if start == 3 else [])
+            desk = desk if start == 3 else plain
+            if start < 3 or None in faulty:
+                mending = start == 3 and bool(case.wishes and checking.check_outputs(plain))
+                desk, sound = plain if mending else desk, []
+                await desk.doing("Planning")
+                case.wishes = await (planning.mend_outputs if mending else planning.list_outputs)(desk)
+                listing = "\n".join(f"{wish.make}: {wish.of}" for wish in case.wishes)
+                await desk.step(f"3. Tool list: {count(len(case.wishes), 'output')}", listing)
+            faults = checking.check_outputs(plain) if verifying else []
+            if last or not faults:
+                case.items = await self._draft(desk, sound)
+                await desk.step("4. The report", _report(case))
         except Unreadable as error:
-            case.items = []
             await desk.step("The planner's answer cannot be read", error.raw)
             return [Fault(str(error), 3 if case.restated else 1)]
-        await desk.step("4. The report", _report(case))
-        if not desk.options.verification:
-            return []
+        return await self._verdict(faults) if verifying else []
+
+    async def _verdict(self, faults: list[Fault]) -> list[Fault]:
+        desk = self._desk
         await desk.doing("Checking the plan")
         try:
-            faults = await checking.check(plain)
+            faults = faults + (await checking.check(desk) if desk.case.items else [])
         except Unreadable as error:
             await desk.notice(f"The plan went unchecked. {error}")
-            return []
-        await desk.step(f"Checker: {'failed' if faults else 'passed'}", "\n".join(fault.text for fault in faults))
+            return faults
+        await desk.step(f"Checker: {'failed' if faults else 'passed'}", _lines(faults))
         return faults
 
-    async def _plan(self, desk: Desk, faults: list[Fault]) -> None:
+    async def _draft(self, desk: Desk, sound: list[Item]) -> list[Item]:
         """Drafts that had no fault are kept."""
-        case, faulty = desk.case, {fault.item for fault in faults}
-        if faults and None not in faulty:
-            wishes, sound = (
-                [item.wish for item in case.items],
-                [i for at, i in enumerate(case.items) if at not in faulty],
-            )
-        else:
-            await desk.doing("Planning")
-            wishes = await planning.list_outputs(desk)
-            listing = "\n".join(f"{wish.make}: {wish.of}" for wish in wishes)
-            await desk.step(f"3. Tool list: {count(len(wishes), 'output')}", listing)
-            same_kinds = [wish.make for wish in wishes] == [item.wish.make for item in case.items]
-            if faults and same_kinds and desk.options.frugal:
-                return  # the small Checker doubts only the kinds
-            sound = []
         items: list[Item] = []
-        for wish in wishes:
-            if kept := next((item for item in sound if item.wish is wish), None):
-                items.append(kept)
-                continue
-            await desk.doing(f"Drafting the {wish.make}")
-            items.append(item := await planning.Drafter(desk, wish, items, alone=len(wishes) == 1).draft())
-            await desk.step(f"3. Drafted {phrase(item.content)}", shorten(substance(item.content), 600))
-        case.items = items
+        for wish in desk.case.wishes:
+            if not (item := next((item for item in sound if item.wish is wish), None)):
+                await desk.doing(f"Drafting the {wish.make}")
+                item = await planning.Drafter(desk, wish, items, alone=len(desk.case.wishes) == 1).draft()
+                await desk.step(f"3. Drafted {phrase(item.content)}", shorten(substance(item.content), 600))
+            items.append(item)
+        return items
+
+
+def _lines(faults: list[Fault]) -> str:
+    return "\n".join(fault.text for fault in faults)
 
 
 def _report(case: Case) -> str:

@@ -37,16 +37,31 @@ async def latest_sheet(desk: Desk) -> tables.Sheet | None:
     return None
 
 
+def _is_about(request: str, sheet: tables.Sheet) -> bool:
+    cells = words(" ".join(cell for row in [sheet.header, *sheet.rows[:200]] for cell in row))
+    ranks = re.search(r"(?i)\b(how (many|much)|most|least|\w{3,}est|rows?)\b", request)
+    return bool(cells & words(request) or ranks or _ARITHMETIC.search(request)) or (
+        Modality.DOCUMENT in cues.modalities_named(request)
+    )
+
+
 async def analyse(desk: Desk) -> None:
     case = desk.case
     case.data_report, case.data_error = None, ""
     sheet = await latest_sheet(desk)
+    attached = any(each.turn == case.turn and each.modality is Modality.DOCUMENT for each in case.exhibits)
+    if sheet and not attached and not _is_about(case.request, sheet):
+        sheet = None
     code = ""
     if sheet or (cues.numbers(case.request) and _ARITHMETIC.search(case.request)):
         await desk.doing("Looking for something to compute")
         table = f"{shorten(sheet.outline(2).partition(chr(10))[2].replace(chr(10), ' / '), 400)}\n" if sheet else ""
         columns = f"Rows: {table}Columns: {shorten(', '.join(sheet.header), 600)}\n" if sheet else ""
-        code = (await desk.fill(lessons.ANALYSIS, f"{columns}Request: {shorten(case.request, 1000)}", Program)).code
+        code = (
+            await desk.fill(
+                lessons.ANALYSIS, f"{columns}Request: {shorten(cues.questions_in(case.request), 1000)}", Program
+            )
+        ).code
     if not code.strip():
         await desk.step("2. Not a data question")
         return

@@ -9,18 +9,18 @@ from msgspec import Struct
 from anyplay_adapters.calls import Lesson
 from anyplay_adapters.readers.excerpts import words
 from anyplay_adapters.readers.syntax import syntax_error
-from anyplay_adapters.unima import cues, lessons
-from anyplay_adapters.unima.describing import phrase, substance
+from anyplay_adapters.unima import cues, lessons, wants
+from anyplay_adapters.unima.describing import substance
 from anyplay_adapters.unima.desk import Desk
 from anyplay_adapters.unima.report import Case, Fault, Item, Paper, Refusal, Source, Speech, Words
 from anyplay_adapters.unima.tools import painting
 from anyplay_adapters.unima.tools.charts import Chart
 from anyplay_adapters.unima.tools.editing import colour_named
 from anyplay_adapters.unima.tools.scene import Scene
+from anyplay_sessions.dialogue import AUTO
 from anyplay_sessions.wording import shorten
 
 STEPS = {"reading": 1, "analysis": 2, "planning": 3}
-_DOUBT = 0.7  # a small checker often leans to No on a sound plan, and a retry is dear
 _PLAIN_COLOURS = ("red", "green", "blue", "yellow", "orange", "purple", "pink", "brown", "black", "white")
 _REVIEW = Lesson(
     "You check an assistant's plan before it is carried out. Fail it only for a clear fault: an output that is "
@@ -38,6 +38,16 @@ class Ruling(Struct):
     step: Literal["reading", "analysis", "planning"]
 
 
+def check_outputs(desk: Desk) -> list[Fault]:
+    """The tool list is checked before anything is drafted, as drafts are dear."""
+    request, wishes = desk.case.request, desk.case.wishes
+    if desk.job.mode != AUTO or not desk.options.frugal:
+        return []
+    faults = [f"The request asks for the {kind}, which the plan lacks." for kind in wants.missing(request, wishes)]
+    faults += [f"The request does not ask for the {wish.make}." for wish in wants.unwanted(request, wishes)]
+    return [Fault(text, 3) for text in faults]
+
+
 async def check(desk: Desk) -> list[Fault]:
     """Rules first, as they are sure and free; then the planner as a critic."""
     case = desk.case
@@ -45,7 +55,8 @@ async def check(desk: Desk) -> list[Fault]:
     for index, item in enumerate(case.items):
         if text := _fault_in(case, item):
             faults.append(Fault(text, 3, index))
-    if faults or any(isinstance(item.content, Refusal) for item in case.items):
+    # As a critic, the small planner does no better than chance.
+    if faults or desk.options.frugal or any(isinstance(item.content, Refusal) for item in case.items):
         return faults
     return [Fault(text)] if (text := await _criticism(desk)) else []
 
@@ -61,19 +72,12 @@ async def judge(desk: Desk, faults: list[Fault]) -> int:
 
 async def _criticism(desk: Desk) -> str:
     case, planner = desk.case, desk.options.planner
-    plan = "; ".join(phrase(item.content) for item in case.items)
-    if not desk.options.frugal:
-        evidence = "\n".join(f"{each.id}, {each.label}: {shorten(each.text, 2000)}" for each in case.known)
-        report = "\n".join(f"{item.modality}: {shorten(substance(item.content), 3000)}" for item in case.items)
-        forced = f" (The output must be {desk.job.mode}.)" * (desk.job.mode != "auto")
-        question = f"Request: {case.request}{forced}\nEvidence:\n{evidence or 'none'}\nPlan:\n{report}"
-        review = await desk.models.fill(planner, _REVIEW.about(question), Review)
-        return "" if review.passes else review.fault or "The Checker gave no reason."
-    if desk.job.mode != "auto" or any(item.edited for item in case.items):
-        return ""
-    question = f"Request: {shorten(case.request, 600)}\nPlan: {plan}\nDoes the plan give what is asked?"
-    _, no = await desk.models.choose(planner, lessons.CHECK.about(question), ["Yes", "No"])
-    return f"The plan ({plan}) may not give what is asked." if no > _DOUBT else ""
+    evidence = "\n".join(f"{each.id}, {each.label}: {shorten(each.text, 2000)}" for each in case.known)
+    report = "\n".join(f"{item.modality}: {shorten(substance(item.content), 3000)}" for item in case.items)
+    forced = f" (The output must be {desk.job.mode}.)" * (desk.job.mode != AUTO)
+    question = f"Request: {case.request}{forced}\nEvidence:\n{evidence or 'none'}\nPlan:\n{report}"
+    review = await desk.models.fill(planner, _REVIEW.about(question), Review)
+    return "" if review.passes else review.fault or "The Checker gave no reason."
 
 
 def _fault_in(case: Case, item: Item) -> str:

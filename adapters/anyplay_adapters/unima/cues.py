@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from anyplay_adapters.readers.excerpts import words
+from anyplay_adapters.readers.excerpts import sentences, words
 from anyplay_adapters.unima.report import Exhibit
 from anyplay_adapters.unima.tools.scene import Scene
 from anyplay_sessions.parts import Modality
@@ -18,6 +18,7 @@ _NOUNS = {
     Modality.CODE: "code|function|script|program|query",
     Modality.THREE_D: "mesh|model|3d",
 }
+_DEFINITE = r"\b(?:the|this|that|these|those|your|my|both|which) (?:\w+ )?"
 _BACK = re.compile(
     r"\b(it|its|them|they|their|those|these|this|same|again|earlier|previous|above|attached|you (just|drew|made|said)|"
     r"(the|your|my) (\w+ )?(one|" + "|".join(_NOUNS.values()) + r")s?|that(?=\s*(\W|$|one|aloud|out|in|into|as|to)))\b",
@@ -52,7 +53,17 @@ def ordinal(text: str) -> int | None:
 
 
 def modalities_named(text: str) -> list[Modality]:
-    return [modality for modality, nouns in _NOUNS.items() if re.search(rf"(?i)\b({nouns})s?\b", text)]
+    """Those of things that exist already, as in "the first picture"."""
+    return [modality for modality, nouns in _NOUNS.items() if re.search(rf"(?i){_DEFINITE}({nouns})s?\b", text)]
+
+
+def without_references(text: str) -> str:
+    return re.sub(rf"(?i){_DEFINITE}({'|'.join(_NOUNS.values())})s?\b", "it", text)
+
+
+def questions_in(text: str) -> str:
+    """A reader or the code interpreter is only distracted by the orders beside a question."""
+    return " ".join(sentence for sentence in sentences(text) if sentence.endswith("?")) or text
 
 
 def referent(text: str, exhibits: Sequence[Exhibit]) -> tuple[Exhibit | None, int | None]:

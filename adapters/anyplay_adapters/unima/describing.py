@@ -45,7 +45,7 @@ def substance(content: Content) -> str:
         case Sheet():
             return content.outline(30)
         case Scene():
-            return f"{phrase(content).capitalize()}. {content.layout()}".strip()
+            return f"A{phrase(content)[1:]}. {content.layout()}".strip()
         case Chart():
             return f"{phrase(content)}: {content.data()}"
         case _:

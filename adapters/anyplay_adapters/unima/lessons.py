@@ -28,11 +28,11 @@ RESTATE = Lesson(
 )
 
 PLAN = Lesson(
-    "List, in order, the outputs that each request asks for, as JSON. Kinds: answer (a reply in words), picture, chart, "
-    "speech, music, sound, video, document, spreadsheet, code, 3d, edit (a change to something earlier). "
+    "List, in order, the outputs that each request asks for, as JSON. Kinds: answer (a reply in words), picture, "
+    "chart, speech, music, sound, video, document, spreadsheet, code, 3d, edit (a change to something earlier). "
     "A question about a medium needs only an answer.",
     [
-        _plan("Sketch five small boats.", "picture: five small boats"),
+        _plan("Sketch five small boats and a pier.", "picture: five small boats and a pier"),
         _plan("What makes a video look blurry?", "answer: the question"),
         _plan("Read out 'mind the gap' for me.", "speech: 'mind the gap'"),
         _plan("I want a Rust program that sorts names.", "code: sorting names in Rust"),
@@ -53,6 +53,7 @@ PLAN = Lesson(
             "code: shell script that rings a bell",
         ),
         _plan("How many did you draw?", "answer: the question", context="Earlier: image"),
+        _plan("Good evening!", "answer: the greeting"),
         _plan("Next, a movie of a fish.", "video: a fish", context="Earlier: image, code"),
     ],
 )
@@ -220,22 +221,6 @@ ANALYSIS = Lesson(
     ],
 )
 
-
-def _verdict(request: str, plan: str, verdict: str) -> tuple[str, str]:
-    return f"Request: {request}\nPlan: {plan}\nDoes the plan give what is asked?", verdict
-
-
-CHECK = Lesson(
-    "Answer Yes if the plan gives the outputs that the request asks for, and No if one is missing, wrong or unwanted.",
-    [
-        _verdict("Sketch five boats.", "a picture of 5 boats", "Yes"),
-        _verdict("Sketch a fox and say its name aloud.", "a picture of a fox", "No"),
-        _verdict("What makes a video blurry?", "an answer in words", "Yes"),
-        _verdict("What makes a video blurry?", "an animation of a camera spinning", "No"),
-        _verdict("Export a table of metals, and code to read it.", "a table of Metal, Symbol; python code", "Yes"),
-        _verdict("Show a kite drifting, animated.", "an answer in words", "No"),
-    ],
-)
 
 JUDGE = Lesson(
     "A plan was found faulty. Name the step to redo, as JSON: "

@@ -85,7 +85,7 @@ async def _inspect(desk: Desk, item: Item, path: Path) -> tuple[bool, str]:
             ask = said("user", question, protocol.Part("image", path=str(path)))
             answer = await desk.models.read(desk.options.vision, [ask], 8)
             return not answer.lower().startswith("no"), f"{question} {desk.options.vision}: {answer}"
-    return True, f"It opens as {checked.format.upper()}."
+    return True, f"It opens as {checked.language or checked.format.upper()}."
 
 
 async def _make(desk: Desk, item: Item, seed: int) -> Made:

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from anyplay_adapters.readers.excerpts import words
 from anyplay_adapters.readers.tables import Sheet
-from anyplay_adapters.unima import cues, lessons, staging, writing
+from anyplay_adapters.unima import cues, lessons, staging, wants, writing
 from anyplay_adapters.unima.describing import substance
 from anyplay_adapters.unima.desk import Desk
 from anyplay_adapters.unima.receiving import prose
@@ -36,22 +36,8 @@ from anyplay_sessions.dialogue import AUTO
 from anyplay_sessions.parts import Code, Media, Modality, fenced
 from anyplay_sessions.wording import shorten
 
-_ONLY_A_REFERENCE = {
-    "read",
-    "say",
-    "speak",
-    "aloud",
-    "out",
-    "loud",
-    "now",
-    "answer",
-    "reply",
-    "last",
-    "again",
-    "speech",
-    "turn",
-    "into",
-}
+_ONLY_A_REFERENCE = words("read say speak aloud out loud now answer reply last again speech turn into then")
+_ANSWER = Wish("answer", "the question")
 _Cell = Annotated[str, Meta(max_length=120)]
 
 
@@ -66,26 +52,35 @@ class Rows(Struct):
 async def list_outputs(desk: Desk) -> list[Wish]:
     case, mode = desk.case, desk.job.mode
     if mode == Modality.TEXT or (not prose(desk.job.prompt) and mode == AUTO):
-        return [Wish("answer", "the question")]
+        return [_ANSWER]
     kinds = [kind for kind, modality in KINDS.items() if mode in (AUTO, modality)]
     kinds += [EDIT] * any(mode in (AUTO, exhibit.modality) for exhibit in case.exhibits)
-    lines = [
-        f"{heading}: {', '.join(dict.fromkeys(exhibit.modality.value for exhibit in exhibits))}"
-        for heading, now in (("Earlier", False), ("Attached", True))
-        if (exhibits := [exhibit for exhibit in case.exhibits if (exhibit.turn == case.turn) == now])
-    ]
+    wishes = await _ask_for_outputs(desk, kinds)
+    return wants.tidied(case.request, wishes) if desk.options.reasoning else wishes
+
+
+async def mend_outputs(desk: Desk) -> list[Wish]:
+    """Asked again, a small planner repeats itself. So it is asked for each missing kind with no other choice."""
+    request, wishes = desk.case.request, desk.case.wishes
+    kept = [wish for wish in wishes if wish not in wants.unwanted(request, wishes)]
+    added = []
+    for kind in wants.missing(request, wishes):
+        if kind == "answer":
+            kept.insert(0, Wish(kind, shorten(cues.questions_in(request), 160)))
+            continue
+        offers = await _ask_for_outputs(desk, [kind])
+        added.append(next((offer for offer in offers if all(offer.of != wish.of for wish in kept)), offers[-1]))
+    return kept + added or [_ANSWER]
+
+
+async def _ask_for_outputs(desk: Desk, kinds: list[str]) -> list[Wish]:
+    case = desk.case
+    attached = [exhibit for exhibit in case.exhibits if exhibit.turn == case.turn]
+    present = ", ".join(dict.fromkeys(exhibit.modality.value for exhibit in attached or case.exhibits))
+    context = f"{'Attached' if attached else 'Earlier'}: {present}\n" if present else ""
     request = case.request if len(case.request) < 900 else f"{case.request[:500]} … {case.request[-400:]}"
     lesson = lessons.PLAN if desk.options.reasoning else lessons.PLAN_AT_ONCE
-    question = "\n".join([*lines[-1:], f"Request: {' '.join(request.split())}"])
-    wishes = (await desk.fill(lesson, question, Wishes, make=kinds)).outputs
-    # Two answers in a row are one, and so are two changes to the same thing.
-    merged = wishes[:1]
-    for wish in wishes[1:]:
-        if wish.make == merged[-1].make and wish.make in ("answer", EDIT) and cues.ordinal(wish.of) is None:
-            merged[-1] = Wish(wish.make, f"{merged[-1].of}; {wish.of}")
-        else:
-            merged.append(wish)
-    return merged
+    return (await desk.fill(lesson, f"{context}Request: {' '.join(request.split())}", Wishes, make=kinds)).outputs
 
 
 class Drafter:
@@ -136,7 +131,7 @@ class Drafter:
             case "video":
                 return await self._video(subject)
             case "document":
-                return Paper(await self._write(lessons.PAPER, self._task))
+                return writing.paper_in(await self._write(lessons.PAPER, self._task), self._wish.of)
             case "spreadsheet":
                 return await self._sheet(self._facts() + f"Table: {shorten(desk.case.request, 2000)}")
             case "code":
@@ -173,7 +168,8 @@ class Drafter:
             return Speech(meant[0])
         earlier = [i.content.text for i in self._before if isinstance(i.content, Words)]
         earlier = earlier or [prose(reply) for _, reply in desk.job.history[-1:] if not desk.case.evidence]
-        if any(earlier) and words(self._brief) <= _ONLY_A_REFERENCE:
+        repeats = re.search(r"(?i)\b(read|say|speak) (it|that|(the|your) (last )?(answer|reply))\b", desk.case.request)
+        if any(earlier) and (repeats or words(self._brief) <= _ONLY_A_REFERENCE):
             return Speech(re.sub(r"[*#`_]", "", earlier[-1]))
         return Speech((await desk.fill(lessons.SPEECH, f"{self._facts()}Recording: {self._brief}", Spoken)).say)
 
@@ -194,7 +190,7 @@ class Drafter:
             return Commission("video", subject, media)
         if media and not scene:
             return _no_tool("animate a picture that I did not draw as a scene", "video")
-        return await staging.animation(desk, subject, scene)
+        return await staging.animation(desk, self._brief if scene else subject, scene)
 
     async def _edit(self) -> tuple[Modality, Content]:
         target, position = cues.referent(self._brief, self._exhibits)

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from anyplay_adapters.composite import Job
 from anyplay_adapters.protocol import ModelError
-from anyplay_adapters.readers.excerpts import excerpt
+from anyplay_adapters.readers.excerpts import excerpt, words
 from anyplay_adapters.unima import cues, lessons
 from anyplay_adapters.unima.describing import substance
 from anyplay_adapters.unima.desk import Desk
@@ -67,7 +67,9 @@ async def receive(desk: Desk) -> None:
     if desk.options.reasoning and known and cues.refers_back(case.request) and len(case.request) < 300:
         await desk.doing("Restating the request")
         question = f"Known: {shorten(known, desk.characters // 8)}\nRequest: {case.request}"
-        case.restated = (await desk.fill(lessons.RESTATE, question, Restated)).request
+        restated = (await desk.fill(lessons.RESTATE, question, Restated)).request
+        if (words(restated) - words(case.request)) & words(known):  # else it has only lost details
+            case.restated = restated
     await desk.step("1. The request" + ", restated" * (case.restated != case.request), shorten(case.restated, 2000))
 
 
@@ -104,7 +106,7 @@ async def _read(desk: Desk, exhibit: Exhibit) -> tuple[str, str]:
             substance(exhibit.content), desk.case.request, desk.characters
         ), "the record that it was made from"
     asked = desk.options.dense_captions and prose(desk.job.prompt)
-    question = f"{desk.case.request} {desk.fault}".strip() if asked else ""
+    question = f"{cues.questions_in(desk.case.request)} {desk.fault}".strip() if asked else ""
     try:
         reading = await desk.reader.read(exhibit.part, question)
     except (AnyplayError, ModelError) as error:

@@ -123,6 +123,7 @@ class Case:
     evidence: list[Evidence] = field(default_factory=list)
     data_report: Evidence | None = None
     data_error: str = ""
+    wishes: list[Wish] = field(default_factory=list)
     items: list[Item] = field(default_factory=list)
 
     @property

@@ -1,5 +1,6 @@
 """The planner's free writing: answers, documents and code."""
 
+import re
 from collections.abc import Sequence
 
 from anyplay_adapters.calls import Draw, Said, said
@@ -8,7 +9,7 @@ from anyplay_adapters.readers.excerpts import excerpt
 from anyplay_adapters.unima import lessons
 from anyplay_adapters.unima.desk import Desk
 from anyplay_adapters.unima.receiving import prose
-from anyplay_adapters.unima.report import Evidence, Source
+from anyplay_adapters.unima.report import Evidence, Paper, Source
 from anyplay_sessions.parts import Code
 from anyplay_sessions.splitting import split_code
 from anyplay_sessions.wording import count, shorten
@@ -58,6 +59,18 @@ def _recent(desk: Desk) -> tuple[list[Message], list[str]]:
             return messages, [f"The words of the oldest {unseen} did not fit the planner and went unseen."]
         messages[:0] = [said("user", pair[0]), said("assistant", pair[1])]
     return messages, []
+
+
+def paper_in(text: str, subject: str) -> Paper:
+    """Without the chat around it, and with a title."""
+    text = re.sub(r"(?i)\A(here|sure|certainly)\b.*:\s*\n+", "", text)
+    text = re.sub(r"(?s)\A```(?:markdown|md)?\n(.*?)(?:```.*)?\Z", r"\1", text).strip()
+    if not text or text.startswith("#"):
+        return Paper(text)
+    first, _, rest = text.partition("\n")
+    if rest and len(first) < 70 and not first.endswith((".", ",")):
+        return Paper(f"# {first.strip('*: ').removeprefix('Title: ')}\n{rest}")
+    return Paper(f"# {subject[:1].upper()}{subject[1:]}\n\n{text}")
 
 
 def source_in(text: str) -> Source:

@@ -5,6 +5,7 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from anyplay.app.model_picker import ModelPicker
+from anyplay.app.unima_dialog import UnimaDialog
 from anyplay.app.welcome import Starter, welcome_page
 from anyplay.engine.delivery import objection
 from anyplay.engine.engine import Engine
@@ -15,7 +16,7 @@ from anyplay_sessions.errors import AnyplayError, BadInput
 from anyplay_sessions.parts import Media, Modality, Part
 from anyplay_sessions.wording import listed
 from anyplay_widgets.composer import Composer
-from anyplay_widgets.controls import column, frame, row
+from anyplay_widgets.controls import column, frame, row, tool_button
 from anyplay_widgets.expectation_editor import ExpectationEditor
 from anyplay_widgets.inspector import Inspector
 from anyplay_widgets.setup_panel import SetupPanel
@@ -45,7 +46,9 @@ class DialoguePane(QWidget):
         self._pages.addWidget(self.transcript)
         self.composer = Composer(stage)
         self.composer.setMaximumWidth(COLUMN_WIDTH)
-        self.header = row(self.picker, margins=(10, 7))
+        self._roles = tool_button("settings", "Roles", self.edit_roles, labelled=True)
+        self._roles.setToolTip("UniMA's models, tools and switches")
+        self.header = row(self.picker, self._roles, margins=(10, 7))
         foot = row(spacing=0)
         foot.setContentsMargins(MARGIN, 6, MARGIN + 12, 12)  # the transcript has a scroll bar on its right
         foot.addStretch(0)
@@ -118,6 +121,12 @@ class DialoguePane(QWidget):
         self._show_models()
         self.composer.setFocus()
 
+    def edit_roles(self) -> None:
+        name = next((model.name for model in self._models if model.composite), "unima")
+        dialog = UnimaDialog(self, self._engine, name)
+        dialog.accepted.connect(self._show_models)
+        dialog.open()
+
     def _remember(self, key: str, value: object) -> None:
         try:
             self._library.remember(key, value)
@@ -150,6 +159,7 @@ class DialoguePane(QWidget):
             self._models, self._model_problem = [self._engine.catalog.resolve(name) for name in names], ""
         except BadInput as error:
             self._models, self._model_problem = [], str(error)
+        self._roles.setHidden(not any(model.composite for model in self._models))
         self.composer.set_modes(self._models[0].card.modes if self._models else [AUTO])
         self._note_edit()
 

@@ -66,6 +66,7 @@ def add_menus(window: "Window") -> None:
     _add(prompt, "&Stop", pane.stop, "Esc")
     prompt.addSeparator()
     _add(prompt, "Choose &Model", pane.picker.box.showPopup, "Ctrl+M")
+    _add(prompt, "UniMA's R&oles…", pane.edit_roles)
     _add(prompt, "&Unload Idle Models", window.unload_models)
 
     view = bar.addMenu("&View")

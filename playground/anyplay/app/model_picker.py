@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from anyplay_adapters.catalog import Catalog
 from anyplay_sessions.errors import BadInput
+from anyplay_sessions.parts import Modality
 from anyplay_sessions.wording import encodable, listed
 from anyplay_widgets.controls import STRETCH, Dialog, ElidedLabel, Label, Problem, row, tip
 from anyplay_widgets.two_lines import SECOND_LINE, TwoLineDelegate
@@ -14,6 +15,9 @@ from anyplay_widgets.two_lines import SECOND_LINE, TwoLineDelegate
 _KINDS = {
     "hf": ("A transformers model on this machine", "HuggingFaceTB/SmolLM2-135M-Instruct, or a folder"),
     "openai": ("A vLLM, llama.cpp, Ollama or other OpenAI-style server", "http://127.0.0.1:11434/v1#MODEL"),
+    "diffusers": ("A diffusers pipeline for images, video, sound or 3D", "stabilityai/sd-turbo, or a folder"),
+    "piper": ("A Piper voice", "en_US-ljspeech-medium, or an .onnx file"),
+    "whisper": ("A Whisper model, which writes down speech", "openai/whisper-base, or a folder"),
     "imug": ("An IMUG-Bench server, such as BAGEL or BLIP3-o", "http://127.0.0.1:8000/infer"),
 }
 
@@ -59,6 +63,8 @@ class ModelPicker(QWidget):
         except BadInput as error:
             return str(error)
         needs = f" Needs {listed(card.needs)}." if card.needs else ""
+        if set(card.takes) == set(card.gives) == set(Modality):
+            return f"Takes and gives all seven modalities.{needs}"
         return f"Takes {listed(card.takes)}; gives {listed(card.gives)}.".replace("3d", "3D") + needs
 
     def _activate(self, index: int) -> None:
@@ -84,7 +90,7 @@ class AnotherModelDialog(Dialog):
         self._prefix = Label()
         self.problem = Problem()
         self.kind.currentIndexChanged.connect(self._show_kind)
-        for scheme in catalog.schemes():
+        for scheme in sorted(catalog.schemes(), key=lambda name: name not in ("hf", "imug", "openai")):
             self.kind.addItem(_KINDS.get(scheme, (scheme,))[0], scheme)
         hint = (
             "A server's key is read from OPENAI_API_KEY and never stored. "

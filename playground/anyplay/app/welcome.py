@@ -22,6 +22,14 @@ class Starter:
 
 STARTERS = (
     Starter(
+        "Ask for a picture and a voice in one reply",
+        "audio",
+        Draft(
+            (Text('Draw a sun above two trees, and say "what a lovely day" aloud.'),),
+            Expectation({Modality.IMAGE: 1, Modality.AUDIO: 1}),
+        ),
+    ),
+    Starter(
         "Describe a photo of yours",
         "image",
         Draft((Text("Describe this photo in one sentence. "),), Expectation({})),

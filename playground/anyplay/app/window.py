@@ -13,7 +13,7 @@ from anyplay.config import Config
 from anyplay.engine.engine import Engine
 from anyplay_sessions.errors import StorageError
 from anyplay_sessions.store.library import Library
-from anyplay_sessions.wording import count, encodable, shorten
+from anyplay_sessions.wording import count, encodable, shorten, visible
 from anyplay_widgets import background
 from anyplay_widgets.controls import Dialog, Label, link_button, message_box, tool_button
 from anyplay_widgets.icons import icon
@@ -25,7 +25,7 @@ class Window(QMainWindow):
     def __init__(self, library: Library, config: Config, session_id: str | None) -> None:
         super().__init__()
         self.closing = asyncio.Event()
-        self.engine = Engine(library, config, self._confirm)
+        self.engine = Engine(library, config, self._may_download, self._may_run)
         self.appearance = Appearance(library, self)
         self.stage = Stage(library.files, library.scratch, self)
         self.sessions = SessionList()
@@ -178,10 +178,18 @@ class Window(QMainWindow):
             found, self.pane.session_id, {event.reply.session_id for event in self.engine.running()}
         )
 
-    async def _confirm(self, question: str) -> bool:
+    async def _may_download(self, question: str) -> bool:
+        return await self._ask("Download a Model", f"{question}\n\nDownload it?")
+
+    async def _may_run(self, code: str) -> bool:
+        warning = "A model wrote this code. There is no sandbox here, so it could reach your files and the network."
+        return await self._ask("Run Code", f"{warning}\n\n{visible(code)}\n\nRun it?")
+
+    async def _ask(self, title: str, question: str) -> bool:
         answer: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
-        box = message_box(self, "Download a Model", f"{question}\n\nDownload it?")
+        box = message_box(self, title, question)
         box.setStandardButtons(QMessageBox.StandardButton.Yes | QMessageBox.StandardButton.No)
+        box.setDefaultButton(QMessageBox.StandardButton.No)  # the user may be typing
         box.finished.connect(
             lambda choice: None if answer.done() else answer.set_result(choice == QMessageBox.StandardButton.Yes)
         )

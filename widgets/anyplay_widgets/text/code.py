@@ -23,7 +23,8 @@ _LONG_LINE = 500
 
 class CodeCard(PartCard):
     def __init__(self, stage: Stage, code: Code) -> None:
-        super().__init__(stage, code, " · ".join(filter(None, [code.name, shorten(code.language, 30)])) or "code")
+        title = " · ".join(filter(None, [code.name, shorten(code.language, 30)])) or "code"
+        super().__init__(stage, code, title, code.made_by and f"Made by {code.made_by}")
         self.code = code
         self.add_tool(tool_button("copy", "Copy", lambda: copy_part(stage, self.code), labelled=True))
         self.editor = QPlainTextEdit(readOnly=True, tabChangesFocus=True, undoRedoEnabled=False)

@@ -17,7 +17,7 @@ _FRAME = 2 * _PADDING + 2
 
 
 class PartCard(QFrame):
-    def __init__(self, stage: Stage, part: Part, title: str, facts: str = "") -> None:
+    def __init__(self, stage: Stage, part: Part, title: str, *facts: str) -> None:
         super().__init__()
         self.stage, self.part = stage, part
         self._pressed_at: QPoint | None = None
@@ -25,7 +25,9 @@ class PartCard(QFrame):
         self.setAccessibleName(f"{modality_of(part).label}: {title}")
         sign = QLabel()
         sign.setPixmap(icon(modality_of(part)).pixmap(QSize(16, 16), self.devicePixelRatio()))
-        names = column(ElidedLabel(title), *([ElidedLabel(facts, "muted", scale=0.85)] if facts else []), spacing=0)
+        names = column(
+            ElidedLabel(title), *(ElidedLabel(line, "muted", scale=0.85) for line in facts if line), spacing=0
+        )
         self._more = tool_button(
             "more",
             "Save, copy or reuse",
@@ -78,8 +80,7 @@ class PartCard(QFrame):
 
 class MediaCard(PartCard):
     def __init__(self, stage: Stage, media: Media, width: int = INNER_WIDTH) -> None:
-        made_by = f" · made by {media.made_by}" if media.made_by else ""
-        super().__init__(stage, media, media.name, summary(media) + made_by)
+        super().__init__(stage, media, media.name, summary(media), media.made_by and f"Made by {media.made_by}")
         self.media = media
         self.setMaximumWidth(width + _FRAME)
 

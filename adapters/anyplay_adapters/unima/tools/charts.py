@@ -21,9 +21,8 @@ _OPERATORS: dict[type, Callable[..., float]] = {
     ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv,
     ast.Pow: math.pow, ast.USub: operator.neg, ast.UAdd: operator.pos,
 }  # fmt: skip
-_FUNCTIONS: dict[str, Callable[[float], float]] = {
-    "abs": abs, "ln": math.log, **{name: getattr(math, name) for name in ("sin", "cos", "tan", "tanh", "exp", "log", "sqrt")},
-}  # fmt: skip
+_FUNCTIONS = {name: getattr(math, name) for name in ("sin", "cos", "tan", "tanh", "exp", "log", "sqrt")}
+_FUNCTIONS |= {"abs": abs, "ln": math.log}
 
 
 class Chart(Struct, frozen=True, tag=True):
@@ -80,7 +79,7 @@ def of_formula(formula: str, start: float, end: float) -> Chart:
             case ast.UnaryOp(sign, inner) if type(sign) in _OPERATORS:
                 return _OPERATORS[type(sign)](value(inner, x))
             case ast.Call(ast.Name(name), [inner]) if name in _FUNCTIONS:
-                return _FUNCTIONS[name](value(inner, x))
+                return float(_FUNCTIONS[name](value(inner, x)))
         raise SyntaxError
 
     points = {}

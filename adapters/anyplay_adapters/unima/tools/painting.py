@@ -28,7 +28,7 @@ def _box(width: float, height: float) -> _Points:
 _SHAPES: dict[str, _Points] = {
     **dict.fromkeys(("circle", "ball", "dot", "disc", "sphere", "ring"), _regular(180)),
     **dict.fromkeys(("square", "box", "block", "cube"), _box(0.9, 0.9)),
-    **dict.fromkeys(("oval", "ellipse"), [(x, 0.6 * y) for x, y in _regular(180)]),
+    **{name: [(x, 0.6 * y) for x, y in _regular(180)] for name in ("oval", "ellipse")},
     "rectangle": _box(1, 0.58),
     "line": _box(1, 0.03),
     "triangle": [(0, -0.88), (1, 0.88), (-1, 0.88)],

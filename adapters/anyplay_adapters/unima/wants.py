@@ -1,0 +1,110 @@
+"""Reads from an English request which kinds of output it plainly asks for, to hold a plan against."""
+
+import re
+
+from anyplay_adapters.readers.excerpts import sentences, words
+from anyplay_adapters.unima import cues
+from anyplay_adapters.unima.report import EDIT, KINDS, Wish
+from anyplay_sessions.parts import Modality
+from anyplay_sessions.wording import shorten
+
+_NOUNS = {
+    "picture": "picture|image|drawing|illustration|photo|logo|icon|sketch|painting",
+    "chart": "chart|graph|plot",
+    "speech": "audio|recording|voice(?:over| note| message| clip)|narration|mp3|wav",
+    "video": "video|animation|gif|mp4|movie",
+    "document": "pdf|document",
+    "spreadsheet": "csv|spreadsheet",
+    "code": "program|snippet|function",
+    "3d": "3d [a-z]+|mesh|glb|stl|obj",
+}
+_ORDERS = {
+    "picture": "draw|sketch|paint|illustrate",
+    "speech": "pronounce|narrate",
+    "video": "animate",
+}
+_HINTS = {
+    Modality.IMAGE: "pic|imag|draw|illustr|photo|logo|icon|sketch|paint|chart|graph|plot|show|visual|diagram",
+    Modality.AUDIO: "audio|record|voice|narrat|mp3|wav|say|speak|speech|spoken|read|loud|hear|listen|pronoun|sound|mus|son",
+    Modality.VIDEO: "vid|anim|gif|mp4|movie|clip|film|mov|spin|rotat",
+    Modality.DOCUMENT: "pdf|doc|csv|sheet|table|report|letter|print|file|page",
+    Modality.CODE: "cod|program|snippet|function|script|query|implement|python|java|sql|html|bash|regex",
+    Modality.THREE_D: "3d|3-d|mesh|glb|stl|obj|model|sculpt",
+}
+_MAKE = (
+    "make|create|generate|produce|give|write|build|design|need|want|get|export|prepare|compose|show|send|render|like"
+)
+_LEAD = rf"(?:(?<!\bto )(?<!\bthat )\b(?:{_MAKE})(?: me| us)?|\b(?:and|plus|also|as|into)|,)"
+_TAIL = r"s?(?=\s*(?:$|[^\w\s]|(?:of|file|clip|that|with|about|and|in|for|to|please|\w+ing)\b))"
+_ASKS_FOR_WORDS = re.compile(
+    r"\s*(what|why|how|who|when|where|which|is|are|does|do|did|(hi|hello|hey|thanks?)(?=.{0,9}$))\b"
+)
+_EXPLAINS = ("explain", "describe", "compare", "summar")
+_SPEAKS = re.compile(r"\b(say|speak|spoken|speech|read|voice|narrat|greet|tell|word|announc|recit|nam)")
+
+
+def _plain(request: str) -> str:
+    text = cues.in_digits(request.lower())
+    for quotation in cues.quotations(text):
+        text = text.replace(quotation, "")
+    return text
+
+
+def asked_for(request: str) -> list[str]:
+    """Only kinds about which there is no doubt."""
+    text, kinds = _plain(request), []
+    for sentence in re.split(r"(?<=[.!?])\s+", text[:2000]):
+        if _ASKS_FOR_WORDS.match(sentence) or sentence.startswith(_EXPLAINS):
+            named = ["answer"] * (not re.search(r"\b(aloud|loud|code)\b|^how (do|can|would) i\b", sentence))
+        else:
+            named = [
+                k for k, n in _NOUNS.items() if re.search(rf"{_LEAD} (?:an?|\d+) (?:\w+ )?(?:{n}){_TAIL}", sentence)
+            ]
+        start = r"(?:^|, |\b(?:and|then|please|can you|could you|now) )"
+        kinds += named + [kind for kind, verbs in _ORDERS.items() if re.search(rf"{start}(?:{verbs})\b", sentence)]
+        kinds += ["speech"] * bool(re.search(r"\b(aloud|out loud)\b", sentence) and not _ASKS_FOR_WORDS.match(sentence))
+    return list(dict.fromkeys(kinds))
+
+
+def missing(request: str, wishes: list[Wish]) -> list[str]:
+    planned = {KINDS.get(wish.make) for wish in wishes}
+    wanted = {KINDS[kind]: kind for kind in asked_for(request)}
+    return [] if any(w.make == EDIT for w in wishes) else [kind for each, kind in wanted.items() if each not in planned]
+
+
+def unwanted(request: str, wishes: list[Wish]) -> list[Wish]:
+    """Outputs that nothing in the request hints at, where it is a question or something else is missing."""
+    text, lacking = cues.without_references(_plain(request)), missing(request, wishes)
+    if not lacking and not _ASKS_FOR_WORDS.match(text) and not text.startswith(_EXPLAINS):
+        return []
+    if lacking and len(wishes) == 1 and wishes[0].make == "answer":
+        return [] if "answer" in asked_for(request) or re.search(r"\b(and|then)\b", text) else wishes
+    return [w for w in wishes if (hints := _HINTS.get(KINDS.get(w.make, Modality.TEXT))) and not re.search(hints, text)]
+
+
+def tidied(request: str, wishes: list[Wish]) -> list[Wish]:
+    """Corrects the slips between sister kinds, and joins what the planner split."""
+    text = _plain(request)
+    media = len(re.findall(rf"\b({_NOUNS['picture']}|{_ORDERS['picture']})\b", text))
+    several = media > 1 or re.search(rf"\b(({_NOUNS['picture']})s|separate\w*|each|another)\b", text)
+    joined = ("answer", EDIT) if several or not media else ("answer", EDIT, "picture")
+    tidy: list[Wish] = []
+    for wish in wishes:
+        make = wish.make
+        if make == "sound" and (_SPEAKS.search(text) or cues.quotations(request)):
+            make = "speech"
+        elif make == "document" and re.search(_NOUNS["spreadsheet"], text) and not re.search(_NOUNS["document"], text):
+            make = "spreadsheet"
+        elif make == "spreadsheet" and "pdf" in text and not re.search(_NOUNS["spreadsheet"], text):
+            make = "document"
+        elif make == EDIT and "video" in asked_for(request):
+            make = "video"
+        if make != "answer" and not words(wish.of) & words(request):  # copied from a worked example
+            hints = _HINTS.get(KINDS.get(make, Modality.TEXT), "")
+            fitting = [each for each in sentences(request) if re.search(hints, cues.without_references(each.lower()))]
+            wish = Wish(make, shorten((fitting or [request])[-1], 160))
+        if tidy and make == tidy[-1].make and make in joined and cues.ordinal(wish.of) is None:
+            tidy[-1] = Wish(make, f"{tidy[-1].of} and {wish.of}")
+        else:
+            tidy.append(Wish(make, wish.of))
+    return tidy
