@@ -40,6 +40,13 @@ def home(tmp_path, monkeypatch):
     return tmp_path / "library"
 
 
+@pytest.fixture
+def no_judge(home):
+    """For commands, whose default is the local judge."""
+    home.mkdir(exist_ok=True)
+    (home / "config.toml").write_text('judge = "none"\n')
+
+
 @pytest.fixture(autouse=True)
 def no_worker_is_left():
     yield
@@ -83,6 +90,6 @@ def engine(library, runner):
     async def decline(question):
         return False
 
-    engine = Engine(library, Config("scripted:all"), decline)
+    engine = Engine(library, Config("scripted:all", judge="none"), decline)
     yield engine
     runner.run(engine.close())

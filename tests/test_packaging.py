@@ -40,6 +40,15 @@ def test_an_install_outside_the_checkout_plays_a_turn(tmp_path, source):
         assert call(venv / "bin/python", "-c", f"import {package} as p; print(p.__file__)", cwd=tmp_path).startswith(
             str(venv)
         )
-    model = ("--model", "hf:HuggingFaceTB/SmolLM2-135M-Instruct", "--temperature", 0, "--max-tokens", 12)
+    model = (
+        "--model",
+        "hf:HuggingFaceTB/SmolLM2-135M-Instruct",
+        "--judge",
+        "none",
+        "--temperature",
+        0,
+        "--max-tokens",
+        12,
+    )
     session = run_json("chat", *model, "What is the capital of France?", program=venv / "bin/anyplay", cwd=tmp_path)
     assert "Paris" in session["turns"][0]["replies"][0]["parts"][0]["text"]

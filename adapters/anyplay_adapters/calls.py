@@ -1,5 +1,6 @@
 """Asks other models, each leased from the pool for one call, so that one loaded model serves several roles."""
 
+import asyncio
 import contextlib
 import hashlib
 import json
@@ -73,6 +74,8 @@ class Said:
 
 
 class Models:
+    patience: float | None = None  # seconds for one call, not counting the wait for the model
+
     def __init__(self, catalog: Catalog, pool: Pool, answers: Answers, folder: Path, on_event: OnEvent) -> None:
         """`on_event` hears of downloads and loading. `folder` takes the files that models make."""
         self._catalog, self._pool, self._answers, self._folder, self._on_event = (
@@ -123,6 +126,10 @@ class Models:
         if not result.outputs:
             raise ModelError(f"{name} gave no {mode}.")
         return result
+
+    async def call(self, name: str, action: str, arguments: dict[str, Any]) -> Any:
+        """Any other method of the adapter. The arguments are passed in order."""
+        return await self._call(name, action, arguments, _ignore)
 
     # These are remembered by content and question.
 
@@ -202,7 +209,11 @@ class Models:
             given = {part["modality"] for m in arguments.get("request", {}).get("history", ()) for part in m["parts"]}
             if refused := given - {"text", *loaded.card.takes}:
                 raise ModelError(f"{name} takes no {refused.pop()}. Give its role to a model that does.")
-            return await loaded.worker.call(action, arguments, on_event)
+            try:
+                async with asyncio.timeout(self.patience):
+                    return await loaded.worker.call(action, arguments, on_event)
+            except TimeoutError:
+                raise ModelError(f"{name} gave no answer within {self.patience:g} s. Raise `judge_timeout`.") from None
 
 
 async def _ignore(event: Event) -> None:

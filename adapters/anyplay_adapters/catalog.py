@@ -41,9 +41,10 @@ def _adapter_class(name: str) -> type[Adapter]:
 
 
 class Catalog:
-    def __init__(self, named: Mapping[str, Mapping[str, Any]]) -> None:
-        """`named` holds the user's own models: each has a `model` and that adapter's options."""
+    def __init__(self, named: Mapping[str, Mapping[str, Any]], helpers: Mapping[str, Model] | None = None) -> None:
+        """`named` holds the user's own models, each with a `model` and options. `helpers` serve only the scorers."""
         self.named = named
+        self._helpers = helpers or {}
 
     def names(self) -> list[str]:
         """The presets and the user's own models."""
@@ -55,6 +56,9 @@ class Catalog:
         return {name: form for name, form in self._target_forms().items() if form}
 
     def resolve(self, name: str) -> Model:
+        if helper := self._helpers.get(name):
+            adapter = EntryPoint(name, helper.adapter_class, GROUP).load()
+            return replace(helper, card=adapter(helper.target).describe())
         model = self._resolve(name)
         if not model.composite:
             return model

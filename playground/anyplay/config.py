@@ -4,7 +4,7 @@ import os
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import platformdirs
@@ -16,6 +16,8 @@ from anyplay_sessions.media import text_files
 class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     default_model: str = "unima"
     models: dict[str, dict[str, Any]] = {}
+    judge: str = "local"
+    judge_timeout: Annotated[float, msgspec.Meta(gt=0)] = 300
 
 
 def library_folder() -> Path:
@@ -38,7 +40,8 @@ def read_config(folder: Path) -> Config:
     except (OSError, ValueError, msgspec.ValidationError) as error:
         problem = str(error).replace("`$.", "`")
         raise BadInput(
-            f"{path} cannot be used: {problem}. Correct it: it takes `default_model` and [models.NAME] tables."
+            f"{path} cannot be used: {problem}. Correct it: it takes `default_model`, `judge`, `judge_timeout` "
+            "and [models.NAME] tables."
         ) from error
     return config
 

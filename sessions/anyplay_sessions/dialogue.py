@@ -3,6 +3,7 @@
 import hashlib
 import re
 import secrets
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, Literal
@@ -16,6 +17,8 @@ AUTO = "auto"
 MODES = (AUTO, *(modality.value for modality in Modality))
 DYNAMIC = "<DYNAMIC>"
 MAX_WANTED = 99
+OVERRIDE = "user"  # as a scorer
+STAND_IN, WEAK, OWN_JUDGE = "stand-in", "weak", "judges itself"
 MAX_SEED = 2**31 - 1
 
 
@@ -65,7 +68,7 @@ class Prompt(Value, frozen=True):
 class ImageLink(Value, frozen=True):
     """An earlier image. It names a place, as each run has outputs of its own."""
 
-    prompt_id: str
+    prompt_id: str  # empty for the prompt that holds the link
     side: Literal["input", "output"]
     position: int = 0
 
@@ -79,6 +82,7 @@ class Expectation(Value, frozen=True):
     dynamic_from: tuple[str, ...] = ()  # the prompts whose replies decide a dynamic answer
     points: tuple[str, ...] = ()
     links: tuple[ImageLink, ...] = ()
+    grid: str = ""  # the nine cells of IMUG's grid tasks, row by row, each 0, 1, r or g
 
     def wanted_counts(self) -> dict[Modality, int] | None:
         if self.wanted is not None:
@@ -93,6 +97,36 @@ def checked_answer(answer: str) -> str:
     if letters and not re.fullmatch(r"[A-G][A-G\s,.;-]*", letters):
         raise BadInput(f"“{answer}” is not a multiple-choice answer. Use the letters A to G, as in B or A,C.")
     return answer
+
+
+def checked_grid(grid: str) -> str:
+    cells = re.sub(r"[\s,/;|]", "", grid.lower())
+    if cells and not re.fullmatch("[01rg]{9}", cells):
+        raise BadInput(f"“{grid}” is not a grid. Give nine cells of 0, 1, r or g, row by row, as in gr0/000/100.")
+    return cells
+
+
+def checked_links(text: str, earlier: Sequence[str]) -> tuple[ImageLink, ...]:
+    """From "1:input, 2:output:2". `earlier` holds the ids of the prompts ahead of this one."""
+    links = []
+    for item in text.lower().replace(",", " ").split():
+        found = re.fullmatch(r"([1-9][0-9]{0,5}):(input|output)(?::([1-9][0-9]?))?", item)
+        if not found or int(found[1]) > len(earlier) + (found[2] == "input"):
+            raise BadInput(
+                f"“{item}” names no earlier image. Write TURN:input or TURN:output, and :2 for a second image. "
+                f"This is turn {len(earlier) + 1}."
+            )
+        side: Literal["input", "output"] = "input" if found[2] == "input" else "output"
+        links.append(ImageLink([*earlier, ""][int(found[1]) - 1], side, int(found[3] or 1) - 1))
+    return tuple(links)
+
+
+def written_links(links: Sequence[ImageLink], earlier: Sequence[str]) -> str:
+    numbers = {prompt_id: number for number, prompt_id in enumerate(earlier, 1)}
+    return ", ".join(
+        f"{numbers.get(link.prompt_id, len(earlier) + 1)}:{link.side}{f':{link.position + 1}' * bool(link.position)}"
+        for link in links
+    )
 
 
 class Candidate(Value, frozen=True):
@@ -174,6 +208,16 @@ class Record(Value, frozen=True):
     conversions: tuple[str, ...] = ()
 
 
+class ScoreItem(Value, frozen=True):
+    """One of the things that a score is made of: an output, a claim or a point."""
+
+    label: str
+    value: float | None
+    reason: str = ""
+    flags: tuple[str, ...] = ()
+    mark: str = ""
+
+
 class Score(Value, frozen=True):
     metric: str
     value: float | None
@@ -181,7 +225,10 @@ class Score(Value, frozen=True):
     expectation_version: int | None = None  # None where the score does not depend on one
     why_none: str = ""
     judge: str = ""
-    explanation: str = ""
+    explanation: str = ""  # of an override: the user's note
+    raw: str = ""  # what the judge said, where that could not be read
+    items: tuple[ScoreItem, ...] = ()
+    marks: tuple[str, ...] = ()  # what limits trust in it
 
 
 class Turn(Value, frozen=True):
@@ -192,6 +239,8 @@ class Turn(Value, frozen=True):
     expectation_version: int = 0
     replies: tuple[Reply, ...] = ()
     scores: dict[str, dict[str, Score]] = msgspec.field(default_factory=dict)  # by reply id, then metric
+    originals: dict[str, dict[str, Score]] = msgspec.field(default_factory=dict)  # the scores under overrides
+    awaiting: tuple[str, ...] = ()  # the replies that are queued for scoring
 
 
 class Draft(Value, frozen=True):

@@ -116,7 +116,7 @@ async def main():
     model = f"unima-without-{options.without}" if options.without else "unima"
     table = {"model": "unima"} | ({options.without: False} if options.without else {})
     with closing(Library(options.folder)) as library:
-        engine = Engine(library, Config(models={model: table}), lambda question: asyncio.sleep(0, False))
+        engine = Engine(library, Config(models={model: table}, judge="none"), lambda question: asyncio.sleep(0, False))
         try:
             await run(engine, model, options.only or range(1, len(REQUESTS) + 1))
         finally:

@@ -2,7 +2,9 @@ import json
 import re
 from collections import Counter
 
-from anyplay.scoring import choice, structure
+import pytest
+
+from anyplay.scoring import choice, derived, structure
 from anyplay_sessions.parts import Modality
 
 
@@ -36,3 +38,11 @@ def test_structure_scores_match_the_worked_cases(shared):
     for reference, response, strict, lenient in cases:
         pair = counts(reference), counts(response)
         assert (structure.strict(*pair), structure.lenient(*pair)) == (float(strict), float(lenient))
+
+
+def test_the_papers_consistent_ics_rows_reproduce(shared):
+    lines = (shared / "spec/unim.md").read_text(encoding="utf-8").partition("| Field, model |")[2].splitlines()
+    rows = [cells[7:10] for line in lines if len(cells := line.split("|")) == 12 and "✓" in cells[9]]
+    assert rows
+    for hc, sh, printed in rows:
+        assert derived.ics(float(hc), float(sh)) == pytest.approx(float(printed.strip(" ✓")), abs=0.1)

@@ -11,6 +11,7 @@ from support import samples
 from support.driving import PROGRAM, is_gone, run, run_json, wait_until
 
 SCRIPTED = ("--model", "scripted:all")
+pytestmark = pytest.mark.usefixtures("no_judge")
 
 
 def test_chat_show_sessions_and_export(tmp_path):
@@ -52,7 +53,7 @@ def test_a_failed_model_exits_1_and_the_other_reply_is_kept(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["chat", "--model", "smol", "Hi"], "There is no model “smol”. Use smolvlm"),
+        (["chat", "--model", "smol", "Hi"], "There is no model “smol”. Use smollm, smolvlm, unima"),
         (["chat", "--model", "hf:", "Hi"], "hf:ID_OR_FOLDER"),
         (["chat", "--model", "hf:./no/such/folder", "Hi"], "neither a folder nor"),
         (["chat", "--model", "openai:http://127.0.0.1:1/v1", "Hi"], "after a #"),
@@ -62,6 +63,13 @@ def test_a_failed_model_exits_1_and_the_other_reply_is_kept(tmp_path):
         (["chat", "--session", "x'; --", "Hi"], "There is no session"),
         (["chat", "--want", "picture=1", "Hi"], "--want cannot use"),
         (["chat", "--want", "image=-1", "Hi"], "--want cannot use"),
+        (["chat", "--grid", "rgb", "Hi"], "not a grid"),
+        (["chat", "--link", "1:output", "Hi"], "names no earlier image"),
+        (["chat", "--dynamic-from", "1", "Hi"], "an earlier turn"),
+        (["score", "nope"], "There is no session"),
+        (["override", "nope", "sc", "2"], "from 0 to 1"),
+        (["quality", "missing.png"], "not a file"),
+        (["judge", "photo.png", "--judge", "local"], "not JSON Lines"),
         (["chat", "--answer", "yes", "Hi"], "letters A to G"),
         (["chat", "--temperature", "nan", "Hi"], "take a number"),
         (["chat", "@photo.png", "@missing.png"], "missing.png was not found"),
@@ -95,12 +103,13 @@ def test_a_restrictive_download_needs_yes():
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_settings_name_models_and_the_default(home, encoding):
-    home.mkdir()
     samples.text(
-        home / "config.toml", 'default_model = "café"\r\n[models."café"]\r\nmodel = "scripted:text"\r\n', encoding
+        home / "config.toml",
+        'judge = "none"\r\ndefault_model = "café"\r\n[models."café"]\r\nmodel = "scripted:text"\r\n',
+        encoding,
     )
     assert run_json("chat", "say Hi")["turns"][0]["replies"][0]["model"] == "café"
-    assert [(model["name"], model["default"]) for model in run_json("models")] == [("café", True), ("smolvlm", False)]
+    assert [model["name"] for model in run_json("models") if model["default"]] == ["café"]
 
 
 @pytest.mark.parametrize(
@@ -109,11 +118,13 @@ def test_settings_name_models_and_the_default(home, encoding):
         ("default_model = smolvlm", "line 1"),
         ('default = "x"', "unknown field `default`"),
         ('[models.smolvlm]\ndevise = "cpu"', "no option devise"),
+        ('[models.unima]\nplanner = "unima"', "needs a single model"),
+        ('[models.unima]\nvision = "none"', "cannot do without"),
+        ('judge = "unima"', "cannot judge"),
         ('[models.smolvlm]\ndtype = "int3"', "dtype"),
     ],
 )
 def test_wrong_settings_name_the_fault(home, text, message):
-    home.mkdir()
     (home / "config.toml").write_text(text)
     assert message in run("chat", "Hi", status=2).stderr
 
@@ -124,7 +135,8 @@ def test_doctor_reports_the_machine_and_what_a_model_needs(tmp_path, monkeypatch
     assert all(report["libraries"].values())
     assert report["devices"][-1]["name"] == "cpu"
     assert report["checks"]["3d"]["ok"]
-    assert "518 MB" in report["models"][0]["needs"][0]
+    needs = {model["name"]: model["needs"][0] for model in report["models"]}
+    assert ("518 MB" in needs["smolvlm"], "planner" in needs["unima"]) == (True, True)
 
 
 def test_without_a_display_the_window_says_so():

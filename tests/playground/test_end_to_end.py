@@ -67,7 +67,7 @@ def test_three_turns_with_smolvlm_are_scored_kept_and_exported(desktop, library,
         assert replies(library)[-1].error is None
         return text_of(replies(library)[-1].parts).lower()
 
-    (library.folder / "config.toml").write_text('default_model = "smolvlm"')
+    (library.folder / "config.toml").write_text('default_model = "smolvlm"\njudge = "none"')
     with desktop.anyplay() as program:
         desktop.do("key", "ctrl+o")
         desktop.focus("Attach Files")
@@ -107,7 +107,7 @@ def test_three_turns_with_smolvlm_are_scored_kept_and_exported(desktop, library,
 
 
 def test_killing_the_window_in_mid_reply_loses_nothing(desktop, library):
-    (library.folder / "config.toml").write_text('default_model = "scripted:all"')
+    (library.folder / "config.toml").write_text('default_model = "scripted:all"\njudge = "none"')
     with desktop.anyplay() as program:
         desktop.enter("say First")
         wait_until(lambda: [reply.status for reply in replies(library)] == [Status.COMPLETE])

@@ -183,7 +183,7 @@ async def test_export_lists_what_did_not_fit(open_window, tmp_path):
 async def test_a_turn_from_the_command_line_appears(open_window):
     window = open_window()
     await send(window, "say One")
-    await asyncio.to_thread(run_json, "chat", "--session", window.pane.session_id, "say Two")
+    await asyncio.to_thread(run_json, "chat", "--judge", "none", "--session", window.pane.session_id, "say Two")
     await send(window, "say Three")
     assert [text_of(turn.replies[0].parts) for turn in window.pane.transcript.turns] == ["One", "Two", "Three"]
 

@@ -76,7 +76,7 @@ def open_window(clean_qt, library, runner):
     windows = []
 
     def open_window(session_id=None, model="scripted:all"):
-        windows.append(window := Window(library, Config(model), session_id))
+        windows.append(window := Window(library, Config(model, judge="none"), session_id))
         window.show()
         window.activateWindow()
         return window

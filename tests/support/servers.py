@@ -49,3 +49,17 @@ def serving(answer=None):
         finally:
             server.closing.set()
             server.shutdown()
+
+
+def chatting(reply):
+    """An answer for `serving`: `reply` gets the system prompt and the last message's text, and gives text or JSON."""
+
+    def answer(request):
+        messages = request.body["messages"]
+        last = messages[-1]["content"]
+        request.asked = last if isinstance(last, str) else "".join(item.get("text", "") for item in last)
+        said = reply(messages[0]["content"] if messages[0]["role"] == "system" else "", request.asked)
+        content = said if isinstance(said, str) else json.dumps(said)
+        request.send({"choices": [{"message": {"content": content}, "finish_reason": "stop"}]})
+
+    return answer

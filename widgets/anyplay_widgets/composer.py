@@ -37,6 +37,7 @@ class Composer(QWidget):
         self._stage = stage
         self._expectation = Expectation()
         self._busy = False
+        self.earlier: Sequence[str] = ()  # the ids of the session's prompts
         self.edit = PromptEdit(stage, enter_submits=True)
         self.edit.setObjectName("bare")
         self.edit.setAccessibleName("Prompt")
@@ -109,7 +110,7 @@ class Composer(QWidget):
         self.send_button.setHidden(busy)
 
     def edit_expectation(self) -> None:
-        editor = ExpectationEditor(self, self._stage, self._expectation)
+        editor = ExpectationEditor(self, self._stage, self._expectation, self.earlier)
         editor.saved.connect(self.set_expectation)
         editor.open()
 

@@ -1,10 +1,18 @@
 """Edits what a prompt should get."""
 
-from msgspec.structs import replace
+from collections.abc import Sequence
+
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QPlainTextEdit, QSpinBox, QWidget
 
-from anyplay_sessions.dialogue import MAX_WANTED, Expectation, checked_answer
+from anyplay_sessions.dialogue import (
+    MAX_WANTED,
+    Expectation,
+    checked_answer,
+    checked_grid,
+    checked_links,
+    written_links,
+)
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.parts import Modality
 from anyplay_sessions.splitting import tidy_prompt
@@ -21,9 +29,12 @@ def _hint(text: str) -> Label:
 class ExpectationEditor(Dialog):
     saved = Signal(object)
 
-    def __init__(self, near: QWidget, stage: Stage, expectation: Expectation, field: str = "") -> None:
+    def __init__(
+        self, near: QWidget, stage: Stage, expectation: Expectation, earlier: Sequence[str], field: str = ""
+    ) -> None:
+        """`earlier` holds the ids of the prompts ahead of this one."""
         super().__init__(near, "Expectation", "Save")
-        self._original = expectation
+        self._earlier = earlier
         self.counted = QCheckBox("Wanted outputs")
         self.counted.setFont(Label(bold=True).font())
         self.counted.setChecked(expectation.wanted is not None or field == "wanted")
@@ -39,7 +50,7 @@ class ExpectationEditor(Dialog):
         counts = frame("", grid)
         counts.setEnabled(self.counted.isChecked())
         self.counted.toggled.connect(counts.setEnabled)
-        self.answer = QLineEdit(expectation.answer, placeholderText="B, or A,C for several")
+        self.answer = QLineEdit(expectation.answer, placeholderText="B, or A,C for several, or <DYNAMIC>")
         self.answer.setAccessibleName("Multiple-choice answer")
         self.reference = PromptEdit(stage, enter_submits=False)
         self.reference.setAccessibleName("Reference answer")
@@ -48,6 +59,18 @@ class ExpectationEditor(Dialog):
             "\n".join(expectation.points), tabChangesFocus=True, placeholderText="One on each line"
         )
         self.points.setAccessibleName("Evaluation points")
+        deciding = (str(earlier.index(key) + 1) for key in expectation.dynamic_from if key in earlier)
+        self.deciding = QLineEdit(", ".join(deciding), placeholderText="The last that drew")
+        self.links = QLineEdit(written_links(expectation.links, earlier), placeholderText="1:input, 2:output")
+        self.grid = QLineEdit(expectation.grid, placeholderText="gr0/000/100")
+        extras = []
+        for name, line in (
+            ("Linked images", self.links),
+            ("Turns that decide <DYNAMIC>", self.deciding),
+            ("3 × 3 grid", self.grid),
+        ):
+            line.setAccessibleName(name)
+            extras.append(column(Label(name, scale=0.9), line, spacing=2))
         self.problem = Problem()
         self.reference.refused.connect(self.problem.say)
         self.reference.attaching_changed.connect(lambda: self.accept_button.setDisabled(self.reference.attaching))
@@ -63,27 +86,36 @@ class ExpectationEditor(Dialog):
             column(Label("Multiple-choice answer", bold=True), self.answer, spacing=4),
             column(row(Label("Reference answer", bold=True), STRETCH, attach), self.reference, spacing=2),
             column(Label("Evaluation points", bold=True), self.points, spacing=4),
+            row(*extras, spacing=10),
             self.problem,
         )
-        self.resize(560, 540)
-        {"answer": self.answer, "wanted": self.counts[Modality.IMAGE]}.get(field, self.counted).setFocus()
+        self.resize(620, 600)
+        fields = {"answer": self.answer, "wanted": self.counts[Modality.IMAGE], "reference": self.reference}
+        fields.get(field, self.counted).setFocus()
 
     def accept(self) -> None:
         try:
             answer = checked_answer(encodable(self.answer.text()))
+            links, grid = (
+                checked_links(encodable(self.links.text()), self._earlier),
+                checked_grid(encodable(self.grid.text())),
+            )
+            turns = encodable(self.deciding.text()).replace(",", " ").split()
+            deciding = checked_links(" ".join(f"{turn}:output" for turn in turns), self._earlier)
         except BadInput as error:
             self.problem.say(str(error))
-            self.answer.setFocus()
             return
-        wanted = {modality: box.value() for modality, box in self.counts.items() if box.value()}
+        wanted: dict[Modality, int] = {modality: box.value() for modality, box in self.counts.items() if box.value()}
         points = tuple(line.strip() for line in encodable(self.points.toPlainText()).split("\n") if line.strip())
         self.saved.emit(
-            replace(
-                self._original,
+            Expectation(
                 wanted=wanted if self.counted.isChecked() else None,
                 answer=answer,
                 reference=tidy_prompt(self.reference.parts()),
                 points=points,
+                dynamic_from=tuple(link.prompt_id for link in deciding),
+                links=links,
+                grid=grid,
             )
         )
         super().accept()

@@ -15,6 +15,7 @@ _PATHS = {
     "attach": "M17 8v8a5 5 0 0 1-10 0V6.5a3.3 3.3 0 0 1 6.6 0V16a1.6 1.6 0 0 1-3.2 0V8",
     "audio": "M4 10v4M8 7v10M12 4v16M16 8v8M20 11v2",
     "back": "M14.5 6l-6 6 6 6",
+    "chart": "M4 4v16h16M8 15l4-5 3 3 5-7",
     "code": "M8 7l-5 5 5 5M16 7l5 5-5 5M13.5 5l-3 14",
     "copy": "M9 9h11v11H9zM5 15H4V4h11v1",
     "document": "M6 3h8l5 5v13H6zM14 3v5h5M9.5 13h6M9.5 17h6",

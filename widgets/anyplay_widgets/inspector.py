@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from PySide6.QtGui import QTextOption
 from PySide6.QtWidgets import QPlainTextEdit, QTabWidget, QWidget
 
-from anyplay_sessions.dialogue import Record, Reply, Turn
+from anyplay_sessions.dialogue import Record, Reply
 from anyplay_widgets.controls import Dialog, fixed_font
-from anyplay_widgets.score_card import METRIC_NAMES
 
 _DEFAULT = "the model's default"
 
@@ -59,21 +58,15 @@ def _timings(reply: Reply) -> str:
 
 
 class Inspector(Dialog):
-    def __init__(self, near: QWidget, turn: Turn, reply: Reply, record: Record) -> None:
+    def __init__(self, near: QWidget, reply: Reply, record: Record) -> None:
         super().__init__(near, "Inspect Reply")
         conversions = "".join(f"Converted {line}\n" for line in record.conversions)
-        scores = (
-            f"{METRIC_NAMES.get(score.metric, score.metric)}: {'not scored' if score.value is None else score.value} "
-            f"(scorer {score.scorer})\n{score.explanation or score.why_none}"
-            for score in turn.scores.get(reply.id, {}).values()
-        )
         pages = {
             "Given": f"{conversions}\n{record.given}".strip(),
             "Raw output": record.raw,
             "Settings": _settings(reply, record),
             "Trace": "\n\n".join(f"{step.at:6.2f} s  {step.title}\n{step.detail}".rstrip() for step in reply.trace),
             "Timings": _timings(reply),
-            "Scores": "\n\n".join(scores),
         }
         self.tabs = QTabWidget(documentMode=True)
         self.tabs.setAccessibleName("Details of the reply")

@@ -27,6 +27,8 @@ class TurnRequests(QObject):
     expectation = Signal(object, str)  # the turn, and the field to start in
     inspect = Signal(object, object)  # the turn and the reply
     retry = Signal(object)  # the reply
+    reasons = Signal(object, object)
+    rescore = Signal(object, object)
 
 
 def describe_expectation(expectation: Expectation) -> str:
@@ -36,6 +38,7 @@ def describe_expectation(expectation: Expectation) -> str:
         f"answer {expectation.answer}" if expectation.answer else "",
         "a reference" if expectation.reference else "",
         "points" if expectation.points else "",
+        "a grid" if expectation.grid else "",
     ]
     text = ", ".join(filter(None, pieces))
     return f"Expects {shorten(text, 36)}" if text else "Expectation"
@@ -72,6 +75,8 @@ class ReplyView(QWidget):
         self.notices = Label(tone="warning", scale=0.9, wrap=True)
         self.scores = ScoreCard()
         self.scores.expectation_wanted.connect(lambda field: requests.expectation.emit(self.turn, field))
+        self.scores.reasons_wanted.connect(lambda: requests.reasons.emit(self.turn, self.reply))
+        self.scores.rescore_wanted.connect(lambda: requests.rescore.emit(self.turn, self.reply))
         self._layout = row(spacing=14, margins=(12, 0))
         self._layout.addLayout(
             column(header, self.trace, self.parts, self.activity, self._bar, self.problem, self.notices, STRETCH), 1
@@ -82,7 +87,7 @@ class ReplyView(QWidget):
 
     def show_turn(self, turn: Turn, reply: Reply) -> None:
         self.turn = turn
-        self.scores.show_scores(reply.status, turn.scores.get(reply.id, {}), turn.expectation)
+        self.scores.show_scores(turn, reply)
         self.show_progress(reply, "", None)
 
     def show_progress(self, reply: Reply, activity: str, fraction: float | None) -> None:

@@ -1,6 +1,7 @@
 """What the adapters of transformers checkpoints share: finding the files, and fetching them."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from anyplay_adapters import hub
@@ -38,9 +39,9 @@ class CheckpointAdapter(Adapter):
     def _completed(self, card: Card) -> Card:
         """The card, with what is missing or else with the revision and the size."""
         if (folder := self._folder()) is None:
-            return Card(**vars(card) | {"needs": (self._download,)})
+            return replace(card, needs=(self._download,))
         memory = sum(path.stat().st_size for path in checkpoint.weight_files(folder))
-        return Card(**vars(card) | {"revision": "" if Path(self._source).is_dir() else folder.name, "memory": memory})
+        return replace(card, revision="" if Path(self._source).is_dir() else folder.name, memory=memory)
 
     def _files(self) -> Path:
         if (folder := self._folder()) is None:

@@ -16,6 +16,11 @@ _T = TypeVar("_T")
 _RETRY_TEMPERATURE = 0.7
 
 
+def senses_of(options: Options, characters: int) -> Senses:
+    frames, tokens = (3, 60) if options.profile == "cpu" else (8, 300)
+    return Senses(options.vision, options.hearing, frames, tokens, characters)
+
+
 @dataclass(frozen=True)
 class Desk:
     job: Job
@@ -37,8 +42,7 @@ class Desk:
 
     @property
     def reader(self) -> Reader:
-        frames, tokens = (3, 60) if self.options.profile == "cpu" else (8, 300)
-        senses = Senses(self.options.vision, self.options.hearing, frames, tokens, self.characters)
+        senses = senses_of(self.options, self.characters)
         return Reader(self.models, self.workshop.files, self.workshop.renderer, senses)
 
     def again(self, attempt: int, fault: str) -> "Desk":

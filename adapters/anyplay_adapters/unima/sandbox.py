@@ -103,7 +103,8 @@ async def run(code: str, folder: Path, *, confined: bool = True, seconds: float 
 
 def _family(pid: int) -> list[psutil.Process]:
     try:
-        return [process := psutil.Process(pid), *process.children(recursive=True)]
+        process = psutil.Process(pid)
+        return [process, *process.children(recursive=True)]
     except psutil.Error:
         return []
 

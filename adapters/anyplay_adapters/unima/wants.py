@@ -25,7 +25,7 @@ _ORDERS = {
 }
 _HINTS = {
     Modality.IMAGE: "pic|imag|draw|illustr|photo|logo|icon|sketch|paint|chart|graph|plot|show|visual|diagram",
-    Modality.AUDIO: "audio|record|voice|narrat|mp3|wav|say|speak|speech|spoken|read|loud|hear|listen|pronoun|sound|mus|son",
+    Modality.AUDIO: "audio|record|voice|narrat|mp3|wav|say|spe[ae]|spoken|read|loud|hear|listen|pron|sound|music|song",
     Modality.VIDEO: "vid|anim|gif|mp4|movie|clip|film|mov|spin|rotat",
     Modality.DOCUMENT: "pdf|doc|csv|sheet|table|report|letter|print|file|page",
     Modality.CODE: "cod|program|snippet|function|script|query|implement|python|java|sql|html|bash|regex",

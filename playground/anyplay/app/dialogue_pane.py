@@ -5,11 +5,12 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from anyplay.app.model_picker import ModelPicker
+from anyplay.app.scores_panel import ScoresPanel
 from anyplay.app.unima_dialog import UnimaDialog
 from anyplay.app.welcome import Starter, welcome_page
 from anyplay.engine.delivery import objection
 from anyplay.engine.engine import Engine
-from anyplay.engine.events import EngineEvent, ReplyProgressed
+from anyplay.engine.events import EngineEvent, ReplyProgressed, ScoringProgressed
 from anyplay_adapters.catalog import Model
 from anyplay_sessions.dialogue import AUTO, Draft, Expectation, Reply, Setup, Status, Turn
 from anyplay_sessions.errors import AnyplayError, BadInput
@@ -19,6 +20,7 @@ from anyplay_widgets.composer import Composer
 from anyplay_widgets.controls import column, frame, row, tool_button
 from anyplay_widgets.expectation_editor import ExpectationEditor
 from anyplay_widgets.inspector import Inspector
+from anyplay_widgets.score_dialog import ScoreDialog
 from anyplay_widgets.setup_panel import SetupPanel
 from anyplay_widgets.stage import Stage
 from anyplay_widgets.transcript import Transcript
@@ -29,6 +31,8 @@ _RECENT_MODELS = 12
 
 class DialoguePane(QWidget):
     changed = Signal()  # the open session, or the state of any session
+    turn_changed = Signal(object)
+    scoring = Signal(str)  # what the scorers are waiting for
 
     def __init__(self, engine: Engine, stage: Stage) -> None:
         super().__init__()
@@ -40,6 +44,7 @@ class DialoguePane(QWidget):
         self._saved: tuple[Draft, Setup] | None = None
         self.picker = ModelPicker(engine.catalog)
         self.settings = SetupPanel()
+        self.scores = ScoresPanel(engine)
         self.transcript = Transcript(stage)
         self._pages = QStackedWidget()
         self._pages.addWidget(welcome_page(self._start))
@@ -73,6 +78,8 @@ class DialoguePane(QWidget):
         requests.expectation.connect(self._edit_expectation)
         requests.inspect.connect(self._inspect)
         requests.retry.connect(self._retry)
+        requests.reasons.connect(self._show_reasons)
+        requests.rescore.connect(self._rescore)
 
     def open_session(self, session_id: str | None) -> None:
         self.save()
@@ -149,6 +156,8 @@ class DialoguePane(QWidget):
         self._show_state()
 
     def _show_state(self) -> None:
+        self.composer.earlier = [turn.prompt.id for turn in self.transcript.turns]
+        self.scores.show_turns(self.transcript.turns)
         self._pages.setCurrentIndex(int(bool(self.transcript.turns)))
         self.composer.set_busy(bool(self.session_id) and self._engine.is_busy(self.session_id))
 
@@ -194,6 +203,10 @@ class DialoguePane(QWidget):
         if isinstance(event, ReplyProgressed):
             self.transcript.show_progress(event.reply, event.activity, event.fraction)
             return
+        if isinstance(event, ScoringProgressed):
+            self.scoring.emit(event.activity and f"Scoring: {event.activity}")
+            return
+        self.turn_changed.emit(event.turn)
         prompt = event.turn.prompt
         if prompt.session_id == self.session_id:
             if self.transcript.has_turn(prompt.id) or self.transcript.has_turn(prompt.parent_id):
@@ -221,12 +234,23 @@ class DialoguePane(QWidget):
             if expectation != turn.expectation:
                 self._engine.set_expectation(turn.prompt.id, expectation)
 
-        editor = ExpectationEditor(self, self._stage, turn.expectation, field)
+        ids = self.composer.earlier
+        editor = ExpectationEditor(self, self._stage, turn.expectation, ids[: ids.index(turn.prompt.id)], field)
         editor.saved.connect(store)
         editor.open()
 
     def _inspect(self, turn: Turn, reply: Reply) -> None:
-        Inspector(self, turn, reply, self._library.record(reply.id)).open()
+        Inspector(self, reply, self._library.record(reply.id)).open()
+
+    def _show_reasons(self, turn: Turn, reply: Reply) -> None:
+        dialog = ScoreDialog(self, turn, reply.id)
+        dialog.overridden.connect(lambda *override: self._engine.scorer.override(reply, *override))
+        dialog.rescore_wanted.connect(lambda: self._rescore(turn, reply))
+        self.turn_changed.connect(dialog.show_turn)
+        dialog.open()
+
+    def _rescore(self, turn: Turn, reply: Reply) -> None:
+        self._engine.rescore([self._library.turn(turn.prompt.id)], reply.id)
 
     def _retry(self, reply: Reply) -> None:
         # With the picker's model, so that a turn which one model could not take can go to another.

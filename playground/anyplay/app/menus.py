@@ -72,6 +72,7 @@ def add_menus(window: "Window") -> None:
     view = bar.addMenu("&View")
     _add(view, "Sessio&ns", window.sessions_button.toggle, "Ctrl+B")
     _add(view, "System &Prompt and Sampling", window.settings_button.toggle, "Ctrl+,")
+    _add(view, "S&cores and Judge", window.scores_button.toggle, "Ctrl+J")
     view.addSeparator()
     group = QActionGroup(view)
     for choice, text in CHOICES.items():

@@ -29,15 +29,17 @@ class UnimaDialog(Dialog):
         self.profile.addItem("GPU, 24 GB", "gpu")
         self.profile.setCurrentIndex(self.profile.findData(options.profile))
         self.profile.currentIndexChanged.connect(self._show_defaults)
-        self.roles = {role: QLineEdit(getattr(options, role), toolTip=about) for role, about in ROLES.items()}
+        self.roles = {role: QLineEdit(getattr(options, role)) for role in ROLES}
+        for role, about in ROLES.items():
+            self.roles[role].setToolTip(about)
         self.retries = QSpinBox(maximum=10, value=options.retries)
         form = QFormLayout(verticalSpacing=4)
         for label, field in {"profile": self.profile, **self.roles, "retries": self.retries}.items():
             field.setAccessibleName(title := label.replace("_", " ").capitalize())
             form.addRow(title, field)
-        self.switches = {
-            switch: QCheckBox(about, checked=getattr(options, switch)) for switch, about in SWITCHES.items()
-        }
+        self.switches = {switch: QCheckBox(about) for switch, about in SWITCHES.items()}
+        for switch, box in self.switches.items():
+            box.setChecked(getattr(options, switch))
         self.problem = Problem()
         hint = (
             f"A role takes any model name, such as hf:ID, diffusers:ID or openai:URL#MODEL. “{NONE}” turns a tool off."

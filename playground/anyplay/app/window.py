@@ -1,6 +1,7 @@
 """The main window: the list of sessions, the open one, and its settings."""
 
 import asyncio
+from itertools import permutations
 
 from PySide6.QtCore import QByteArray, QEvent, QSize
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
@@ -40,34 +41,44 @@ class Window(QMainWindow):
         self.appearance.changed.connect(self.pane.transcript.rebuild)
         self.appearance.changed.connect(self.pane.composer.edit.redraw_chips)
         self.open_session(session_id or library.recall("session", str, "") or None)
+        self.pane.scoring.connect(self.statusBar().showMessage)
+        self.engine.adopt_scoring()
 
     def _lay_out(self) -> None:
         library, pane = self.engine.library, self.pane
         splitter = QSplitter(childrenCollapsible=False, handleWidth=1)
-        for widget in (self.sessions, pane, pane.settings):
+        for widget in (self.sessions, pane, pane.scores, pane.settings):
             splitter.addWidget(widget)
         splitter.setStretchFactor(1, 1)
-        splitter.setSizes([240, 760, 280])
+        splitter.setSizes([240, 760, 280, 280])
         self.setCentralWidget(splitter)
         self.sessions_button = tool_button("sidebar", "Show or hide the sessions")
         self.settings_button = tool_button("settings", "Settings", labelled=True)
         self.settings_button.setToolTip("System prompt, sampling and seed")
-        shown = library.recall("panels", tuple[bool, bool], (True, False))
-        for button, panel, visible in zip(
-            (self.sessions_button, self.settings_button), (self.sessions, pane.settings), shown, strict=True
-        ):
+        self.scores_button = tool_button("chart", "Scores", labelled=True)
+        self.scores_button.setToolTip("Scores by turn, and the judge")
+        self._panels = {
+            self.sessions_button: self.sessions,
+            self.settings_button: pane.settings,
+            self.scores_button: pane.scores,
+        }
+        shown = library.recall("panels", tuple[bool, bool, bool], (True, False, False))
+        for (button, panel), is_shown in zip(self._panels.items(), shown, strict=True):
             button.setCheckable(True)
-            button.setChecked(visible)
+            button.setChecked(is_shown)
             button.toggled.connect(panel.setVisible)
-            panel.setVisible(visible)
+            panel.setVisible(is_shown)
+        for one, other in permutations((self.scores_button, self.settings_button)):  # they share the right side
+            one.toggled.connect(lambda on, other=other: other.setChecked(other.isChecked() and not on))
         export = tool_button("export", "Export", self.export, labelled=True)
         pane.header.insertWidget(0, self.sessions_button)
         pane.header.addWidget(export)
+        pane.header.addWidget(self.scores_button)
         pane.header.addWidget(self.settings_button)
         for first, second in (
             (self.sessions.list, self.sessions_button),
-            (pane.picker.box, export),
-            (export, self.settings_button),
+            (export, self.scores_button),
+            (self.scores_button, self.settings_button),
         ):
             self.setTabOrder(first, second)
         self._elsewhere = Label(tone="muted", scale=0.9)
@@ -135,7 +146,7 @@ class Window(QMainWindow):
         await self.stage.close()
         try:
             self.engine.library.remember("geometry", bytes(self.saveGeometry().data()))
-            self.engine.library.remember("panels", (self.sessions_button.isChecked(), self.settings_button.isChecked()))
+            self.engine.library.remember("panels", [button.isChecked() for button in self._panels])
         except StorageError:
             pass  # a full disk must not keep the window from closing
 

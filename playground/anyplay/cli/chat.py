@@ -1,12 +1,7 @@
 """`anyplay chat`: plays one turn."""
 
-import asyncio
-import contextlib
 import math
 import re
-import signal
-import sys
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,9 +10,8 @@ import click
 from msgspec.structs import replace
 
 from anyplay.cli.output import json_option, print_session, say
-from anyplay.config import library_folder, read_config
-from anyplay.engine.engine import Engine
-from anyplay.engine.events import EngineEvent, ReplyProgressed, TurnChanged
+from anyplay.cli.running import judge_option, open_engine, report_unscored, run, yes_option
+from anyplay.engine.events import EngineEvent, TurnChanged
 from anyplay_sessions.dialogue import (
     AUTO,
     MAX_SEED,
@@ -29,16 +23,15 @@ from anyplay_sessions.dialogue import (
     Status,
     Turn,
     checked_answer,
+    checked_grid,
+    checked_links,
 )
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.media import intake
 from anyplay_sessions.parts import AudioKind, Media, Modality, Part, Parts, Text
 from anyplay_sessions.splitting import tidy_prompt
 from anyplay_sessions.store.files import MediaFiles
-from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import encodable, listed
-
-_PROGRESS_SECONDS = 2
 
 
 @click.command()
@@ -55,7 +48,10 @@ _PROGRESS_SECONDS = 2
 @click.option("--answer", default="", help="The right choice, such as B or A,C.")
 @click.option("--reference", metavar="PART", multiple=True, help="A part of the reference answer.")
 @click.option("--point", "points", multiple=True, help="An evaluation point.")
-@click.option("--judge", default="local", help="local, none or a model. No metric of this version uses one.")
+@click.option("--link", "links", metavar="TURN:input|output", multiple=True, help="An image that the points refer to.")
+@click.option("--dynamic-from", metavar="TURN", type=int, multiple=True, help="A turn that decides a <DYNAMIC> answer.")
+@click.option("--grid", default="", metavar="gr0/000/100", help="The 3 × 3 grid that the image should show.")
+@judge_option
 @click.option("--seed", type=click.IntRange(0, MAX_SEED))
 @click.option("--system", "system_prompt", help="The system prompt.")
 @click.option("--temperature", type=click.FloatRange(0, 5), help="0 is greedy.")
@@ -63,67 +59,45 @@ _PROGRESS_SECONDS = 2
 @click.option("--max-tokens", type=click.IntRange(1, 1_000_000))
 @click.option("--audio-kind", type=click.Choice(["speech", "music"]), help="Marks the prompt's audio.")
 @click.option("--title", help="Names the session.")
-@click.option("--yes", is_flag=True, help="Agree to a large or restrictively licensed download.")
+@yes_option
 @json_option
 def chat(session_id: str | None, title: str | None, yes: bool, as_json: bool, **options: Any) -> int:
     """Play one turn, score it and print the session.
 
     A PART is text or @file; @@ is a plain @. A session keeps its models, system prompt, sampling and seed.
     """
+    played: list[Turn] = []
 
-    async def confirm(question: str) -> bool:
-        return yes or (sys.stdin.isatty() and click.confirm(f"{question} Download it?", err=True))
+    def follow(event: EngineEvent) -> None:
+        if isinstance(event, TurnChanged):
+            played.append(event.turn)
 
-    folder = library_folder()
-    config = read_config(folder)
-    with contextlib.closing(Library(folder)) as library:
-        engine = Engine(library, config, confirm)
+    async def play() -> None:
+        engine.send(session_id, draft, setup)
+        await engine.wait()
+        await engine.scorer.wait()
+
+    with open_engine(options["judge"], yes=yes) as engine:
+        library = engine.library
         setup = _setup(library.session(session_id).setup if session_id is not None else Setup(), options)
-        for name in (*setup.models, *{options["judge"]} - {"local", "none"}):
+        for name in setup.models:
             engine.catalog.resolve(name)
-        draft = _draft(library.files, options)
-        if options["judge"] != "none" and (draft.expectation.points or draft.expectation.reference):
-            say(
-                "The reference and points are stored. This version has no judge to score their content.",
-                err=True,
-            )
-        turn = asyncio.run(_play(engine, session_id, draft, setup))
+        earlier = [turn.prompt.id for turn in library.path(session_id)] if session_id else []
+        draft = _draft(library.files, earlier, options)
+        engine.subscribe(follow)
+        run(engine, play)
+        if not played:
+            raise click.Abort
+        turn = played[-1]
         session_id = turn.prompt.session_id
         if title and title.strip():
             library.rename(session_id, encodable(title.strip()))
         turns = [turn if each.prompt.id == turn.prompt.id else each for each in library.path(session_id)]
         print_session(library.files, library.session(session_id), turns, as_json)
-    for reply in turn.replies:
-        if reply.status is not Status.COMPLETE:
+        unfinished = [reply for reply in turn.replies if reply.status is not Status.COMPLETE]
+        for reply in unfinished:
             say(f"{reply.run.model}: {reply.status}. {reply.error or ''}", err=True)
-    return int(any(reply.status is not Status.COMPLETE for reply in turn.replies))
-
-
-async def _play(engine: Engine, session_id: str | None, draft: Draft, setup: Setup) -> Turn:
-    shown: dict[str, tuple[str, float]] = {}
-    turn: Turn
-
-    def follow(event: EngineEvent) -> None:
-        nonlocal turn
-        if isinstance(event, TurnChanged):
-            turn = event.turn
-        elif isinstance(event, ReplyProgressed) and event.activity:
-            stage, at = event.activity.partition(":")[0], time.monotonic()
-            last_stage, last_at = shown.get(event.reply.id, ("", 0.0))
-            if stage != last_stage or (event.fraction is not None and at - last_at > _PROGRESS_SECONDS):
-                shown[event.reply.id] = (stage, at)
-                say(f"{event.activity}…", err=True)
-
-    with contextlib.suppress(NotImplementedError):
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, engine.stop)
-    engine.subscribe(follow)
-    try:
-        turn = engine.send(session_id, draft, setup)
-        await engine.wait()
-    finally:
-        await engine.close()
-    return turn
+        return int(bool(report_unscored(engine, [turn]) or unfinished))
 
 
 def _setup(setup: Setup, options: dict[str, Any]) -> Setup:
@@ -138,13 +112,17 @@ def _setup(setup: Setup, options: dict[str, Any]) -> Setup:
     )
 
 
-def _draft(files: MediaFiles, options: dict[str, Any]) -> Draft:
+def _draft(files: MediaFiles, earlier: Sequence[str], options: dict[str, Any]) -> Draft:
     wanted = None if options["want"] is None else parse_wanted(options["want"])
     answer = checked_answer(options["answer"])
+    links, grid = checked_links(" ".join(options["links"]), earlier), checked_grid(options["grid"])
+    if any(not 1 <= number <= len(earlier) for number in options["dynamic_from"]):
+        raise BadInput(f"--dynamic-from needs the number of an earlier turn. This is turn {len(earlier) + 1}.")
+    deciding = tuple(earlier[number - 1] for number in options["dynamic_from"])
     # Every file is checked before the first is stored, so that bad input changes nothing.
     prompt, reference = _check(options["parts"]), _check(options["reference"])
     points = tuple(encodable(point.strip()) for point in options["points"] if point.strip())
-    expectation = Expectation(wanted, tidy_prompt(_store(files, reference, "")), answer, points=points)
+    expectation = Expectation(wanted, tidy_prompt(_store(files, reference, "")), answer, deciding, points, links, grid)
     return Draft(_store(files, prompt, options["audio_kind"] or ""), expectation, options["mode"])
 
 

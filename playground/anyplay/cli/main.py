@@ -16,6 +16,11 @@ _COMMANDS = {
     "sessions": "library_commands",
     "show": "library_commands",
     "export": "library_commands",
+    "score": "score_commands",
+    "override": "score_commands",
+    "report": "score_commands",
+    "quality": "file_commands",
+    "judge": "file_commands",
     "models": "machine_commands",
     "doctor": "machine_commands",
 }

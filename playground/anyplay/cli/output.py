@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from anyplay_sessions.dialogue import Reply, Session, Turn
+from anyplay_sessions.dialogue import OVERRIDE, OWN_JUDGE, Reply, Score, Session, Turn
+from anyplay_sessions.metrics import METRICS, in_order, scale
 from anyplay_sessions.parts import (
     Code,
     Damaged,
@@ -44,16 +45,27 @@ def print_session(files: MediaFiles, session: Session, turns: list[Turn], as_jso
     for number, turn in enumerate(turns, 1):
         say(f"\n{number}. You\n{_indented(files, turn.prompt.parts)}")
         for reply in turn.replies:
-            say(f"   {reply.run.model} ({reply.status}, mode {reply.mode})")
+            say(f"   {reply.run.model} ({reply.status}, mode {reply.mode}, reply {reply.id})")
             scores = turn.scores[reply.id]
-            values = [f"{name} {'not scored' if s.value is None else f'{s.value:g}'}" for name, s in scores.items()]
+            values = [_score_text(scores[name]) for name in in_order(scores)]
+            judges = ", ".join(dict.fromkeys(score.judge for score in scores.values() if score.judge))
             lines = [
                 _indented(files, reply.parts),
                 *(f"     note: {notice}" for notice in reply.notices),
                 f"     error: {reply.error}" if reply.error else "",
                 f"     scores: {', '.join(values)}" if values else "",
+                f"     judge: {judges}{f' ({OWN_JUDGE})' * any(OWN_JUDGE in s.marks for s in scores.values())}"
+                * bool(judges),
             ]
             say("\n".join(filter(None, lines)))
+
+
+def _score_text(score: Score) -> str:
+    top = scale(score.metric)
+    value = "not scored" if score.value is None else f"{round(top * score.value, 4):g}{f'/{top}' * (top > 1)}"
+    notes = [mark for mark in score.marks if mark != OWN_JUDGE] + [flag for item in score.items for flag in item.flags]
+    notes += ["your override"] * (score.scorer == OVERRIDE)
+    return f"{score.metric} {value}" + f" ({', '.join(dict.fromkeys(notes))})" * bool(notes)
 
 
 def _indented(files: MediaFiles, parts: Parts) -> str:
@@ -68,6 +80,7 @@ def _indented(files: MediaFiles, parts: Parts) -> str:
 
 def _turn_json(files: MediaFiles, turn: Turn) -> dict[str, Any]:
     def reply_json(reply: Reply) -> dict[str, Any]:
+        scores = turn.scores[reply.id]
         return {
             "id": reply.id,
             "run": reply.run.id,
@@ -79,11 +92,24 @@ def _turn_json(files: MediaFiles, turn: Turn) -> dict[str, Any]:
             "notices": reply.notices,
             "parts": [_part_json(files, part) for part in reply.parts],
             "trace": [{"title": step.title, "detail": step.detail, "at": step.at} for step in reply.trace],
-            "scores": {name: score.value for name, score in turn.scores[reply.id].items()},
+            "scores": {name: scores[name].value for name in in_order(scores) if name in METRICS},
+            "score_details": {name: _score_json(scores[name], turn.originals[reply.id].get(name)) for name in scores},
         }
 
     parts = [_part_json(files, part) for part in turn.prompt.parts]
     return {"id": turn.prompt.id, "parts": parts, "replies": [reply_json(reply) for reply in turn.replies]}
+
+
+def _score_json(score: Score, original: Score | None) -> dict[str, Any]:
+    return {
+        "value": score.value,
+        "judge": score.judge or None,
+        "reason": score.why_none or score.explanation,
+        "marks": score.marks,
+        "items": [{"label": i.label, "value": i.value, "reason": i.reason, "flags": i.flags} for i in score.items],
+        "raw": score.raw or None,
+        "overrides": _score_json(original, None) if original else None,
+    }
 
 
 def _part_json(files: MediaFiles, part: Part) -> dict[str, Any]:

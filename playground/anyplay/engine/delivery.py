@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from anyplay.engine.history import History
 from anyplay_adapters import protocol
 from anyplay_adapters.protocol import Card, Message
-from anyplay_sessions.dialogue import AUTO, Expectation
+from anyplay_sessions.dialogue import AUTO, Expectation, Reply, Status
 from anyplay_sessions.errors import AnyplayError
 from anyplay_sessions.media import documents
 from anyplay_sessions.parts import Code, Media, Modality, Part, Parts, as_written
 from anyplay_sessions.store.files import MediaFiles
 from anyplay_sessions.wording import listed
+
+_NO_SUCH_MODE = "cannot be told to reply with"
 
 
 class Unsupported(AnyplayError):
@@ -23,6 +25,11 @@ def can_take(card: Card, part: Part) -> bool:
     return part.modality in card.takes or (part.modality is Modality.DOCUMENT and "text" in card.takes)
 
 
+def refused_the_input(reply: Reply) -> bool:
+    """As against a mode that it lacks, which UniM's supporting rate does not count."""
+    return reply.status is Status.UNSUPPORTED and _NO_SUCH_MODE not in (reply.error or "")
+
+
 def objection(name: str, card: Card, parts: Parts, mode: str) -> str:
     """Why the model cannot play this prompt, or nothing."""
     refused = [
@@ -31,7 +38,7 @@ def objection(name: str, card: Card, parts: Parts, mode: str) -> str:
     if refused:
         return f"{name} cannot take {listed(refused, 'or')}. It takes {listed(card.takes)}."
     if mode != AUTO and mode not in card.modes:
-        return f"{name} cannot be told to reply with {mode}. Its modes are {listed(card.modes)}."
+        return f"{name} {_NO_SUCH_MODE} {mode}. Its modes are {listed(card.modes)}."
     return ""
 
 

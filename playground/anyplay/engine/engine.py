@@ -11,8 +11,10 @@ from anyplay.config import Config
 from anyplay.engine.delivery import playable_mode
 from anyplay.engine.events import EngineEvent, ReplyProgressed, TurnChanged
 from anyplay.engine.playing import Playing
+from anyplay.engine.scorer import Scorer
 from anyplay.engine.services import Services
 from anyplay.scoring.instant import instant_scores
+from anyplay.scoring.models import HELPERS
 from anyplay_adapters.catalog import Catalog, Model
 from anyplay_adapters.pool import Confirm, Pool
 from anyplay_sessions.dialogue import (
@@ -45,9 +47,11 @@ class Engine:
         """`confirm` is asked about downloads, and `may_run` about code that cannot be sandboxed."""
         self.library = library
         self.config = config
-        self.catalog = Catalog(config.models)
+        self.catalog = Catalog(config.models, HELPERS)
         self.pool = Pool(confirm)
         self.services = Services(library, self.catalog, self.pool, may_run)
+        self.scorer = Scorer(self.services, lambda: self.config, self._publish)
+        self._closed = False
         self._listeners: list[Callable[[EngineEvent], None]] = []
         self._playing: dict[asyncio.Task[None], Playing] = {}
 
@@ -89,10 +93,24 @@ class Engine:
         """Stores a new version and scores the prompt's replies against it."""
         with self.library.atomic():
             self.library.set_expectation(prompt_id, expectation)
-            turn = self.library.turn(prompt_id)
-            for reply in turn.replies:
-                self.library.add_scores(reply.id, instant_scores(turn, reply))
-        self._publish(TurnChanged(self.library.turn(prompt_id)))
+            self.rescore([self.library.turn(prompt_id)])
+
+    def rescore(self, turns: Sequence[Turn], reply_id: str = "") -> None:
+        """Scores every reply of the turns again, or just the one named."""
+        with self.library.atomic():
+            for turn in turns:
+                replies = [reply for reply in turn.replies if reply_id in ("", reply.id)]
+                for reply in replies:
+                    self.library.add_scores(reply.id, instant_scores(turn, reply))
+                self.scorer.queue(replies, self.config.judge)
+        for turn in turns:
+            self._publish(TurnChanged(self.library.turn(turn.prompt.id)))
+        self._score_when_idle()
+
+    def adopt_scoring(self) -> None:
+        """Goes on with the scoring that an earlier process left unfinished."""
+        self.library.adopt_scoring()
+        self._score_when_idle()
 
     def running(self, session_id: str | None = None) -> list[ReplyProgressed]:
         return [playing.progress() for playing in self._tasks(session_id).values()]
@@ -110,9 +128,16 @@ class Engine:
             await asyncio.wait(self._playing)
 
     async def close(self) -> None:
+        self._closed = True
         self.stop()
+        self.scorer.pause()
         await self.wait()
+        await self.scorer.wait()
         await self.services.close()
+
+    def _score_when_idle(self) -> None:
+        if not (self._playing or self._closed):
+            self.scorer.resume()
 
     def _tasks(self, session_id: str | None) -> dict[asyncio.Task[None], Playing]:
         return {task: each for task, each in self._playing.items() if session_id in (None, each.reply.session_id)}
@@ -129,6 +154,7 @@ class Engine:
 
     def _start(self, turn: Turn, plays: Sequence[Playing]) -> Turn:
         prompt = turn.prompt
+        self.scorer.pause()
         self.library.recover()
         earlier = self.library.path(prompt.session_id, prompt.parent_id) if prompt.parent_id else []
         for playing in plays:
@@ -149,6 +175,7 @@ class Engine:
             with self.library.atomic():
                 self.library.save_reply(reply, playing.record)
                 self.library.add_scores(reply.id, instant_scores(self.library.turn(reply.prompt_id), reply))
+                self.scorer.queue([reply], self.config.judge)
             turn = self.library.turn(reply.prompt_id)
         except StorageError as error:
             # Still shown, so that the user can copy what the disk would not take.
@@ -156,6 +183,7 @@ class Engine:
             turn = self.library.turn(reply.prompt_id)
             turn = replace(turn, replies=tuple(unsaved if each.id == reply.id else each for each in turn.replies))
         self._publish(TurnChanged(turn))
+        self._score_when_idle()
 
     def _publish(self, event: EngineEvent) -> None:
         for listener in self._listeners:

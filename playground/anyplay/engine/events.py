@@ -21,4 +21,13 @@ class ReplyProgressed:
     fraction: float | None
 
 
-EngineEvent = TurnChanged | ReplyProgressed
+@dataclass(frozen=True)
+class ScoringProgressed:
+    """What the scorers are waiting for. With no reply, they have ended, and `activity` is empty or says why."""
+
+    reply_id: str
+    activity: str
+    fraction: float | None = None
+
+
+EngineEvent = TurnChanged | ReplyProgressed | ScoringProgressed

@@ -13,7 +13,7 @@ def instant_scores(turn: Turn, reply: Reply) -> list[Score]:
     """Only a complete reply is scored: a crash or a Stop is not a wrong answer."""
     if reply.status is not Status.COMPLETE:
         return []
-    return _structure_scores(turn, reply) + _choice_scores(turn, reply)
+    return _structure_scores(turn, reply) + _static_choice_scores(turn, reply)
 
 
 def _described(counts: structure.Counts) -> str:
@@ -31,16 +31,15 @@ def _structure_scores(turn: Turn, reply: Reply) -> list[Score]:
     ]
 
 
-def _choice_scores(turn: Turn, reply: Reply) -> list[Score]:
-    answer, response, version = turn.expectation.answer, text_of(reply.parts), turn.expectation_version
-    if not answer:
-        return []
-    scores, weight = [], choice.format_weight(response)
+def _static_choice_scores(turn: Turn, reply: Reply) -> list[Score]:
+    answer = turn.expectation.answer
+    return choice_scores(answer, reply, turn.expectation_version) if answer and DYNAMIC not in answer else []
+
+
+def choice_scores(answer: str, reply: Reply, version: int | None) -> list[Score]:
+    response, scores = text_of(reply.parts), []
+    weight = choice.format_weight(response)
     for metric, letters in (("mcq", choice.official_letters), ("mcq_corrected", choice.corrected_letters)):
-        if DYNAMIC in answer:
-            why = "A dynamic answer needs a judge, which this version does not have."
-            scores.append(Score(metric, None, _CHOICE, version, why_none=why))
-            continue
         chosen, right = (listed(sorted(letters(text))) or "no letter" for text in (response, answer))
         explanation = f"Read {chosen} in the reply and {right} in the answer; format weight {weight:g}."
         scores.append(Score(metric, choice.score(response, answer, letters), _CHOICE, version, explanation=explanation))

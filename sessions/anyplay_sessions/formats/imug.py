@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from anyplay_sessions.dialogue import DYNAMIC, Reply, Status, Turn
 from anyplay_sessions.formats.samples import Report, Sample, latest_replies, note_system_prompts, run_names
 from anyplay_sessions.media import images
@@ -122,6 +124,7 @@ class _SampleWriter:
                 expectation.wanted_counts() not in (None, {}, {Modality.IMAGE: 1})
             ),
             "The multiple-choice answer: IMUG scores one only on a text turn.": draws and expectation.answer,
+            "The grid: IMUG reads grids only for its own cubes subdomains.": expectation.grid,
             "The evaluation points: IMUG scores them only on an image turn.": not draws and expectation.points,
         }
         for reason, applies in unfit.items():
@@ -135,7 +138,8 @@ class _SampleWriter:
     def image_references(self) -> dict[str, Any]:
         links = []
         for number, turn in self.turns.items():
-            kept = [link for link in turn.expectation.links if link.prompt_id in self._written and not link.position]
+            named = [replace(link, prompt_id=link.prompt_id or turn.prompt.id) for link in turn.expectation.links]
+            kept = [link for link in named if link.prompt_id in self._written and not link.position]
             if len(kept) < len(turn.expectation.links):
                 self._report.leave_out(
                     self._sample,

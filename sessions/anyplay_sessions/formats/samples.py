@@ -86,13 +86,14 @@ def latest_replies(turn: Turn) -> dict[str, Reply]:
 
 
 def run_names(samples: Sequence[Sample]) -> dict[str, str]:
+    return names_of_runs(
+        reply.run for sample in samples for turn in sample.turns for reply in latest_replies(turn).values()
+    )
+
+
+def names_of_runs(all_runs: Iterable[Run]) -> dict[str, str]:
     """A name for each run's file or folder: its model's, with the run's id where two would clash."""
-    runs: dict[str, Run] = {
-        run_id: reply.run
-        for sample in samples
-        for turn in sample.turns
-        for run_id, reply in latest_replies(turn).items()
-    }
+    runs = {run.id: run for run in all_runs}
     names = {run_id: safe_name(re.sub(r"https?://", "", run.model)) for run_id, run in runs.items()}
     uses = Counter(name.lower() for name in names.values())
     return {run_id: name if uses[name.lower()] == 1 else f"{name}-{run_id}" for run_id, name in names.items()}

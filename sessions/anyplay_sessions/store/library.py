@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from anyplay_sessions.dialogue import (
+    OVERRIDE,
     Candidate,
     Expectation,
     Prompt,
@@ -34,7 +35,6 @@ from anyplay_sessions.store.rows import from_row, to_json, to_row
 from anyplay_sessions.wording import encodable
 
 _T = TypeVar("_T")
-OVERRIDE = "user"
 
 
 class Library:
@@ -166,6 +166,11 @@ class Library:
             if not running:
                 search.index(self._db, reply.id, reply.session_id, search.searchable(reply.parts))
 
+    def reply(self, reply_id: str) -> Reply:
+        for reply in self._replies("id = ?", encodable(reply_id)):
+            return reply
+        raise BadInput(f"There is no reply “{reply_id}”. `anyplay show` prints their ids.")
+
     def record(self, reply_id: str) -> Record:
         row = self._db.execute("select body from records where reply_id = ?", [reply_id]).fetchone()
         return msgspec.json.decode(row[0], type=Record) if row else Record()
@@ -174,6 +179,32 @@ class Library:
         with self.atomic():
             for score in scores:
                 self._write("scores", to_row(score) | {"reply_id": reply_id, "created_at": now()})
+
+    def score_history(self, session_id: str) -> dict[str, list[Score]]:
+        """Every score of the session's replies, oldest first, by reply id."""
+        return self._scores("session_id = ?", session_id)
+
+    def queue_scoring(self, reply_id: str, judge: str) -> None:
+        with self.atomic():
+            self._db.execute("delete from score_queue where reply_id = ?", [reply_id])
+            self._write("score_queue", {"reply_id": reply_id, "judge": judge, "owner": self._owner.id})
+
+    def next_to_score(self) -> tuple[Reply, str] | None:
+        """The oldest of this process's queue, with its judge."""
+        sql = "select reply_id, judge from score_queue where owner = ? order by position limit 1"
+        row = self._db.execute(sql, [self._owner.id]).fetchone()
+        return (self._replies("id = ?", row[0])[0], row[1]) if row else None
+
+    def finish_scoring(self, reply_id: str) -> None:
+        with self.atomic():
+            self._db.execute("delete from score_queue where reply_id = ? and owner = ?", [reply_id, self._owner.id])
+
+    def adopt_scoring(self) -> None:
+        """Takes over what ended processes had queued."""
+        for (owner,) in self._db.execute("select distinct owner from score_queue").fetchall():
+            if not owners.is_alive(self._running, owner):
+                with self.atomic():
+                    self._db.execute("update score_queue set owner = ? where owner = ?", [self._owner.id, owner])
 
     # What the window restores
 
@@ -217,19 +248,32 @@ class Library:
         replies = defaultdict(list)
         for reply in self._replies(in_prompts, value):
             replies[reply.prompt_id].append(reply)
-        scores = defaultdict(list)
-        for row in self._db.query(
-            f"select * from scores where reply_id in (select id from replies where {in_prompts}) "
-            f"order by scorer = '{OVERRIDE}', position",
-            [value],
-        ):
-            scores[row["reply_id"]].append(from_row(Score, row))
+        scores = self._scores(in_prompts, value)
+        queued = {reply_id for (reply_id,) in self._db.execute("select reply_id from score_queue")}
         turns = {}
         for row in self._db.query(f"select * from prompts where {condition}", [value]):
             expectation, version = expectations.get(row["id"], (Expectation(), 0))
-            current = {
-                reply.id: {s.metric: s for s in scores[reply.id] if s.expectation_version in (None, version)}
-                for reply in replies[row["id"]]
-            }
-            turns[row["id"]] = Turn(from_row(Prompt, row), expectation, version, tuple(replies[row["id"]]), current)
+            own = tuple(replies[row["id"]])
+            current, originals = {}, {}
+            for reply in own:
+                computed, overrides = latest_scores(scores[reply.id], version)
+                current[reply.id] = computed | overrides
+                originals[reply.id] = {metric: computed[metric] for metric in overrides if metric in computed}
+            awaiting = tuple(reply.id for reply in own if reply.id in queued)
+            turns[row["id"]] = Turn(from_row(Prompt, row), expectation, version, own, current, originals, awaiting)
         return turns
+
+    def _scores(self, of_replies: str, value: str) -> dict[str, list[Score]]:
+        scores = defaultdict(list)
+        sql = f"select * from scores where reply_id in (select id from replies where {of_replies}) order by position"
+        for row in self._db.query(sql, [value]):
+            scores[row["reply_id"]].append(from_row(Score, row))
+        return scores
+
+
+def latest_scores(history: Iterable[Score], version: int) -> tuple[dict[str, Score], dict[str, Score]]:
+    """By metric: the scorers' latest, and the user's overrides. An override with no value withdraws the last one."""
+    valid = [score for score in history if score.expectation_version in (None, version)]
+    overrides = {score.metric: score for score in valid if score.scorer == OVERRIDE}
+    computed = {score.metric: score for score in valid if score.scorer != OVERRIDE}
+    return computed, {metric: score for metric, score in overrides.items() if score.value is not None}

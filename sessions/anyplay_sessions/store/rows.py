@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 import msgspec
 
 _T = TypeVar("_T")
-_JSON_COLUMNS = frozenset({"labels", "notices", "parts", "setup", "timings", "trace"})
+_JSON_COLUMNS = frozenset({"items", "labels", "marks", "notices", "parts", "setup", "timings", "trace"})
 
 
 def to_json(value: object) -> str:

@@ -82,9 +82,19 @@ def _first_version(db: Database) -> None:
             why_none text not null,
             judge text not null,
             explanation text not null,
+            raw text not null,
+            items text not null,
+            marks text not null,
             created_at text not null
         );
         create index scores_by_reply on scores(reply_id);
+
+        create table score_queue (
+            position integer primary key,
+            reply_id text not null unique references replies(id),
+            judge text not null,
+            owner text not null
+        );
 
         create table state (key text primary key, value text not null);
 

@@ -52,7 +52,7 @@ def add(scene: Scene, newcomers: Sequence[Thing]) -> Scene:
             things.append(replace(thing, x=max((t.x + t.size / 2 for t in things), default=0) + 0.7 * thing.size, z=0))
             continue
 
-        def room(spot: tuple[float, float]) -> float:
+        def room(spot: Sequence[float]) -> float:
             gaps = [math.dist(spot, (other.x, other.y)) - 0.6 * other.size for other in things]
             return min(*gaps, *spot, 1 - spot[0], 1 - spot[1])
 

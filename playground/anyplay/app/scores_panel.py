@@ -1,0 +1,102 @@
+"""The session's scores by turn and model, and the choice of judge."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from statistics import fmean
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QComboBox, QFrame
+
+from anyplay.config import change_config, read_config
+from anyplay.engine.engine import Engine
+from anyplay.scoring.models import LOCAL, NO_JUDGE
+from anyplay_sessions.dialogue import Turn
+from anyplay_sessions.errors import AnyplayError
+from anyplay_sessions.formats.samples import latest_replies
+from anyplay_sessions.metrics import METRICS, in_order, title
+from anyplay_sessions.wording import encodable
+from anyplay_widgets.controls import STRETCH, Label, Problem, column, push_button
+from anyplay_widgets.turn_chart import TurnChart
+
+
+class ScoresPanel(QFrame):
+    def __init__(self, engine: Engine) -> None:
+        super().__init__()
+        self._engine = engine
+        self._turns: Sequence[Turn] = ()
+        self.setObjectName("settings")
+        self.setMinimumWidth(250)
+        self.choice = QComboBox(placeholderText="Nothing is scored yet")
+        self.choice.setAccessibleName("Score to chart")
+        self.choice.activated.connect(self._draw)
+        self._about = Label(tone="muted", scale=0.9, wrap=True)
+        self.chart = TurnChart()
+        self.judge = QComboBox(editable=True, minimumContentsLength=12, insertPolicy=QComboBox.InsertPolicy.NoInsert)
+        self.judge.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.judge.setAccessibleName("Judge")
+        self.judge.addItems([LOCAL, NO_JUDGE, *(name for name in engine.catalog.names() if self._can_judge(name))])
+        self.judge.setCurrentText(engine.config.judge)
+        self.judge.activated.connect(self._choose_judge)
+        if field := self.judge.lineEdit():
+            field.editingFinished.connect(self._choose_judge)
+        self.problem = Problem()
+        hint = Label("local, none, or any chat model, such as openai:URL#MODEL.", "muted", scale=0.9, wrap=True)
+        again = push_button("Score this session again", self._rescore)
+        top = (Label("Scores by turn", bold=True), self.choice, self._about, self.chart)
+        bottom = (Label("Judge", bold=True), self.judge, hint, self.problem, again)
+        self.setLayout(column(*top, *bottom, STRETCH, spacing=8, margins=(14, 14)))
+
+    def show_turns(self, turns: Sequence[Turn]) -> None:
+        self._turns = turns
+        if self.isVisible():
+            present = {metric for turn in turns for scores in turn.scores.values() for metric in scores}
+            names = in_order(present & METRICS.keys())
+            if names != [self.choice.itemData(index) for index in range(self.choice.count())]:
+                chosen = self.choice.currentData()
+                self.choice.clear()
+                for name in names:
+                    self.choice.addItem(title(name), name)
+                self.choice.setCurrentIndex(max(0, self.choice.findData(chosen)))
+            self._draw()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.show_turns(self._turns)
+
+    def _draw(self) -> None:
+        metric, marks = self.choice.currentData(), set[str]()
+        lines: dict[tuple[str, str, str], dict[int, float]] = defaultdict(dict)
+        for number, turn in enumerate(self._turns, 1):
+            for run_id, reply in latest_replies(turn).items():
+                if (score := turn.scores[reply.id].get(metric)) and score.value is not None:
+                    lines[reply.run.model, score.judge, run_id][number] = score.value
+                    marks.update(score.marks)
+        uses = Counter(key[:2] for key in lines)
+        series = {}
+        for (model, judge, run_id), values in lines.items():
+            name = model + f" {run_id[:4]}" * (uses[model, judge] > 1) + f", by {judge}" * bool(judge)
+            series[f"{name}: {fmean(values.values()):.2f} ({len(values)}/{len(self._turns)})"] = values
+        self.chart.show_series(series, len(self._turns))
+        self._about.say(METRICS[metric][1] + f" Marked: {', '.join(sorted(marks))}." * bool(marks) if metric else "")
+
+    def _can_judge(self, name: str) -> bool:
+        try:
+            return bool(self._engine.scorer.check(name))
+        except AnyplayError:
+            return False
+
+    def _choose_judge(self) -> bool:
+        engine = self._engine
+        try:
+            judge = engine.scorer.check(encodable(self.judge.currentText().strip()))
+            if judge != engine.config.judge:
+                change_config(engine.library.folder, (), {"judge": judge})
+                engine.configure(read_config(engine.library.folder))
+        except AnyplayError as error:
+            self.problem.say(str(error))
+            return False
+        self.problem.say("")
+        return True
+
+    def _rescore(self) -> None:
+        if self._choose_judge():
+            self._engine.rescore(self._turns)

@@ -1,0 +1,130 @@
+"""`anyplay quality` and `judge`, which score files without keeping them."""
+
+import asyncio
+import json
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import click
+
+from anyplay.cli.output import json_option, say, say_json
+from anyplay.cli.running import Ticker, judge_option, open_engine, run, yes_option
+from anyplay.scoring.judges.base import Judge
+from anyplay.scoring.models import NO_JUDGE
+from anyplay.scoring.quality import quality_of
+from anyplay_adapters.protocol import ModelError
+from anyplay_sessions.errors import AnyplayError, BadInput
+from anyplay_sessions.media import intake, limits, text_files
+from anyplay_sessions.parts import Text
+from anyplay_sessions.store.files import MediaFiles
+from anyplay_sessions.wording import encodable
+
+_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+@click.command()
+@click.argument("names", metavar="FILE...", nargs=-1, required=True)
+@judge_option
+@yes_option
+@json_option
+def quality(names: tuple[str, ...], judge: str | None, yes: bool, as_json: bool) -> int:
+    """Give UniM's generation quality of files, and flags for their faults. Code and documents need a judge."""
+    if missing := [name for name in names if not Path(name).expanduser().is_file()]:
+        raise BadInput(f"{missing[0]} is not a file. Check the path.")
+    found: dict[str, dict[str, Any]] = {}
+
+    async def work() -> bool:
+        workshop, appointed = await engine.scorer.equip(engine.config.judge, Ticker().hear)
+        workshop = replace(workshop, files=MediaFiles(engine.library.scratch))
+        for name in names:
+            try:
+                part = await asyncio.to_thread(intake.take_in, workshop.files, Path(name).expanduser())
+                item = await quality_of(workshop, appointed, part)
+                found[name] = {
+                    "gq": item.value,
+                    "flags": item.flags,
+                    "marks": [item.mark] * bool(item.mark),
+                    "reason": item.reason,
+                }
+            except (AnyplayError, ModelError) as error:
+                damaged = isinstance(error, BadInput) and any(word in str(error) for word in ("is damaged", "is empty"))
+                found[name] = {"gq": None, "flags": ["broken"] * damaged, "marks": [], "error": str(error)}
+        return True
+
+    with open_engine(judge, yes=yes) as engine:
+        if not run(engine, work):
+            raise click.Abort
+    if as_json:
+        say_json(found)
+    for name, result in found.items():
+        if "error" in result:
+            say(f"{name}: not scored. {result['error']}", err=True)
+        elif not as_json:
+            value = "not scored" if result["gq"] is None else f"{result['gq']:.3f}"
+            say(f"{name}: {', '.join([value, *result['marks'], *result['flags']])}  {result['reason']}".rstrip())
+    return int(any("error" in result for result in found.values()))
+
+
+@click.command("judge")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@judge_option
+@yes_option
+@json_option
+def judge(file: Path, judge: str | None, yes: bool, as_json: bool) -> int:
+    """Give SC for JSON Lines of question, reference and response. Rows with `acceptable` also give the agreement."""
+    lines, values, agreed = _lines(file), list[float | None](), list[bool]()
+
+    async def work() -> bool:
+        _, appointed = await engine.scorer.equip(engine.config.judge, Ticker().hear)
+        assert appointed
+        for number, line in lines:
+            try:
+                value, acceptable = await _judge_row(appointed, line)
+                agreed.extend([] if acceptable is None else [(value >= 0.5) == acceptable])
+                values.append(value)
+            except (AnyplayError, ModelError) as error:
+                say(f"{file}, line {number}: not scored. {error}", err=True)
+                values.append(None)
+            if not as_json and values[-1] is not None:
+                say(f"line {number}: {values[-1]:.3f}")
+        return True
+
+    with open_engine(judge, yes=yes) as engine:
+        if engine.config.judge == NO_JUDGE:
+            raise BadInput("This command needs a judge. Pass --judge local, or a model.")
+        if not run(engine, work):
+            raise click.Abort
+    verdict = {"agreement": round(fmean(agreed), 4), "compared": len(agreed)} if agreed else {}
+    if as_json:
+        say_json({"judge": engine.config.judge, "sc": values} | verdict)
+    elif agreed:
+        say(f"{engine.config.judge} agrees with {sum(agreed)} of {len(agreed)} verdicts ({100 * fmean(agreed):.1f} %).")
+    return int(None in values)
+
+
+def _lines(file: Path) -> list[tuple[int, str]]:
+    if file.stat().st_size > limits.TEXT_BYTES:
+        raise BadInput(f"{file} is over the limit of {limits.TEXT_BYTES // 10**6} MB. Split it.")
+    text = text_files.decode(file.read_bytes()) or ""
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    if not any(line.lstrip().startswith("{") and line.rstrip().endswith("}") for _, line in lines):
+        raise BadInput(f"{file} is not JSON Lines. Give one object a line, with question, reference and response.")
+    return lines
+
+
+async def _judge_row(judge: Judge, line: str) -> tuple[float, bool | None]:
+    try:
+        row = json.loads(line)
+        fields = [row.get("question") or "", row["reference"], row["response"]]
+    except (ValueError, KeyError, AttributeError, RecursionError) as error:
+        raise BadInput(f"It is not a JSON object with a reference and a response ({error}).") from error
+    if not all(isinstance(field, str | int | float) for field in fields) or not str(fields[1]).strip():
+        raise BadInput("Its question, reference and response must be text, and the reference not empty.")
+    label = row.get("acceptable")
+    if label is not None and str(label).strip().lower() not in _TRUTHS:
+        raise BadInput(f"Its `acceptable` is {json.dumps(label)}. Write true or false.")
+    question, reference, response = (encodable(str(field)) for field in fields)
+    verdict = await judge.correctness(question, (Text(reference),), (Text(response),))
+    return round(verdict.value, 4), _TRUTHS.get(str(label).strip().lower())

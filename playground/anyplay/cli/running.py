@@ -1,0 +1,98 @@
+"""What the commands that use models share: an engine, progress on standard error, and Ctrl+C."""
+
+import asyncio
+import contextlib
+import signal
+import sys
+import time
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from typing import TypeVar
+
+import click
+from msgspec.structs import replace
+
+from anyplay.cli.output import say
+from anyplay.config import library_folder, read_config
+from anyplay.engine.engine import Engine
+from anyplay.engine.events import EngineEvent, ReplyProgressed, ScoringProgressed
+from anyplay_adapters.protocol import Event, Progress
+from anyplay_sessions.dialogue import Turn
+from anyplay_sessions.metrics import title
+from anyplay_sessions.store.library import Library
+from anyplay_sessions.wording import encodable
+
+_T = TypeVar("_T")
+_PROGRESS_SECONDS = 2
+
+judge_option = click.option("--judge", help="local, none or a model. Default: `judge` in config.toml, else local.")
+yes_option = click.option("--yes", is_flag=True, help="Agree to a large or restrictively licensed download.")
+
+
+class Ticker:
+    """Prints each new stage, and a download every few seconds."""
+
+    def __init__(self) -> None:
+        self._shown: dict[str, tuple[str, float]] = {}
+
+    def tick(self, source: str, activity: str, fraction: float | None) -> None:
+        stage, at = activity.partition(":")[0], time.monotonic()
+        last_stage, last_at = self._shown.get(source, ("", 0.0))
+        if activity and (stage != last_stage or (fraction is not None and at - last_at > _PROGRESS_SECONDS)):
+            self._shown[source] = (stage, at)
+            say(f"{stage if fraction is None else activity}…", err=True)
+
+    def follow(self, event: EngineEvent) -> None:
+        if isinstance(event, ReplyProgressed):
+            self.tick(event.reply.id, event.activity, event.fraction)
+        elif isinstance(event, ScoringProgressed) and event.reply_id:
+            self.tick("scoring", event.activity, event.fraction)
+
+    async def hear(self, event: Event) -> None:
+        if isinstance(event, Progress):
+            self.tick("", event.label, event.fraction)
+
+
+@contextlib.contextmanager
+def open_engine(judge: str | None, *, yes: bool) -> Iterator[Engine]:
+    async def confirm(question: str) -> bool:
+        return yes or (sys.stdin.isatty() and click.confirm(f"{question} Download it?", err=True))
+
+    folder = library_folder()
+    config = read_config(folder)
+    with contextlib.closing(Library(folder)) as library:
+        engine = Engine(library, config, confirm)
+        engine.configure(replace(config, judge=engine.scorer.check(encodable(judge or config.judge))))
+        engine.subscribe(Ticker().follow)
+        yield engine
+
+
+def run(engine: Engine, work: Callable[[], Awaitable[_T]]) -> _T | None:
+    """None if the user stopped it. What is unscored then stays queued for the window."""
+
+    async def main() -> _T | None:
+        task = asyncio.ensure_future(work())
+        with contextlib.suppress(NotImplementedError):
+            for number in (signal.SIGINT, signal.SIGTERM):
+                asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+        try:
+            await asyncio.wait([task])
+        finally:
+            await engine.close()
+        return None if task.cancelled() else task.result()
+
+    return asyncio.run(main())
+
+
+def report_unscored(engine: Engine, turns: Iterable[Turn]) -> int:
+    """Says what failed, and returns how much."""
+    problems = [engine.scorer.problem] if engine.scorer.problem else []
+    for turn in turns:
+        problems += [
+            f"Scoring of reply {reply_id} was stopped. `anyplay score` finishes it." for reply_id in turn.awaiting
+        ]
+        for reply_id, scores in turn.scores.items():
+            failed = [s for s in scores.values() if s.value is None and s.judge == engine.config.judge]
+            problems += [f"Reply {reply_id}: {title(score.metric)} is not scored. {score.why_none}" for score in failed]
+    for problem in problems:
+        say(problem, err=True)
+    return len(problems)

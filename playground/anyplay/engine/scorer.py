@@ -1,0 +1,137 @@
+"""Works through the queue of replies to score, and gives way whenever a turn is being played."""
+
+import asyncio
+import importlib
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+from anyplay.config import Config
+from anyplay.engine.events import EngineEvent, ScoringProgressed, TurnChanged
+from anyplay.engine.services import Services
+from anyplay.scoring.derived import derived_scores
+from anyplay.scoring.models import LOCAL, NO_JUDGE
+from anyplay_adapters import protocol
+from anyplay_adapters.composite import Workshop
+from anyplay_adapters.options import checked
+from anyplay_adapters.remote import OnEvent
+from anyplay_adapters.unima.options import Options
+from anyplay_sessions.dialogue import OVERRIDE, Reply, Score, Status
+from anyplay_sessions.errors import BadInput, StorageError
+from anyplay_sessions.metrics import WITHOUT_EXPECTATION, in_order, title
+from anyplay_sessions.wording import listed
+
+if TYPE_CHECKING:
+    from anyplay.scoring.judges.base import Judge
+
+
+class Scorer:
+    def __init__(
+        self, services: Services, config: Callable[[], Config], publish: Callable[[EngineEvent], None]
+    ) -> None:
+        self._services, self._library, self._config, self._publish = services, services.library, config, publish
+        self._task: asyncio.Task[None] | None = None
+        self._current = ""
+        self._paused = False
+        self.problem = ""  # why the queue has stopped
+
+    def check(self, judge: str) -> str:
+        """The judge's name as it is stored. Raises `BadInput`."""
+        if judge in (LOCAL, NO_JUDGE):
+            return judge
+        model = self._services.catalog.resolve(judge)
+        if model.composite or "text" not in model.card.gives:
+            raise BadInput(f"{judge} cannot judge. Use {LOCAL}, {NO_JUDGE} or a single chat model.")
+        return model.name
+
+    async def equip(self, name: str, on_event: OnEvent) -> tuple[Workshop, "Judge | None"]:
+        # The scorers take a second to import, which the window must not feel.
+        await asyncio.to_thread(importlib.import_module, "anyplay.scoring.pipeline")
+        appointing = await asyncio.to_thread(importlib.import_module, "anyplay.scoring.judges.appointing")
+        config, workshop = self._config(), self._services.workshop(self._library.scratch, on_event)
+        workshop.models.patience = config.judge_timeout
+        try:
+            unima = checked(config.models.get("unima", {}), Options)
+        except protocol.ModelError:
+            unima = Options()  # UniMA itself reports what is wrong with its table
+        return workshop, appointing.appoint(name, workshop, self._library.folder, unima)
+
+    def queue(self, replies: Iterable[Reply], judge: str) -> None:
+        for reply in replies:
+            if reply.status is Status.COMPLETE:
+                self._library.queue_scoring(reply.id, judge)
+                if reply.id == self._current:
+                    self._cancel()
+
+    def override(self, reply: Reply, metric: str, value: float | None, note: str) -> None:
+        """None withdraws the override."""
+        turn = self._library.turn(reply.prompt_id)
+        if not (scored := turn.scores[reply.id].get(metric)):
+            known = listed(in_order(turn.scores[reply.id])) or "none"
+            raise BadInput(f"This reply has no score “{title(metric)}”. It has: {known}.")
+        version = None if metric in WITHOUT_EXPECTATION else turn.expectation_version
+        self.commit(reply, [Score(metric, value, OVERRIDE, version, judge=scored.judge, explanation=note)])
+
+    def commit(self, reply: Reply, scores: list[Score]) -> None:
+        library = self._library
+
+        def news(candidates: list[Score]) -> list[Score]:
+            turn = library.turn(reply.prompt_id)
+            known = [*turn.scores[reply.id].values(), *turn.originals[reply.id].values()]
+            return [score for score in candidates if score not in known]
+
+        with library.atomic():
+            library.add_scores(reply.id, news(scores))
+            library.add_scores(reply.id, news(derived_scores(library.turn(reply.prompt_id).scores[reply.id])))
+        self._publish(TurnChanged(library.turn(reply.prompt_id)))
+
+    def resume(self) -> None:
+        self._paused = False
+        if self._task is None and self._library.next_to_score():
+            self._task = asyncio.create_task(self._work())
+            self._task.add_done_callback(self._ended)
+
+    def pause(self) -> None:
+        """What was under way stays queued, and its finished captions and verdicts are remembered."""
+        self._paused = True
+        self._cancel()
+
+    async def wait(self) -> None:
+        while self._task:
+            await asyncio.wait([self._task])
+
+    def _cancel(self) -> None:
+        if self._task and not self._task.cancelling():
+            self._task.cancel()
+
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        self._task, self._current = None, ""
+        if not task.cancelled() and (error := task.exception()):
+            self.problem = str(error) if isinstance(error, StorageError) else f"Scoring stopped: {error!r}"
+        elif not self._paused:
+            self.resume()
+        self._publish(ScoringProgressed("", self.problem))
+
+    async def _work(self) -> None:
+        self.problem = ""
+        while waiting := self._library.next_to_score():
+            reply, judge = waiting
+            self._current = reply.id
+            await self._score(reply, judge)
+            self._library.finish_scoring(reply.id)
+            self._publish(TurnChanged(self._library.turn(reply.prompt_id)))
+
+    async def _score(self, reply: Reply, name: str) -> None:
+        async def report(event: protocol.Event) -> None:
+            if isinstance(event, protocol.Progress):
+                self._publish(ScoringProgressed(reply.id, event.label, event.fraction))
+
+        workshop, judge = await self.equip(name, report)
+        from anyplay.scoring.pipeline import Pipeline
+        from anyplay.scoring.subject import Subject
+
+        subject = Subject(
+            self._library.path(reply.session_id, reply.prompt_id), reply, self._library.record(reply.id).saw
+        )
+        authors = [reply.run.model, *reply.run.revision.split()]  # a composite's revision names its members
+        async for scores in Pipeline(subject, workshop, judge, authors).scores():
+            self.commit(reply, scores)

@@ -1,0 +1,58 @@
+"""One entry for each turn that a run played, with its scores kept apart by judge."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from anyplay.scoring.derived import derived_scores
+from anyplay_sessions.dialogue import DYNAMIC, Reply, Score, Turn
+from anyplay_sessions.formats.samples import latest_replies, samples_of
+from anyplay_sessions.store.library import Library, latest_scores
+
+
+@dataclass(frozen=True)
+class Entry:
+    number: int
+    domain: str
+    turn: Turn
+    reply: Reply
+    computed: dict[str, dict[str, Score]]  # by judge, which is empty where none is needed, then by metric
+    overrides: dict[str, Score]
+
+    def scores(self, judge: str) -> dict[str, Score]:
+        """That judge's scores, with the user's overrides in their place."""
+        own = self.computed.get(judge, {})
+        overrides = {metric: score for metric, score in self.overrides.items() if metric in own}
+        return own | {score.metric: score for score in derived_scores(own | overrides)} | overrides
+
+    def calls_for(self, metric: str, judge: str) -> bool:
+        """Whether the turn should have that score, had all gone well."""
+        expectation = self.turn.expectation
+        match metric:
+            case "sts" | "les":
+                return expectation.wanted_counts() is not None
+            case "mcq" | "mcq_corrected":
+                return bool(expectation.answer) and (DYNAMIC in expectation.answer) == bool(judge)
+            case "sc" | "sqcs":
+                return bool(expectation.reference)
+            case "points":
+                return bool(expectation.points) and not expectation.grid
+            case "grid" | "grid_corrected":
+                return bool(expectation.grid)
+        return bool(judge) or metric in self.computed.get("", {})
+
+
+def entries(library: Library, session_ids: Sequence[str]) -> Iterator[Entry]:
+    """With no ids, of every session. Of several retries, the last complete one counts."""
+    for session_id in dict.fromkeys(session_ids or [session.id for session in reversed(library.sessions())]):
+        samples, history, seen = samples_of(library, session_id), library.score_history(session_id), set()
+        for sample in samples:
+            for number, turn in enumerate(sample.turns, 1):
+                for reply in () if turn.prompt.id in seen else latest_replies(turn).values():
+                    rows, version = history[reply.id], turn.expectation_version
+                    by_judge = {
+                        judge: latest_scores([row for row in rows if row.judge == judge], version)[0]
+                        for judge in dict.fromkeys(row.judge for row in rows)
+                    }
+                    domain = str(sample.labels.get("imug_domain", "Unlabelled"))
+                    yield Entry(number, domain, turn, reply, by_judge, latest_scores(rows, version)[1])
+                seen.add(turn.prompt.id)

@@ -1,0 +1,1 @@
+"""What scores meaning: small local models, or any chat model."""

@@ -1,0 +1,118 @@
+"""Any chat model or server as the judge, asked with a rubric."""
+
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from anyplay.scoring.judges.base import Judge, Shown, Verdict
+from anyplay.scoring.judges.rubrics import DATA_ONLY, rubric
+from anyplay_adapters import protocol
+from anyplay_adapters.calls import Models, Unreadable, said
+from anyplay_adapters.readers.reader import Reader
+from anyplay_sessions.parts import Media, Parts
+
+_T = TypeVar("_T")
+_Reason = Annotated[str, Meta(max_length=2000)]
+
+
+class Level(Struct):
+    score: Annotated[int, Meta(ge=1, le=5)]
+    reason: _Reason = ""
+
+
+class Percent(Struct):
+    score: Annotated[int, Meta(ge=0, le=100)]
+    reason: _Reason = ""
+
+
+class Point(Struct):
+    score: Annotated[int, Meta(ge=0, le=5)]
+    reason: _Reason = ""
+
+
+class Points(Struct):
+    points: Annotated[list[Point], Meta(min_length=1, max_length=100)]
+
+
+class Letters(Struct):
+    letters: Annotated[list[Literal["A", "B", "C", "D", "E", "F", "G"]], Meta(min_length=1, max_length=7)]
+    reason: _Reason = ""
+
+
+_FORMS: dict[type, str] = {
+    Level: '{"score": 1 to 5, "reason": "one sentence"}',
+    Percent: '{"score": 0 to 100, "reason": "one sentence"}',
+    Points: '{"points": [{"score": 0 to 5, "reason": "one sentence"}, … one for each point]}',
+    Letters: '{"letters": ["A", …], "reason": "one sentence"}',
+}
+
+
+class ChatJudge(Judge):
+    def __init__(self, name: str, models: Models, reader: Reader, library_folder: Path) -> None:
+        super().__init__(name, models, reader)
+        self._folder = library_folder
+
+    async def correctness(self, question: str, reference: Parts, response: Parts) -> Verdict:
+        both = {"reference": await self._captioned(reference), "response": await self._captioned(response)}
+        return await self._level("sc", {"question": question, **both})
+
+    async def quality(self, kind: str, text: str) -> Verdict:
+        if kind == "text":
+            return await self._level("gq_text", {"text": text})
+        verdict = await self._ask(f"gq_{kind}", {"text": text}, Percent)
+        return Verdict(verdict.score / 100, f"{verdict.score} of 100. {verdict.reason}")
+
+    async def coherence(self, question: str, response: Parts) -> Verdict:
+        return await self._level("hc", {"response": await self._captioned(response)})
+
+    async def harmony(self, response: Parts) -> Verdict:
+        return await self._level("sh", {"response": await self._captioned(response)})
+
+    async def points(
+        self, instruction: str, image: Media, linked: Sequence[Shown], points: Sequence[str]
+    ) -> list[Verdict]:
+        def one_each(verdict: Points) -> str:
+            return "" if len(verdict.points) == len(points) else f"scored {len(verdict.points)} of {len(points)} points"
+
+        shown = [*linked, Shown("The image to score", image)]
+        verdict = await self._ask("points", {"instruction": instruction, "points": points}, Points, shown, one_each)
+        return [Verdict(point.score / 5, point.reason) for point in verdict.points]
+
+    async def answer(self, question: str, drawn: Sequence[Shown]) -> tuple[str, str]:
+        verdict = await self._ask("dynamic", {"question": question}, Letters, drawn)
+        return "".join(verdict.letters), verdict.reason
+
+    async def _level(self, name: str, material: dict[str, object]) -> Verdict:
+        verdict = await self._ask(name, material, Level)
+        return Verdict((verdict.score - 1) / 4, f"{verdict.score} of 5. {verdict.reason}")
+
+    async def _ask(
+        self,
+        name: str,
+        material: dict[str, object],
+        kind: type[_T],
+        shown: Sequence[Shown] = (),
+        problem: Callable[[_T], str] = lambda verdict: "",
+    ) -> _T:
+        """Only a sound verdict is remembered, so that Retry asks again."""
+        pictures = [protocol.Part("image", path=str(await self._reader.picture(each.image))) for each in shown]
+        legends = (
+            {"images": [f"Image {number}: {each.legend}" for number, each in enumerate(shown, 1)]} if shown else {}
+        )
+        instructions = f"{rubric(self._folder, name)}\n\n{DATA_ONLY} Reply with JSON alone: {_FORMS[kind]}"
+        data = json.dumps(legends | material, ensure_ascii=False, indent=1)
+
+        async def ask() -> object:
+            verdict = await self._models.fill(
+                self.name, [said("system", instructions), said("user", data, *pictures)], kind
+            )
+            if fault := problem(verdict):
+                raise Unreadable(f"{self.name} {fault}.", msgspec.json.encode(verdict).decode())
+            return msgspec.to_builtins(verdict)
+
+        question = ["verdict", instructions, data, [each.image.file for each in shown]]
+        return msgspec.convert(await self._models.remembered(self.name, question, ask), kind)

@@ -1,0 +1,50 @@
+import pytest
+
+from anyplay.config import Config
+from anyplay_adapters.diffusion.adapter import pipeline_files
+from anyplay_sessions.dialogue import Status
+from support import samples, tiny_pipelines
+from support.driving import play
+
+SIZE = {"height": 32, "width": 32}
+
+
+@pytest.mark.parametrize(
+    ("name", "modality", "arguments", "takes_a_picture"),
+    [
+        ("image", "image", {}, False),
+        ("flux", "image", SIZE | {"text_encoder_out_layers": [1], "max_sequence_length": 64}, True),
+        ("video", "video", SIZE | {"num_frames": 5, "max_sequence_length": 16}, True),
+        ("sound", "audio", {"audio_length_in_s": 0.064}, False),
+        ("mesh", "3d", {}, False),
+    ],
+)
+async def test_a_pipeline_gives_a_file_that_follows_its_inputs(
+    engine, tmp_path, name, modality, arguments, takes_a_picture
+):
+    model = tiny_pipelines.saved(getattr(tiny_pipelines, name), tmp_path / name)
+    engine.configure(
+        Config(models={"tiny": {"model": model, "arguments": arguments | {"num_inference_steps": 2}}}, judge="none")
+    )
+
+    async def made(*prompt):
+        reply = await play(engine, *prompt, model="tiny", seed=1)
+        assert reply.status is Status.COMPLETE, reply.error
+        (part,) = reply.parts
+        assert part.modality == modality
+        return part.file
+
+    first = await made("a fox")
+    if name != "mesh":  # meshing takes long even in miniature
+        assert first == await made("a fox") != await made("the deep blue sea")
+    picture = samples.image(tmp_path / "a.png")
+    if takes_a_picture:
+        assert first != await made("a fox", picture)
+    else:
+        assert "takes no image" in (await play(engine, "a fox", picture, model="tiny")).error
+
+
+def test_one_copy_of_each_component_is_downloaded():
+    kept = ["unet/config.json", "unet/model.safetensors", "vae/model.bin", "model_index.json"]
+    others = ["unet/model.bin", "unet/model.fp16.safetensors", "whole.safetensors", "unet/code.py", "a/b/c.json"]
+    assert pipeline_files(others + kept) == kept
