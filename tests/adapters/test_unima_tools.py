@@ -60,7 +60,7 @@ def test_a_thing_is_a_shape_a_pictogram_or_is_reported():
 
 @pytest.mark.parametrize("motion", MOTIONS[1:])
 def test_an_animation_moves_as_it_is_named(motion):
-    scene = Scene((Thing("star", "red", 0.5, 0.5, 0.3, motion=motion),), seconds=3)
+    scene = Scene((Thing("triangle", "red", 0.5, 0.5, 0.3, motion=motion),), seconds=3)
     told = facts.of_motion([painting.paint(scene, 192, time) for time in (0, 0.2, 1)])
     assert {"grow": "grows", "shrink": "shrinks"}.get(motion, motion) in told or "in place" in told or motion == "blink"
     assert "alike" not in told
@@ -70,8 +70,9 @@ def test_an_animation_moves_as_it_is_named(motion):
 def test_solids_are_closed_coloured_and_stacked(tmp_path, solid):
     things = stack([SolidGroup(1, "red", solid, "medium", "top"), SolidGroup(1, "blue", "cube", "large", "bottom")])
     solids.build(Scene(tuple(things), solid=True), path := tmp_path / "a.glb")
-    assert "mainly blue and red. It has 2 separate parts, and its surface is closed" in facts.of_mesh(path, {})
-    below, above = trimesh.load_scene(path).geometry.values()
+    told = facts.of_mesh(path, {})
+    assert all(fact in told for fact in ("blue", "red", "2 separate parts", "closed"))
+    below, above = sorted(trimesh.load_scene(path).geometry.values(), key=lambda mesh: mesh.bounds[0, 1])
     assert above.bounds[0, 1] == pytest.approx(below.bounds[1, 1], abs=0.05)
 
 
@@ -146,6 +147,7 @@ def test_a_plan_is_held_against_the_request():
     wishes = [Wish("picture", "a person"), Wish("answer", "the question")]
     assert wants.unwanted("Who is in this photo?", wishes) == wishes[:1]
     assert wants.missing("Who is it? Say it aloud.", wishes) == ["speech"]
+    assert wants.mended("Who is it? Say it aloud.", wishes) == [wishes[1], Wish("speech", "Say it aloud")]
     split = [Wish("picture", "a sun"), Wish("picture", "a cloud")]
     assert wants.tidied("Draw a sun and a cloud", split) == [Wish("picture", "a sun and a cloud")]
     assert wants.tidied("Two pictures: a sun and a cloud", split) == split

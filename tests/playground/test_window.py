@@ -9,11 +9,14 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QMessageBox
 
 from anyplay.app.export_dialog import ExportDialog
 from anyplay.app.model_picker import AnotherModelDialog
+from anyplay.app.unima_dialog import UnimaDialog
+from anyplay.config import read_config
 from anyplay_sessions.dialogue import Sampling, Status
 from anyplay_sessions.parts import text_of
 from anyplay_widgets import theme
 from anyplay_widgets.expectation_editor import ExpectationEditor
 from anyplay_widgets.inspector import Inspector
+from anyplay_widgets.score_dialog import ScoreDialog
 from support import samples
 from support.driving import run_json, until
 from support.qt import button, dialog, words
@@ -227,4 +230,54 @@ def test_the_windows_process_imports_no_heavy_library():
     code = "import sys, anyplay.app.launch, anyplay_adapters.catalog as c\n"
     code += "[c.Catalog({}).resolve(name) for name in c.Catalog({}).names()]; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"torch", "transformers", "diffusers", "pyvista", "vtkmodules", "av", "trimesh"} & set(loaded)
+    assert not {"torch", "transformers", "diffusers", "pyvista", "vtkmodules", "av", "trimesh", "cv2", "librosa"} & set(loaded)
+
+
+async def test_a_score_is_explained_overridden_and_charted(open_window, tmp_path):
+    window = open_window()
+    window.scores_button.click()
+    for colour in ("red", "white"):
+        await send(window, f"make image {samples.disc(tmp_path / 'a.png', colour)}")
+    await window.engine.scorer.wait()
+    card = window.pane.transcript.view(1)
+    await until(lambda: "blank" in words(card) and "Drift" in words(card))
+    button(card, "Reasons and overrides").click()
+    reasons = dialog(ScoreDialog)
+    reasons.value.setValue(0.25)
+    reasons.note.setText("<b>Empty</b>")
+    button(reasons, "Override").click()
+    assert "Your override: 0.25. <b>Empty</b>" in reasons.account.toPlainText()
+    assert "a.png [blank]" in reasons.account.toPlainText()
+    reasons.close()
+    await until(lambda: "your override" in words(card))
+    (line,) = window.pane.scores.chart.series.values()
+    assert (list(line), line[2]) == ([1, 2], 0.25)
+
+
+async def test_roles_and_the_judge_are_written_to_the_settings_with_its_comments(open_window, home):
+    (home / "config.toml").write_text('# Mine\n[models.mine]\nmodel = "smolvlm"\n')
+    window = open_window(model="unima")
+    button(window, "Roles").click()
+    roles = dialog(UnimaDialog)
+    roles.roles["planner"].setText("nobody")
+    roles.accept()
+    assert "role `planner`" in words(roles)
+    roles.roles["planner"].setText("scripted:all")
+    roles.switches["verification"].setChecked(False)
+    roles.accept()
+    window.pane.scores.judge.setCurrentText("smolvlm")
+    window.pane.scores.judge.lineEdit().editingFinished.emit()
+    config = read_config(home)
+    assert (config.judge, config.models["unima"]) == ("smolvlm", {"planner": "scripted:all", "verification": False})
+    assert (window.engine.config, "# Mine" in (home / "config.toml").read_text()) == (config, True)
+
+
+async def test_steps_show_live_and_fold_when_the_reply_ends(open_window):
+    window = open_window()
+    await send(window, "step First\nstep Second\nramble", wait=False)
+    await until(lambda: "Second" in words(window.pane.transcript).split("\n"))
+    window.pane.stop()
+    await window.engine.wait()
+    assert "Second" not in words(window.pane.transcript).split("\n")
+    button(window, "2 steps").click()
+    await until(lambda: "Second" in words(window.pane.transcript).split("\n"))

@@ -17,6 +17,7 @@ from anyplay_adapters.protocol import (
     OutOfMemory,
     Output,
     Progress,
+    Step,
     Text,
 )
 
@@ -67,6 +68,9 @@ class Scripted(Adapter):
 
     def _think(self, rest, request, emit):
         emit(Text(rest, reasoning=True))
+
+    def _step(self, rest, request, emit):
+        emit(Step(rest))
 
     def _make(self, rest, request, emit):
         modality, _, source = rest.partition(" ")

@@ -17,9 +17,10 @@ import transformers
 
 from anyplay_adapters.hf.prompting import Prompter
 from anyplay_adapters.protocol import Emit, ModelError, Progress, Request
+from anyplay_adapters.stopping import between_layers
 
 _KEPT_FILES = 32
-_CHUNK = 48  # tokens read between two looks for Stop
+_CHUNK = 256  # tokens; on a CPU, one layer must not take so long that Stop has to kill the worker
 _READING = Progress("Reading the prompt")
 
 
@@ -101,11 +102,10 @@ class Completer:
         return self._read([*rest, *opening], cache, emit), cache
 
     def _read(self, ids: Sequence[int], cache: Any, emit: Emit) -> Any:
-        size = _CHUNK if self._model.device.type == "cpu" else 2048
-        for start in range(0, len(ids), size):
-            emit(_READING)
-            chunk = torch.tensor([ids[start : start + size]], device=self._model.device)
-            logits = self._model(input_ids=chunk, cache=cache, use_cache=True, logits_to_keep=1).logits
+        with between_layers(self._model, lambda: emit(_READING)):
+            for start in range(0, len(ids), _CHUNK):
+                chunk = torch.tensor([ids[start : start + _CHUNK]], device=self._model.device)
+                logits = self._model(input_ids=chunk, cache=cache, use_cache=True, logits_to_keep=1).logits
         return logits[0, -1].float().cpu()
 
     def _cache_for(self, prefix: list[int], emit: Emit) -> Any:

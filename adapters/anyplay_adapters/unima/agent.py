@@ -5,7 +5,7 @@ from anyplay_adapters.composite import Job, Workshop
 from anyplay_adapters.protocol import Details, ModelError
 from anyplay_adapters.readers.excerpts import sentences, words
 from anyplay_adapters.remote import OnEvent
-from anyplay_adapters.unima import analysis, checking, making, planning, receiving
+from anyplay_adapters.unima import analysis, checking, making, planning, receiving, wants
 from anyplay_adapters.unima.describing import phrase, substance
 from anyplay_adapters.unima.desk import Desk
 from anyplay_adapters.unima.options import Options
@@ -68,10 +68,12 @@ class Agent:
                 await analysis.analyse(desk if start == 2 else plain)
             desk = desk if start == 3 else plain
             if start < 3 or None in faulty:
-                mending = start == 3 and bool(case.wishes and checking.check_outputs(plain))
-                desk, sound = plain if mending else desk, []
+                sound = []
                 await desk.doing("Planning")
-                case.wishes = await (planning.mend_outputs if mending else planning.list_outputs)(desk)
+                if start == 3 and case.wishes and checking.check_outputs(plain):
+                    desk, case.wishes = plain, wants.mended(case.request, case.wishes)
+                else:
+                    case.wishes = await planning.list_outputs(desk)
                 listing = "\n".join(f"{wish.make}: {wish.of}" for wish in case.wishes)
                 await desk.step(f"3. Tool list: {count(len(case.wishes), 'output')}", listing)
             faults = checking.check_outputs(plain) if verifying else []

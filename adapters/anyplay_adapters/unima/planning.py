@@ -37,7 +37,6 @@ from anyplay_sessions.parts import Code, Media, Modality, fenced
 from anyplay_sessions.wording import shorten
 
 _ONLY_A_REFERENCE = words("read say speak aloud out loud now answer reply last again speech turn into then")
-_ANSWER = Wish("answer", "the question")
 _Cell = Annotated[str, Meta(max_length=120)]
 
 
@@ -52,35 +51,17 @@ class Rows(Struct):
 async def list_outputs(desk: Desk) -> list[Wish]:
     case, mode = desk.case, desk.job.mode
     if mode == Modality.TEXT or (not prose(desk.job.prompt) and mode == AUTO):
-        return [_ANSWER]
+        return [wants.ANSWER]
     kinds = [kind for kind, modality in KINDS.items() if mode in (AUTO, modality)]
     kinds += [EDIT] * any(mode in (AUTO, exhibit.modality) for exhibit in case.exhibits)
-    wishes = await _ask_for_outputs(desk, kinds)
-    return wants.tidied(case.request, wishes) if desk.options.reasoning else wishes
-
-
-async def mend_outputs(desk: Desk) -> list[Wish]:
-    """Asked again, a small planner repeats itself. So it is asked for each missing kind with no other choice."""
-    request, wishes = desk.case.request, desk.case.wishes
-    kept = [wish for wish in wishes if wish not in wants.unwanted(request, wishes)]
-    added = []
-    for kind in wants.missing(request, wishes):
-        if kind == "answer":
-            kept.insert(0, Wish(kind, shorten(cues.questions_in(request), 160)))
-            continue
-        offers = await _ask_for_outputs(desk, [kind])
-        added.append(next((offer for offer in offers if all(offer.of != wish.of for wish in kept)), offers[-1]))
-    return kept + added or [_ANSWER]
-
-
-async def _ask_for_outputs(desk: Desk, kinds: list[str]) -> list[Wish]:
-    case = desk.case
     attached = [exhibit for exhibit in case.exhibits if exhibit.turn == case.turn]
     present = ", ".join(dict.fromkeys(exhibit.modality.value for exhibit in attached or case.exhibits))
     context = f"{'Attached' if attached else 'Earlier'}: {present}\n" if present else ""
     request = case.request if len(case.request) < 900 else f"{case.request[:500]} … {case.request[-400:]}"
     lesson = lessons.PLAN if desk.options.reasoning else lessons.PLAN_AT_ONCE
-    return (await desk.fill(lesson, f"{context}Request: {' '.join(request.split())}", Wishes, make=kinds)).outputs
+    wishes = (await desk.fill(lesson, f"{context}Request: {' '.join(request.split())}", Wishes, make=kinds)).outputs
+    tidy = wants.tidied(case.request, wishes) if desk.options.reasoning else wishes
+    return tidy if all(wish.make in kinds for wish in tidy) else wishes
 
 
 class Drafter:

@@ -8,6 +8,7 @@ from anyplay_adapters.unima.report import EDIT, KINDS, Wish
 from anyplay_sessions.parts import Modality
 from anyplay_sessions.wording import shorten
 
+ANSWER = Wish("answer", "the question")
 _NOUNS = {
     "picture": "picture|image|drawing|illustration|photo|logo|icon|sketch|painting",
     "chart": "chart|graph|plot",
@@ -80,6 +81,17 @@ def unwanted(request: str, wishes: list[Wish]) -> list[Wish]:
     if lacking and len(wishes) == 1 and wishes[0].make == "answer":
         return [] if "answer" in asked_for(request) or re.search(r"\b(and|then)\b", text) else wishes
     return [w for w in wishes if (hints := _HINTS.get(KINDS.get(w.make, Modality.TEXT))) and not re.search(hints, text)]
+
+
+def mended(request: str, wishes: list[Wish]) -> list[Wish]:
+    """Asked again, a small planner repeats itself. So each missing output is taken from the words that ask for it."""
+    kept = [wish for wish in wishes if wish not in unwanted(request, wishes)]
+    clauses = [clause for each in sentences(request) for clause in re.split(r"(?:, )?\b(?:and|then|plus) |, ", each)]
+    for kind in missing(request, wishes):
+        asking = (c for c in clauses if kind in asked_for(c) + asked_for(f"make {c}"))
+        wish = Wish(kind, shorten(next(asking, request), 160).rstrip("."))
+        kept.insert(0 if kind == "answer" else len(kept), wish)
+    return kept or [ANSWER]
 
 
 def tidied(request: str, wishes: list[Wish]) -> list[Wish]:

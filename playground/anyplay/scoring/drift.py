@@ -23,6 +23,7 @@ def drift(before: Image.Image, after: Image.Image) -> float:
         cv2.cvtColor(np.asarray(picture.resize(_SIZE, Image.Resampling.BOX), dtype=np.float32) / 255, cv2.COLOR_RGB2Lab)
         for picture in (before, after)
     )
+    old, new = (cv2.GaussianBlur(each, (7, 7), 1.2) for each in (old, new))  # rescaling alone is no edit
     colour = np.linalg.norm(old - new, axis=2) / _WHOLLY_OTHER
 
     def local(values: NDArray[np.generic]) -> NDArray[np.float64]:

@@ -85,7 +85,8 @@ def _sprite(name: str, lettering: str, colour: str, background: str, side: int, 
         pen.polygon(points, fill, ink if gap < 80 else None, width=10)
         if shape == "ring":
             pen.circle((half, half), 0.65 * half, (0, 0, 0, 0))
-    elif not lettering and (found := pictogram(name)):
+        return sprite.resize((side, side), Image.Resampling.BOX)  # other filters ripple a flat colour
+    if not lettering and (found := pictogram(name)):
         sprite = found
         if colour != NATURAL:
             sprite = ImageOps.colorize(ImageOps.autocontrast(found.convert("L")), "black", "white", colour, 0, 255, 150)

@@ -11,7 +11,9 @@ from statistics import fmean
 from anyplay.scoring.drift import drift_between
 from anyplay.scoring.judges import entailment, lessons
 from anyplay.scoring.judges.base import Judge, Shown, Verdict
-from anyplay.scoring.models import ENTAILMENT, LANGUAGE, VISION
+from anyplay.scoring.models import ENTAILMENT, LANGUAGE, MATCHER, VISION
+from anyplay_adapters import protocol
+from anyplay_adapters.calls import said
 from anyplay_adapters.protocol import ModelError
 from anyplay_adapters.readers.excerpts import pieces, sentences, words
 from anyplay_sessions.dialogue import WEAK, ScoreItem
