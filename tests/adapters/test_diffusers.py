@@ -1,12 +1,24 @@
+import numpy as np
 import pytest
 
 from anyplay.config import Config
 from anyplay_adapters.diffusion.adapter import pipeline_files
 from anyplay_sessions.dialogue import Status
+from anyplay_sessions.media import images, meshes, sound, video
 from support import samples, tiny_pipelines
 from support.driving import play
 
 SIZE = {"height": 32, "width": 32}
+
+
+def content(path, modality):
+    readers = {
+        "image": lambda: images.upright(path),
+        "video": lambda: [frame.picture for frame in video.frames(path, 0, (99, 99))],
+        "audio": lambda: np.concatenate(list(sound.blocks(path, 16000, 1))),
+        "3d": lambda: meshes.load(path, {})[0].faces,
+    }
+    return np.asarray(readers[modality](), dtype=float)
 
 
 @pytest.mark.parametrize(
@@ -32,14 +44,18 @@ async def test_a_pipeline_gives_a_file_that_follows_its_inputs(
         assert reply.status is Status.COMPLETE, reply.error
         (part,) = reply.parts
         assert part.modality == modality
-        return part.file
+        return content(engine.library.files.path(part.file), modality)
+
+    async def distance(*prompt):
+        return np.abs(await made(*prompt) - first).mean()
 
     first = await made("a fox")
-    if name != "mesh":  # meshing takes long even in miniature
-        assert first == await made("a fox") != await made("the deep blue sea")
+    assert first.size
     picture = samples.image(tmp_path / "a.png")
+    if name != "mesh":  # meshing takes long even in miniature
+        assert (same := await distance("a fox")) < await distance("the deep blue sea")
     if takes_a_picture:
-        assert first != await made("a fox", picture)
+        assert same < await distance("a fox", picture)
     else:
         assert "takes no image" in (await play(engine, "a fox", picture, model="tiny")).error
 

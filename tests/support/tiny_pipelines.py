@@ -96,6 +96,9 @@ def sound():
         upsample_kernel_sizes=[4, 4], resblock_kernel_sizes=[3], resblock_dilation_sizes=[[1, 3, 5]],
         normalize_before=False,
     )  # fmt: skip
+    names = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", *map(chr, range(33, 127))]
+    vocabulary = {name: index for index, name in enumerate(names)}
+    tokenizer = transformers.RobertaTokenizer(vocab=vocabulary, merges=[], model_max_length=77)
     return diffusers.AudioLDM2Pipeline(
         _vae(1),
         transformers.ClapModel(clap),
@@ -104,8 +107,8 @@ def sound():
         transformers.GPT2Model(
             transformers.GPT2Config(vocab_size=200, n_embd=16, n_head=2, n_layer=1, max_new_tokens=8)
         ),
-        _tokenizer(),
-        _tokenizer(),
+        tokenizer,
+        tokenizer,
         transformers.ClapFeatureExtractor(),
         _unet(diffusers.AudioLDM2UNet2DConditionModel, cross_attention_dim=([None, 16, 32], [None, 16, 32])),
         diffusers.DDIMScheduler(steps_offset=1, clip_sample=False),

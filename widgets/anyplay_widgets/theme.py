@@ -56,7 +56,7 @@ QTextEdit, QPlainTextEdit, QLineEdit {{
 }}
 QTextEdit:focus, QPlainTextEdit:focus, QLineEdit:focus {{ border-color: {accent}; }}
 #bare, #bare:focus {{ background: transparent; border: none; padding: 0; }}
-QAbstractSpinBox QLineEdit {{ border: none; padding: 0; }}
+QAbstractSpinBox QLineEdit, QComboBox QLineEdit {{ border: none; padding: 0; }}
 QPushButton {{ background: {page}; border: 1px solid {line}; border-radius: 6px; padding: 6px 14px; }}
 QPushButton:hover {{ background: {raised}; }}
 QPushButton:focus {{ border-color: {accent}; }}
@@ -80,6 +80,9 @@ QScrollBar::handle:horizontal {{ min-width: 32px; }}
 QScrollBar::handle:hover {{ background: {muted}; }}
 QScrollBar::add-line, QScrollBar::sub-line {{ width: 0; height: 0; }}
 QScrollBar::add-page, QScrollBar::sub-page {{ background: none; }}
+QListWidget {{ border: 1px solid {line}; border-radius: 6px; padding: 2px; }}
+QListWidget::item {{ padding: 4px; }}
+QListWidget::item:selected {{ background: {raised}; color: {text}; }}
 QTableView {{ gridline-color: {line}; border: 1px solid {line}; }}
 QTableView:focus {{ border-color: {accent}; }}
 QHeaderView::section, QTableCornerButton::section {{ background: {raised}; border: none; padding: 3px 6px; }}

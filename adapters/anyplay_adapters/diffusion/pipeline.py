@@ -8,6 +8,7 @@ import diffusers
 import numpy as np
 import torch
 import transformers
+import trimesh
 from PIL import Image
 
 from anyplay_adapters import devices
@@ -101,7 +102,11 @@ class Pipeline:
         elif self._modality == "video":
             video.write(result.frames[0], path := folder / "video.mp4", frame_rate)
         elif self._modality == "3d":
-            diffusers.utils.export_to_ply(result.images[0], str(path := folder / "mesh.ply"))
+            # diffusers' own writer fails on a colour that is slightly out of range.
+            mesh = result.images[0]
+            colours = torch.stack([mesh.vertex_channels[name] for name in "RGB"], 1).nan_to_num().clamp(0, 1) * 255
+            vertices, faces, colours = (each.cpu().numpy() for each in (mesh.verts, mesh.faces, colours.byte()))
+            trimesh.Trimesh(vertices, faces, vertex_colors=colours, process=False).export(path := folder / "mesh.ply")
         else:
             pipe = self._pipe
             rate = getattr(pipe, "sample_rate", None) or getattr(pipe, "vocoder", pipe.vae).config.sampling_rate
