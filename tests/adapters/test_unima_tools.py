@@ -166,3 +166,9 @@ def test_which_earlier_output_is_meant(text, index, position):
     scenes = [scene_of((1, "red", "star")), scene_of((3, "red", "circle"))]
     exhibits = [Exhibit(Modality.IMAGE, turn, True, None, scene, "") for turn, scene in enumerate(scenes, 1)]
     assert cues.referent(text, exhibits) == (exhibits[index], position)
+
+
+def test_a_change_of_looks_does_not_go_to_a_sound():
+    picture, sound = (Exhibit(kind, 1, True, None, None, "") for kind in (Modality.IMAGE, Modality.AUDIO))
+    assert wants.changeable("Add a house.", [picture, sound]) == [picture]
+    assert wants.changeable("Say it more politely.", [picture, sound]) == [picture, sound]

@@ -26,7 +26,7 @@ async def test_sc_reads_all_of_a_long_reply_and_a_fragment_earns_only_its_share(
     assert (
         await sc(
             FACTS,
-            f"{FILLER}It dates from 1874 and stands 40 metres high. The lighthouse has a solar lamp and is uninhabited.",
+            f"{FILLER}It dates from 1874 and stands 40 metres high. It has a solar lamp and is uninhabited.",
         )
         > 0.7
     )

@@ -32,6 +32,7 @@ _PATHS = {
     "pause": "M8.5 5v14M15.5 5v14",
     "play": "M7 4.5l12 7.5-12 7.5z",
     "retry": "M19.5 12a7.5 7.5 0 1 1-2.5-5.6M18 2.5v4.5h-4.5",
+    "roles": "M9 3h6v5H9zM3 16h6v5H3zM15 16h6v5h-6zM12 8v4M6 16v-4h12v4",
     "search": "M10.5 4a6.5 6.5 0 1 0 .01 0zM15.5 15.5l5 5",
     "settings": "M4 7h9M17 7h3M15 4.5v5M4 17h3M11 17h9M9 14.5v5",
     "sidebar": "M3 5h18v14H3zM9 5v14",

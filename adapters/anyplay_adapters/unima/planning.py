@@ -174,7 +174,7 @@ class Drafter:
         return await staging.animation(desk, self._brief if scene else subject, scene)
 
     async def _edit(self) -> tuple[Modality, Content]:
-        target, position = cues.referent(self._brief, self._exhibits)
+        target, position = cues.referent(self._brief, wants.changeable(self._brief, self._exhibits))
         if target is None:
             return Modality.TEXT, Refusal("I cannot tell which earlier output you mean. Name it, or attach it again.")
         try:

@@ -73,9 +73,15 @@ class Formula(Struct):
     end: float
 
 
+def _background(chosen: str, brief: str) -> str:
+    """Unasked, a small planner likes to put green trees on green."""
+    asked = re.search(rf"(?i)background|backdrop|night|dark|sky|space|\b(on|against) (an? )?(\w+ )?{chosen}", brief)
+    return chosen if asked else "white"
+
+
 async def picture(desk: Desk, brief: str) -> Scene:
     spec = await desk.fill(lessons.SCENE, f"Picture: {brief}", Still, colour=COLOURS, background=COLOURS[1:])
-    return Scene(tuple(arrange(spec.things)), spec.background)
+    return Scene(tuple(arrange(spec.things)), _background(spec.background, brief))
 
 
 async def animation(desk: Desk, brief: str, still: Scene | None) -> Scene | Turntable:
@@ -102,7 +108,7 @@ async def animation(desk: Desk, brief: str, still: Scene | None) -> Scene | Turn
             x, y = (thing.y, thing.x) if sideways else (thing.x, thing.y)  # each in a lane of its own
             size = min(thing.size, 0.16 if motion == "orbit" else 0.3)
             things.append(replace(thing, x=x, y=y, size=size, motion=motion))
-    return Scene(tuple(things), spec.background, seconds)
+    return Scene(tuple(things), _background(spec.background, brief), seconds)
 
 
 async def solids(desk: Desk, brief: str) -> Scene:

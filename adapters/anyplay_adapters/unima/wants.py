@@ -4,7 +4,8 @@ import re
 
 from anyplay_adapters.readers.excerpts import sentences, words
 from anyplay_adapters.unima import cues
-from anyplay_adapters.unima.report import EDIT, KINDS, Wish
+from anyplay_adapters.unima.report import EDIT, KINDS, Exhibit, Wish
+from anyplay_adapters.unima.tools.editing import colour_named
 from anyplay_sessions.parts import Modality
 from anyplay_sessions.wording import shorten
 
@@ -94,6 +95,16 @@ def mended(request: str, wishes: list[Wish]) -> list[Wish]:
     return kept or [ANSWER]
 
 
+def changeable(request: str, exhibits: list[Exhibit]) -> list[Exhibit]:
+    """Unless a request says what it changes, a colour or a size means something seen, and only words mean a sound."""
+    text = request.lower()
+    if cues.modalities_named(request) or re.search(_HINTS[Modality.AUDIO], text):
+        return exhibits
+    seen = [each for each in exhibits if each.modality in (Modality.IMAGE, Modality.VIDEO, Modality.THREE_D)]
+    looks = colour_named(re.sub(r"\W", " ", text)) or re.search(r"\b(bigger|larger|smaller|background)\b", text)
+    return (seen if looks else []) or [each for each in exhibits if each.modality is not Modality.AUDIO] or exhibits
+
+
 def tidied(request: str, wishes: list[Wish]) -> list[Wish]:
     """Corrects the slips between sister kinds, and joins what the planner split."""
     text = _plain(request)
@@ -109,6 +120,8 @@ def tidied(request: str, wishes: list[Wish]) -> list[Wish]:
             make = "spreadsheet"
         elif make == "spreadsheet" and "pdf" in text and not re.search(_NOUNS["spreadsheet"], text):
             make = "document"
+        elif make == "answer" and "speech" in asked_for(request) and wish.of.strip("'\"") in cues.quotations(request):
+            make = "speech"
         elif make == EDIT and "video" in asked_for(request):
             make = "video"
         if make != "answer" and not words(wish.of) & words(request):  # copied from a worked example

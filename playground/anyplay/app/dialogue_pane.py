@@ -51,7 +51,7 @@ class DialoguePane(QWidget):
         self._pages.addWidget(self.transcript)
         self.composer = Composer(stage)
         self.composer.setMaximumWidth(COLUMN_WIDTH)
-        self._roles = tool_button("settings", "Roles", self.edit_roles, labelled=True)
+        self._roles = tool_button("roles", "Roles", self.edit_roles, labelled=True)
         self._roles.setToolTip("UniMA's models, tools and switches")
         self.header = row(self.picker, self._roles, margins=(10, 7))
         foot = row(spacing=0)

@@ -16,7 +16,7 @@ from anyplay_sessions.errors import StorageError
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import count, encodable, shorten, visible
 from anyplay_widgets import background
-from anyplay_widgets.controls import Dialog, Label, link_button, message_box, tool_button
+from anyplay_widgets.controls import Dialog, Label, link_button, message_box, tip, tool_button
 from anyplay_widgets.icons import icon
 from anyplay_widgets.session_list import SessionList
 from anyplay_widgets.stage import Stage
@@ -82,6 +82,7 @@ class Window(QMainWindow):
         ):
             self.setTabOrder(first, second)
         self._elsewhere = Label(tone="muted", scale=0.9)
+        self._elsewhere.setContentsMargins(0, 0, 8, 0)
         self._stop_elsewhere = link_button("Stop", pane.stop)
         self.statusBar().setSizeGripEnabled(False)
         self.statusBar().addPermanentWidget(self._elsewhere)
@@ -176,10 +177,10 @@ class Window(QMainWindow):
         title = self.engine.library.session(session_id).title if session_id else ""
         self.setWindowTitle(f"{shorten(title, 80).replace('[*]', '[*][*]')} — Anyplay" if title else "Anyplay")
         others = [event for event in self.engine.running() if event.reply.session_id != session_id]
-        loaded = ", ".join(shorten(name, 40) for name in self.engine.pool.loaded_names())
-        self._elsewhere.setText(
-            f"{count(len(others), 'answer')} under way in other sessions" if others else loaded and f"Loaded: {loaded}"
-        )
+        loaded = self.engine.pool.loaded_names()
+        resting = f"{count(len(loaded), 'model')} loaded" if loaded else ""
+        self._elsewhere.setText(f"{count(len(others), 'answer')} under way in other sessions" if others else resting)
+        self._elsewhere.setToolTip(tip("\n".join(loaded)))
         self._stop_elsewhere.setVisible(bool(others))
         self._lister.request()
 

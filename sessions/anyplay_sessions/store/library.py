@@ -190,8 +190,8 @@ class Library:
             self._write("score_queue", {"reply_id": reply_id, "judge": judge, "owner": self._owner.id})
 
     def next_to_score(self) -> tuple[Reply, str] | None:
-        """The oldest of this process's queue, with its judge."""
-        sql = "select reply_id, judge from score_queue where owner = ? order by position limit 1"
+        """The newest of this process's queue, as that is the one in sight, with its judge."""
+        sql = "select reply_id, judge from score_queue where owner = ? order by position desc limit 1"
         row = self._db.execute(sql, [self._owner.id]).fetchone()
         return (self._replies("id = ?", row[0])[0], row[1]) if row else None
 
