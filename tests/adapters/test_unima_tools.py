@@ -168,6 +168,12 @@ def test_which_earlier_output_is_meant(text, index, position):
     assert cues.referent(text, exhibits) == (exhibits[index], position)
 
 
+def test_plain_edits_need_no_planner():
+    edits = ["Add a house", "Now make them blue.", "remove the cat from the first picture"]
+    others = ["Add 2 and 3", "Turn it into a video", "Make a house", "Remove the cat and describe it"]
+    assert [text for text in edits + others if wants.is_plainly_an_edit(text)] == edits
+
+
 def test_a_change_of_looks_does_not_go_to_a_sound():
     picture, sound = (Exhibit(kind, 1, True, None, None, "") for kind in (Modality.IMAGE, Modality.AUDIO))
     assert wants.changeable("Add a house.", [picture, sound]) == [picture]

@@ -1,12 +1,20 @@
 """Why a reply has its scores, and where the user overrides one."""
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QListWidget, QListWidgetItem, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import (
+    QDialogButtonBox,
+    QDoubleSpinBox,
+    QLineEdit,
+    QListWidget,
+    QListWidgetItem,
+    QPlainTextEdit,
+    QWidget,
+)
 
 from anyplay_sessions.dialogue import OVERRIDE, OWN_JUDGE, STAND_IN, WEAK, Score, Turn
 from anyplay_sessions.metrics import METRICS, in_order, scale, title
 from anyplay_sessions.wording import encodable
-from anyplay_widgets.controls import STRETCH, Dialog, Label, column, push_button, row
+from anyplay_widgets.controls import Dialog, Label, column, push_button, row
 
 _MARKS = {
     STAND_IN: "A stand-in: part of this is not the official measure.",
@@ -52,7 +60,8 @@ class ScoreDialog(Dialog):
         self._withdraw = push_button("Withdraw", lambda: self.overridden.emit(self._metric(), None, ""))
         self._again = push_button("Score again", self.rescore_wanted.emit)
         own = row(Label("Your score"), self.value, self.note, push_button("Override", self._override), self._withdraw)
-        self.fill(row(self.metrics, column(self.account, own), spacing=10), row(self._again, STRETCH))
+        self.fill(row(self.metrics, column(self.account, own), spacing=10))
+        self.buttons.addButton(self._again, QDialogButtonBox.ButtonRole.ResetRole)
         self.resize(800, 460)
         self.metrics.currentRowChanged.connect(self._select)
         self.show_turn(turn)

@@ -54,6 +54,8 @@ async def list_outputs(desk: Desk) -> list[Wish]:
         return [wants.ANSWER]
     kinds = [kind for kind, modality in KINDS.items() if mode in (AUTO, modality)]
     kinds += [EDIT] * any(mode in (AUTO, exhibit.modality) for exhibit in case.exhibits)
+    if EDIT in kinds and desk.options.reasoning and wants.is_plainly_an_edit(case.request):
+        return [Wish(EDIT, shorten(case.request, 160))]
     attached = [exhibit for exhibit in case.exhibits if exhibit.turn == case.turn]
     present = ", ".join(dict.fromkeys(exhibit.modality.value for exhibit in attached or case.exhibits))
     context = f"{'Attached' if attached else 'Earlier'}: {present}\n" if present else ""

@@ -42,6 +42,10 @@ _ASKS_FOR_WORDS = re.compile(
     r"\s*(what|why|how|who|when|where|which|is|are|does|do|did|(hi|hello|hey|thanks?)(?=.{0,9}$))\b"
 )
 _EXPLAINS = ("explain", "describe", "compare", "summar")
+_EDITS = re.compile(
+    r"((now|please|ok|okay|also|then),? )*(add (?!up\b|\d+ (and|to)\b)|remove|delete|erase|change|replace|recolou?r|"
+    r"put (an?|\d+) .* (it|them)\b|enlarge|shrink|(make|turn|move|colou?r) (it|them|the|all|both|everything)\b)"
+)
 _SPEAKS = re.compile(r"\b(say|speak|spoken|speech|read|voice|narrat|greet|tell|word|announc|recit|nam)")
 
 
@@ -93,6 +97,13 @@ def mended(request: str, wishes: list[Wish]) -> list[Wish]:
         wish = Wish(kind, shorten(next(asking, request), 160).rstrip("."))
         kept.insert(0 if kind == "answer" else len(kept), wish)
     return kept or [ANSWER]
+
+
+def is_plainly_an_edit(request: str) -> bool:
+    """One order that changes something, and names no new medium."""
+    text = cues.without_references(_plain(request)).strip()
+    media = "|".join([*_NOUNS.values(), *_ORDERS.values(), "speech|aloud|loud|code|table|3d|explain|describe|tell|say"])
+    return bool(_EDITS.match(text)) and not re.search(rf"\?|\b({media})s?\b", text)
 
 
 def changeable(request: str, exhibits: list[Exhibit]) -> list[Exhibit]:

@@ -8,11 +8,10 @@ from anyplay_adapters.protocol import Message
 from anyplay_adapters.readers.excerpts import excerpt
 from anyplay_adapters.unima import lessons
 from anyplay_adapters.unima.desk import Desk
-from anyplay_adapters.unima.receiving import prose
 from anyplay_adapters.unima.report import Evidence, Paper, Source
-from anyplay_sessions.parts import Code
+from anyplay_sessions.parts import Code, Media, text_of
 from anyplay_sessions.splitting import split_code
-from anyplay_sessions.wording import count, shorten
+from anyplay_sessions.wording import count
 
 _TOKENS = {lessons.ANSWER: (200, 1024), lessons.PAPER: (260, 2048), lessons.CODE: (400, 2048)}  # frugal, and not
 
@@ -30,7 +29,7 @@ async def write(desk: Desk, instructions: str, task: str) -> Said:
     job, case = desk.job, desk.case
     facts = known(case.known, case.request, desk.characters)
     avoid = f"\n\nAvoid this fault: {desk.fault}" if desk.fault else ""
-    exchanges, notices = _recent(desk)
+    exchanges, notices = _recent(desk, with_media=instructions is lessons.ANSWER)
     history = [
         said("system", f"{instructions}\n\n{job.system_prompt}".strip()),
         *exchanges,
@@ -49,13 +48,15 @@ async def write(desk: Desk, instructions: str, task: str) -> Said:
     return result
 
 
-def _recent(desk: Desk) -> tuple[list[Message], list[str]]:
+def _recent(desk: Desk, *, with_media: bool) -> tuple[list[Message], list[str]]:
+    """Shown a reply that only announces a file, a small model writes the announcement and no more."""
     messages: list[Message] = []
     left = desk.characters
-    for prompt, reply in reversed(desk.job.history):
-        pair = [shorten(prose(parts), desk.characters // 3) or "(no words)" for parts in (prompt, reply)]
+    history = [pair for pair in desk.job.history if with_media or not any(isinstance(p, Media) for p in pair[1])]
+    for exchange in reversed(history):
+        pair = [excerpt(text_of(parts).strip(), "", desk.characters // 3) or "(no words)" for parts in exchange]
         if (left := left - sum(map(len, pair))) < 0:
-            unseen = count(len(desk.job.history) - len(messages) // 2, "exchange")
+            unseen = count(len(history) - len(messages) // 2, "exchange")
             return messages, [f"The words of the oldest {unseen} did not fit the planner and went unseen."]
         messages[:0] = [said("user", pair[0]), said("assistant", pair[1])]
     return messages, []
@@ -74,5 +75,6 @@ def paper_in(text: str, subject: str) -> Paper:
 
 
 def source_in(text: str) -> Source:
-    block = next((part for part in split_code(text) if isinstance(part, Code)), Code(text))
+    block = next((part for part in split_code(text) if isinstance(part, Code)), None)
+    block = block or Code("" if text.endswith(":") else text)
     return Source(block.text.strip("\n"), block.language.lower())
