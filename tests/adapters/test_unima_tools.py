@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from anyplay_adapters.readers import excerpts, facts
 from anyplay_adapters.readers.syntax import syntax_error
-from anyplay_adapters.readers.tables import Sheet
+from anyplay_adapters.readers.tables import Sheet, sheets
 from anyplay_adapters.unima import cues, wants
 from anyplay_adapters.unima.report import Exhibit, Wish
 from anyplay_adapters.unima.tools import charts, editing, painting, solids
@@ -178,3 +178,9 @@ def test_a_change_of_looks_does_not_go_to_a_sound():
     picture, sound = (Exhibit(kind, 1, True, None, None, "") for kind in (Modality.IMAGE, Modality.AUDIO))
     assert wants.changeable("Add a house.", [picture, sound]) == [picture]
     assert wants.changeable("Say it more politely.", [picture, sound]) == [picture, sound]
+
+
+def test_a_table_is_read_past_its_title_groups_and_total(tmp_path):
+    text = "Report\nWhere;;Figures;\ncity;day;price;count\nA;Mon;(1,50);1.200\nB;Tue;2,25;#N/A\nTotal;;0,75;1.200\n"
+    (sheet,) = sheets(samples.text(tmp_path / "a.csv", text))
+    assert (sheet.numbers("price"), sheet.numbers("count")) == ([-1.5, 2.25], [1200, None])

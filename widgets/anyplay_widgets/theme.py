@@ -69,6 +69,7 @@ QToolButton {{ border: 1px solid transparent; border-radius: 6px; padding: 3px; 
 QToolButton:hover, QToolButton:checked {{ background: {raised}; }}
 QToolButton:focus {{ border-color: {accent}; }}
 QToolButton#link {{ color: {accent}; padding: 0; }}
+QCheckBox::indicator:unchecked {{ background: {page}; border: 1px solid {muted}; border-radius: 2px; }}
 QProgressBar {{ background: {raised}; border: none; border-radius: 2px; }}
 QProgressBar::chunk {{ background: {accent}; border-radius: 2px; }}
 QScrollBar {{ background: transparent; border: none; }}

@@ -14,7 +14,7 @@ from anyplay_adapters.unima import cues, lessons, sandbox
 from anyplay_adapters.unima.desk import Desk
 from anyplay_adapters.unima.report import Evidence
 from anyplay_sessions.parts import Media, Modality
-from anyplay_sessions.wording import shorten
+from anyplay_sessions.wording import count, shorten
 
 _ARITHMETIC = re.compile(
     r"\d\s*[-+*/×÷^%]\s*\(?\d|\d\s*% of|\b(sum|total|mean|average|median|times|plus|minus|divided|multipl\w+|root|"
@@ -81,9 +81,10 @@ async def analyse(desk: Desk) -> None:
     await desk.doing("Running the code")
     outcome = await sandbox.run(opening + code, folder, confined=confined)
     where = "in the sandbox" if confined else "without a sandbox, as you allowed"
+    rows = f"df holds {count(len(sheet.rows), 'row')}, without any titles or total.\n" if sheet else ""
     if outcome.ok and outcome.output:
         result = re.sub(r"\n?(Name: .*, )?dtype: \w+$", "", outcome.output)
         case.data_report = Evidence("D", f"The computed result of {shorten(code, 200)}", result, f"Python {where}")
     else:
         case.data_error = shorten(outcome.output.rpartition("\n")[2], 200) or "It printed nothing."
-    await desk.step(f"2. D: ran code {where}", f"{code}\n→ {outcome.output}")
+    await desk.step(f"2. D: ran code {where}", f"{rows}{code}\n→ {outcome.output}")

@@ -154,5 +154,6 @@ async def changed(desk: Desk, scene: Scene, brief: str, position: int | None) ->
             scene = editing.add(scene, (await picture(desk, change.to)).things)
         else:
             join = editing.pile_on if "top" in brief.lower() and scene.things else editing.add
-            scene = join(scene, (await solids(desk, change.to)).things)
+            what = re.split(r"\b(?:on|next|beside|under|above)\b", change.to)[0]  # a place would be built too
+            scene = join(scene, (await solids(desk, what.strip() or change.to)).things)
     return scene
