@@ -35,6 +35,12 @@ _PROBES = {
         "import sounddevice as s; print(s.query_devices(kind='output')['name'])",
         "Install libportaudio2 and connect an output device.",
     ),
+    "sandbox": (
+        "import asyncio, pathlib, sys, tempfile; from anyplay_adapters.unima.sandbox import is_available\n"
+        "with tempfile.TemporaryDirectory() as name: works = asyncio.run(is_available(pathlib.Path(name)))\n"
+        "print('bubblewrap') if works else sys.exit('UniMA cannot confine code')",
+        "Install bubblewrap, and allow it user namespaces.",
+    ),
     "3d": (
         "import pyvista as p; v = p.Plotter(off_screen=True); v.show(auto_close=False); "
         "print('OpenGL by', v.render_window.GetClassName())",

@@ -10,7 +10,7 @@ from scipy import ndimage
 from anyplay_adapters.readers import excerpts, facts
 from anyplay_adapters.readers.syntax import syntax_error
 from anyplay_adapters.readers.tables import Sheet, sheets
-from anyplay_adapters.unima import cues, wants
+from anyplay_adapters.unima import cues, staging, wants
 from anyplay_adapters.unima.report import Exhibit, Wish
 from anyplay_adapters.unima.tools import charts, editing, painting, solids
 from anyplay_adapters.unima.tools.editing import Change
@@ -184,3 +184,8 @@ def test_a_table_is_read_past_its_title_groups_and_total(tmp_path):
     text = "Report\nWhere;;Figures;\ncity;day;price;count\nA;Mon;(1,50);1.200\nB;Tue;2,25;#N/A\nTotal;;0,75;1.200\n"
     (sheet,) = sheets(samples.text(tmp_path / "a.csv", text))
     assert (sheet.numbers("price"), sheet.numbers("count")) == ([-1.5, 2.25], [1200, None])
+
+
+def test_only_plain_shapes_bypass_an_image_model():
+    assert staging.names_only_shapes("three small red circles above a blue square")
+    assert not staging.names_only_shapes("a dog catching a ball under the stars")

@@ -10,7 +10,6 @@ from anyplay_adapters.unima.describing import phrase, substance
 from anyplay_adapters.unima.desk import Desk
 from anyplay_adapters.unima.options import Options
 from anyplay_adapters.unima.report import Case, Fault, Item, Words
-from anyplay_sessions.errors import AnyplayError
 from anyplay_sessions.wording import count, shorten
 
 
@@ -27,7 +26,7 @@ class Agent:
         for item in case.items:
             try:
                 await making.deliver(desk, item)
-            except (AnyplayError, ModelError) as error:  # the other outputs can still be made
+            except Exception as error:  # whatever a tool fails with, the other outputs can still be made
                 failure = failure or ModelError(f"Could not make {phrase(item.content)}. {error}")
         if failure:
             raise failure

@@ -10,11 +10,11 @@ import msgspec
 
 from anyplay_adapters import protocol
 from anyplay_adapters.calls import said
-from anyplay_adapters.protocol import Output, Text
+from anyplay_adapters.protocol import ModelError, Output, Text
 from anyplay_adapters.readers.excerpts import words
 from anyplay_adapters.readers.tables import Sheet
 from anyplay_adapters.unima import cues
-from anyplay_adapters.unima.describing import phrase
+from anyplay_adapters.unima.describing import phrase, substance
 from anyplay_adapters.unima.desk import Desk
 from anyplay_adapters.unima.report import Commission, Item, Paper, Refusal, Source, Speech, Turntable, Words
 from anyplay_adapters.unima.tools import charts, painting, papers, solids
@@ -44,6 +44,8 @@ async def deliver(desk: Desk, item: Item) -> None:
     if isinstance(content, Words | Refusal):
         await desk.emit(Text(f"{content.text}\n\n" if item is not desk.case.items[-1] else content.text))
         return
+    if not substance(content).strip():
+        raise ModelError("The planner wrote nothing for it. Try again in other words.")
     await desk.doing(f"Making {phrase(content)}")
     made = await _make(desk, item, desk.job.seed)
     await desk.step(f"Made {phrase(content)}", f"Tool: {made.tool}")

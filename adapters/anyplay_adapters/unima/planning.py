@@ -29,9 +29,9 @@ from anyplay_adapters.unima.report import (
     Wishes,
     Words,
 )
-from anyplay_adapters.unima.tools import editing, painting
+from anyplay_adapters.unima.tools import editing
 from anyplay_adapters.unima.tools.charts import Chart
-from anyplay_adapters.unima.tools.scene import SOLIDS, Scene
+from anyplay_adapters.unima.tools.scene import Scene
 from anyplay_sessions.dialogue import AUTO
 from anyplay_sessions.parts import Code, Media, Modality, fenced
 from anyplay_sessions.wording import shorten
@@ -102,7 +102,7 @@ class Drafter:
             case "answer":
                 return Words(await self._write(lessons.ANSWER, self._task))
             case "picture":
-                if options.image and not any(map(painting.shape_named, words(subject))):
+                if options.image and not staging.names_only_shapes(self._wish.of):
                     return Commission("image", subject if subject != desk.case.request else self._wish.of)
                 return await staging.picture(desk, subject)
             case "chart":
@@ -120,7 +120,7 @@ class Drafter:
             case "code":
                 return writing.source_in(await self._write(lessons.CODE, self._task))
             case _:
-                if options.mesh and not words(subject) & set(SOLIDS):
+                if options.mesh and not staging.names_only_shapes(self._wish.of):
                     return Commission("mesh", self._wish.of)
                 return await staging.solids(desk, subject)
 
@@ -169,7 +169,7 @@ class Drafter:
         media = source.part if source and isinstance(source.part, Media) else None
         if source and source.modality is Modality.THREE_D and (mesh := media or scene):
             return Turntable(mesh)
-        if desk.options.video and not scene and not any(map(painting.shape_named, words(subject))):
+        if desk.options.video and not scene and not staging.names_only_shapes(self._wish.of):
             return Commission("video", subject, media)
         if media and not scene:
             return _no_tool("animate a picture that I did not draw as a scene", "video")

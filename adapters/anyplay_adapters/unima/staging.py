@@ -6,10 +6,11 @@ from typing import Annotated, Literal, get_args
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from anyplay_adapters.readers.excerpts import words
 from anyplay_adapters.unima import analysis, cues, lessons, writing
 from anyplay_adapters.unima.desk import Desk
 from anyplay_adapters.unima.report import Refusal, Turntable
-from anyplay_adapters.unima.tools import charts, editing
+from anyplay_adapters.unima.tools import charts, editing, painting
 from anyplay_adapters.unima.tools.charts import Chart, Kind, Label
 from anyplay_adapters.unima.tools.scene import (
     COLOURS,
@@ -27,6 +28,10 @@ from anyplay_sessions.wording import shorten
 _SOME = Meta(min_length=1, max_length=8)
 _IS_FORMULA = re.compile(
     r"\b(y|f\(x\))\s*=|\bx\s*(\^|\*\*|²|squared|cubed)|\b(sine?|cos|cosine|tan|exp|sqrt|parabola)\b"
+)
+_ARRANGING = words(
+    "small big large tiny left right top bottom above below beside next row background picture image 3d model video "
+    "moving bouncing spinning rotating growing shrinking up down"
 )
 _SECONDS, _MOST_SECONDS = 3, 30
 
@@ -71,6 +76,12 @@ class Formula(Struct):
     formula: Label
     start: float
     end: float
+
+
+def names_only_shapes(subject: str) -> bool:
+    """Then a scene is exact where a diffusion model would miscount."""
+    named = {word for word in words(cues.in_digits(subject)) - _ARRANGING if not word.isdigit()} - set(COLOURS)
+    return bool(named) and all(painting.shape_named(word) or word in SOLIDS for word in named)
 
 
 def _background(chosen: str, brief: str) -> str:

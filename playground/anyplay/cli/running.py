@@ -91,7 +91,9 @@ def report_unscored(engine: Engine, turns: Iterable[Turn]) -> int:
             f"Scoring of reply {reply_id} was stopped. `anyplay score` finishes it." for reply_id in turn.awaiting
         ]
         for reply_id, scores in turn.scores.items():
-            failed = [s for s in scores.values() if s.value is None and s.judge == engine.config.judge]
+            failed = [
+                s for s in scores.values() if s.value is None and not s.items and s.judge in ("", engine.config.judge)
+            ]
             problems += [f"Reply {reply_id}: {title(score.metric)} is not scored. {score.why_none}" for score in failed]
     for problem in problems:
         say(problem, err=True)

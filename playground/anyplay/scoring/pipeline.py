@@ -100,6 +100,7 @@ class Pipeline:
         if not values and not any(item.flags for item in items):
             return [Score("gq", 0.0, "", explanation="The reply is empty.")] if judge and not items else []
         marks = tuple(dict.fromkeys(item.mark for item in items if item.mark))
+        marks += ("media only",) * (judge is None and len(values) < len(items))
         explanation = f"The mean over {len(values)} of its {len(items)} parts." * (len(values) < len(items))
         why = "" if values else "None of its parts can be measured without a judge."
         return [Score("gq", fmean(values) if values else None, "", None, why, "", explanation, "", tuple(items), marks)]

@@ -131,7 +131,7 @@ def arrange(groups: Sequence[Group]) -> list[Thing]:
             in_row = min(across, len(members) - row * across)
             x = left + width * (column + 0.5 + (across - in_row) / 2) / across
             size = min(width / across, height / down, 0.7) * _SIZES[group.size]
-            things.append(Thing(group.thing.strip(), group.colour, x, top + height * (row + 0.5) / down, size))
+            things.append(Thing(group.thing.strip() or "?", group.colour, x, top + height * (row + 0.5) / down, size))
     return things
 
 
