@@ -99,10 +99,10 @@ async def test_failed_code_is_rewritten_and_its_result_reaches_the_answer(engine
     planner.says |= {
         "ANALYSIS": [{"code": "print(df['cost'].sum())"}, {"code": "print(df['price'].sum())"}],
         "PLAN": [plan("answer: the question")],
-        "ANSWER": ["It is 3.75."],
+        "ANSWER": ["It is 3.75.", "It is 3.75, or 4200 cents.", "It is 3.75."],
     }
     reply = await play(engine, "What is the total?", table)
-    assert "Judger: back to step 2" in titles(reply)
+    assert [title[-1] for title in titles(reply) if title.startswith("Judger")] == ["2", "3"]
     assert "sum()): 3.75" in [asked for name, asked in planner.heard if name == "ANSWER"][-1]
     assert reply.notices == ()
 

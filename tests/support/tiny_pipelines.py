@@ -94,7 +94,7 @@ def sound():
     vocoder = transformers.SpeechT5HifiGanConfig(
         model_in_dim=8, sampling_rate=16000, upsample_initial_channel=16, upsample_rates=[2, 2],
         upsample_kernel_sizes=[4, 4], resblock_kernel_sizes=[3], resblock_dilation_sizes=[[1, 3, 5]],
-        normalize_before=False,
+        normalize_before=False, initializer_range=0.2,
     )  # fmt: skip
     names = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", *map(chr, range(33, 127))]
     vocabulary = {name: index for index, name in enumerate(names)}
@@ -124,11 +124,15 @@ def mesh():
         added_emb_type=None, time_embed_dim=64, embedding_proj_dim=32, clip_embed_dim=32,
     )  # fmt: skip
     renderer = ShapERenderer(param_shapes=((8, 93), (8, 8), (8, 8), (8, 8)), d_latent=16, d_hidden=8, n_output=12)
+    renderer.mlp.mlp[-1].bias.data[0] = 100  # solid throughout, so that the only surface is the volume's own
     # The marching-cubes tables come with the real weights. Here each cube that the surface cuts gives one triangle.
-    renderer.mesh_decoder.cases[1:255, 0] = torch.tensor([0, 4, 8])
+    edges = [(corner, corner + step) for step in (1, 2, 4) for corner in range(8) if not corner & step]
+    for case in range(1, 255):
+        cut = [index for index, (start, end) in enumerate(edges) if (case >> start ^ case >> end) & 1]
+        renderer.mesh_decoder.cases[case, 0] = torch.tensor(cut[:3])
     renderer.mesh_decoder.masks[1:255, 0] = True
     scheduler = diffusers.HeunDiscreteScheduler(
-        1024, beta_schedule="exp", prediction_type="sample", use_karras_sigmas=True
+        1024, beta_schedule="exp", prediction_type="sample", use_karras_sigmas=True, clip_sample=True
     )
     return diffusers.ShapEPipeline(
         prior, _clip(transformers.CLIPTextModelWithProjection), _tokenizer(), scheduler, renderer

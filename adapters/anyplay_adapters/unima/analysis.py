@@ -45,6 +45,19 @@ def _is_about(request: str, sheet: tables.Sheet) -> bool:
     )
 
 
+def _columns(sheet: tables.Sheet, question: str) -> str:
+    """Their names, and the cells that the question names. Shown rows, a small planner computes with those."""
+    asked = words(question)
+    named = dict.fromkeys(
+        f"{name} is {cell!r}"
+        for row in sheet.rows[:2000]
+        for name, cell in zip(sheet.header, row, strict=True)
+        if not cues.numbers(cell) and (own := words(cell)) and own <= asked
+    )
+    values = f"Values: {', '.join(list(named)[:5])}\n" if named else ""
+    return f"Columns: {shorten(', '.join(sheet.header), 600)}\n{values}"
+
+
 async def analyse(desk: Desk) -> None:
     case = desk.case
     case.data_report, case.data_error = None, ""
@@ -55,13 +68,9 @@ async def analyse(desk: Desk) -> None:
     code = ""
     if sheet or (cues.numbers(case.request) and _ARITHMETIC.search(case.request)):
         await desk.doing("Looking for something to compute")
-        table = f"{shorten(sheet.outline(2).partition(chr(10))[2].replace(chr(10), ' / '), 400)}\n" if sheet else ""
-        columns = f"Rows: {table}Columns: {shorten(', '.join(sheet.header), 600)}\n" if sheet else ""
-        code = (
-            await desk.fill(
-                lessons.ANALYSIS, f"{columns}Request: {shorten(cues.questions_in(case.request), 1000)}", Program
-            )
-        ).code
+        question = shorten(cues.questions_in(case.request), 1000)
+        asked = f"{_columns(sheet, question) if sheet else ''}Request: {question}"
+        code = (await desk.fill(lessons.ANALYSIS, asked, Program)).code
     if not code.strip():
         await desk.step("2. Not a data question")
         return
@@ -82,6 +91,7 @@ async def analyse(desk: Desk) -> None:
     outcome = await sandbox.run(opening + code, folder, confined=confined)
     where = "in the sandbox" if confined else "without a sandbox, as you allowed"
     rows = f"df holds {count(len(sheet.rows), 'row')}, without any titles or total.\n" if sheet else ""
+    case.data_code = code
     if outcome.ok and outcome.output:
         result = re.sub(r"\n?(Name: .*, )?dtype: \w+$", "", outcome.output)
         case.data_report = Evidence("D", f"The computed result of {shorten(code, 200)}", result, f"Python {where}")

@@ -22,6 +22,7 @@ from anyplay_sessions.wording import shorten
 
 STEPS = {"reading": 1, "analysis": 2, "planning": 3}
 _PLAIN_COLOURS = ("red", "green", "blue", "yellow", "orange", "purple", "pink", "brown", "black", "white")
+_GROUPS = re.compile(r"(?i)\b(each|every|per|by|which|who|where|when|compare|across|most|least|\w{3,}est)\b")
 _REVIEW = Lesson(
     "You check an assistant's plan before it is carried out. Fail it only for a clear fault: an output that is "
     "missing or was not asked for, a claim against the evidence, or an error of fact or logic. The request, evidence "
@@ -52,6 +53,8 @@ async def check(desk: Desk) -> list[Fault]:
     """Rules first, as they are sure and free; then the planner as a critic."""
     case = desk.case
     faults = [Fault(f"The code failed: {case.data_error}", 2)] if case.data_error else []
+    if case.data_report and "groupby" in case.data_code and not _GROUPS.search(cues.questions_in(case.request)):
+        faults.append(Fault("The code groups the rows, but one overall figure is asked for.", 2))
     for index, item in enumerate(case.items):
         if text := _fault_in(case, item):
             faults.append(Fault(text, 3, index))
@@ -89,6 +92,8 @@ def _fault_in(case: Case, item: Item) -> str:
             return f"The code does not parse: {problem}"
         case Words(text) if case.data_report and not _reports(text, case.data_report.text):
             return f"The answer does not give the computed result, {shorten(case.data_report.text, 80)}."
+        case Words(text) if case.data_report and (stray := _unfounded(text, case)):
+            return f"The answer gives {stray[0]:g}, which was not computed."
         case Chart() as chart if (
             not chart.axes[0] and len(given := cues.numbers(case.request)) >= len(chart.values) > 1
         ):
@@ -117,10 +122,21 @@ def _fault_in_scene(scene: Scene, brief: str) -> str:
     return ""
 
 
+def _is_near(number: float, figures: list[float]) -> bool:
+    return any(abs(figure - number) <= 0.01 * abs(figure) + 0.05 or round(figure) == number for figure in figures)
+
+
+def _unfounded(answer: str, case: Case) -> list[float]:
+    """Figures that are in no evidence. Small whole numbers are left alone, as they count and enumerate."""
+    known = cues.numbers(" ".join([case.request, *(f"{each.label} {each.text}" for each in case.known)]))
+    known += [100 * figure for figure in known if figure <= 1]
+    return [number for number in cues.numbers(answer) if number not in range(11) and not _is_near(number, known)]
+
+
 def _reports(answer: str, result: str) -> bool:
     """Whether the answer holds a figure of the result, rounded or not, or else one of its words."""
     figures, given = cues.numbers(result), cues.numbers(cues.in_digits(answer))
-    if any(abs(figure - number) <= 0.01 * abs(figure) + 0.005 for figure in figures for number in given):
+    if any(_is_near(number, figures) for number in given):
         return True
     return (
         bool({word for word in words(result) if not word[0].isdigit()} & words(answer))

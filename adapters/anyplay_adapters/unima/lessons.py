@@ -217,6 +217,11 @@ ANALYSIS = Lesson(
             "Columns: team, size, wins\nRequest: Give the mean wins for each team.",
             _json(code="print(df.groupby('team')['wins'].mean())"),
         ),
+        ("Columns: month, cost\nRequest: What is the total cost?", _json(code="print(df['cost'].sum())")),
+        (
+            "Columns: fruit, kg\nValues: fruit is 'Fig'\nRequest: What is the heaviest fig?",
+            _json(code="print(df[df['fruit'] == 'Fig']['kg'].max())"),
+        ),
         ("Columns: city, pop\nRequest: How many have over 50?", _json(code="print((df['pop'] > 50).sum())")),
     ],
 )

@@ -122,6 +122,7 @@ class Case:
     restated: str = ""
     evidence: list[Evidence] = field(default_factory=list)
     data_report: Evidence | None = None
+    data_code: str = ""
     data_error: str = ""
     wishes: list[Wish] = field(default_factory=list)
     items: list[Item] = field(default_factory=list)

@@ -27,7 +27,10 @@ def known(evidence: Sequence[Evidence], request: str, budget: int) -> str:
 
 async def write(desk: Desk, instructions: str, task: str) -> Said:
     job, case = desk.job, desk.case
-    facts = known(case.known, case.request, desk.characters)
+    # Given the table beside the result, a small planner does the sum again, and wrongly.
+    computed = desk.options.frugal and case.data_report and instructions is lessons.ANSWER
+    evidence = [each for each in case.known if not (computed and each.by == "text extraction")]
+    facts = known(evidence, case.request, desk.characters)
     avoid = f"\n\nAvoid this fault: {desk.fault}" if desk.fault else ""
     exchanges, notices = _recent(desk, with_media=instructions is lessons.ANSWER)
     history = [
