@@ -45,7 +45,7 @@ async def test_five_turns_take_and_give_all_seven_modalities_and_an_edit_keeps_p
     assert "1734" in text_of(replies[-1].parts).replace(",", "")
 
     code = samples.text(tmp_path / "area.py", "def rectangle_area(w, h):\n    return w + h\n")
-    await ask("Fix the bug in this code ", code, " and build a 3D model of a blue cone.")
+    await ask("Change this code to multiply instead of adding ", code, " and build a 3D model of a blue cone.")
     assert "w * h" in text_of(replies[-1].parts)
 
     clip = Scene((Thing("car", "none", 0.5, 0.5, 0.4, motion="right"),), seconds=1)

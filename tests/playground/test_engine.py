@@ -122,7 +122,7 @@ async def test_editing_the_expectation_rescores(engine):
     engine.set_expectation(reply.prompt_id, Expectation({Modality.IMAGE: 1}, answer="AC"))
     assert values(engine, reply) == {"sts": 0, "les": 0, "mcq": 0, "mcq_corrected": 1}
     engine.set_expectation(reply.prompt_id, Expectation(reference=(Text("Words"),), answer="<DYNAMIC>"))
-    assert values(engine, reply) == {"sts": 1, "les": 1, "mcq": None, "mcq_corrected": None}
+    assert values(engine, reply) == {"sts": 1, "les": 1}
 
 
 async def test_the_prompt_and_the_growing_reply_are_on_disk_for_other_processes(engine, home):

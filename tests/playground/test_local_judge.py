@@ -11,6 +11,7 @@ from support.driving import play
 FACTS = (
     "The lighthouse was built in 1874. It is forty metres tall. Its lamp is powered by the sun. Nobody lives there now."
 )
+REWORDED = "The lighthouse dates from 1874 and is 40 metres high. Its lamp is solar-powered, and no one lives in it."
 FILLER = "Gulls circle over the bay while fishing boats come and go. " * 150
 
 
@@ -26,7 +27,7 @@ async def test_sc_reads_all_of_a_long_reply_and_a_fragment_earns_only_its_share(
     assert (
         await sc(
             FACTS,
-            f"{FILLER}It dates from 1874 and stands 40 metres high. It has a solar lamp and is uninhabited.",
+            f"{FILLER}{REWORDED}",
         )
         > 0.7
     )

@@ -124,7 +124,10 @@ async def animation(desk: Desk, brief: str, still: Scene | None) -> Scene | Turn
 
 async def solids(desk: Desk, brief: str) -> Scene:
     spec = await desk.fill(lessons.SOLIDS, f"Model: {brief}", Built, colour=COLOURS, solid=SOLIDS)
-    return Scene(tuple(stack(spec.solids)), solid=True)
+    # A solid that is asked for by name keeps its proportions; the others are parts of something.
+    plain = words(brief) & set(SOLIDS) and not words(brief) & {"flat", "tall", "thin", "long"}
+    groups = [replace(g, size="medium") if plain and g.size in ("flat", "tall") else g for g in spec.solids]
+    return Scene(tuple(stack(groups)), solid=True)
 
 
 async def chart(desk: Desk, brief: str) -> Chart | Refusal:
