@@ -56,10 +56,13 @@ def _content_of(part: Media | Code) -> Content | None:
 async def receive(desk: Desk) -> None:
     case = desk.case
     case.evidence = []
-    for exhibit in _bearing_on(case):
+    exhibits = _bearing_on(case)
+    about = set(cues.modalities_named(cues.questions_in(case.request))) & {exhibit.modality for exhibit in exhibits}
+    for exhibit in exhibits:
         await desk.doing(f"Reading {exhibit.part.name if exhibit.part else ''}".strip())
-        text, by = await _read(desk, exhibit)
-        case.evidence.append(evidence := Evidence(f"E{len(case.evidence) + 1}", exhibit.label, text, by))
+        asked = exhibit.modality in (about or Modality)
+        text, by = await _read(desk, exhibit, asked=asked)
+        case.evidence.append(evidence := Evidence(f"E{len(case.evidence) + 1}", exhibit.label, text, by, asked))
         await desk.step(f"1. {evidence.id}: {evidence.label}", f"{text}\n(read by {by})")
     case.restated = case.request
     last_reply = prose(desk.job.history[-1][1]) if desk.job.history else ""
@@ -98,14 +101,14 @@ def _bearing_on(case: Case) -> list[Exhibit]:
     return sorted(chosen, key=lambda each: each.turn) + attached
 
 
-async def _read(desk: Desk, exhibit: Exhibit) -> tuple[str, str]:
+async def _read(desk: Desk, exhibit: Exhibit, *, asked: bool) -> tuple[str, str]:
     assert exhibit.part
     # A model's picture may differ from its prompt, so it is looked at. The rest was made exactly from its record.
     if exhibit.content and isinstance(exhibit.part, Media) and not isinstance(exhibit.content, Commission | Turntable):
         return excerpt(
             substance(exhibit.content), desk.case.request, desk.characters
         ), "the record that it was made from"
-    asked = desk.options.dense_captions and prose(desk.job.prompt)
+    asked = asked and desk.options.dense_captions and bool(prose(desk.job.prompt))
     question = f"{cues.questions_in(desk.case.request)} {desk.fault}".strip() if asked else ""
     try:
         reading = await desk.reader.read(exhibit.part, question)

@@ -93,6 +93,7 @@ class Evidence:
     label: str
     text: str
     by: str
+    asked: bool = True  # false where the question is plainly about something else
 
 
 @dataclass(frozen=True)

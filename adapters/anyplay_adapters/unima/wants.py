@@ -75,7 +75,8 @@ def asked_for(request: str) -> list[str]:
 def missing(request: str, wishes: list[Wish]) -> list[str]:
     planned = {KINDS.get(wish.make) for wish in wishes}
     wanted = {KINDS[kind]: kind for kind in asked_for(request)}
-    return [] if any(w.make == EDIT for w in wishes) else [kind for each, kind in wanted.items() if each not in planned]
+    planned |= {Modality.IMAGE} if None in planned else set()  # "draw a hat on it" is an edit
+    return [kind for modality, kind in wanted.items() if modality not in planned]
 
 
 def unwanted(request: str, wishes: list[Wish]) -> list[Wish]:

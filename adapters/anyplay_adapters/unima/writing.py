@@ -30,6 +30,8 @@ async def write(desk: Desk, instructions: str, task: str) -> Said:
     # Given the table beside the result, a small planner does the sum again, and wrongly.
     computed = desk.options.frugal and case.data_report and instructions is lessons.ANSWER
     evidence = [each for each in case.known if not (computed and each.by == "text extraction")]
+    if desk.options.frugal and instructions is lessons.ANSWER:  # it also mixes up its inputs
+        evidence = [each for each in evidence if each.asked]
     facts = known(evidence, case.request, desk.characters)
     avoid = f"\n\nAvoid this fault: {desk.fault}" if desk.fault else ""
     exchanges, notices = _recent(desk, with_media=instructions is lessons.ANSWER)
