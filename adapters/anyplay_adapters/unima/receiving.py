@@ -60,7 +60,7 @@ async def receive(desk: Desk) -> None:
     about = set(cues.modalities_named(cues.questions_in(case.request))) & {exhibit.modality for exhibit in exhibits}
     for exhibit in exhibits:
         await desk.doing(f"Reading {exhibit.part.name if exhibit.part else ''}".strip())
-        asked = exhibit.modality in (about or Modality)
+        asked = not about or exhibit.modality in about
         text, by = await _read(desk, exhibit, asked=asked)
         case.evidence.append(evidence := Evidence(f"E{len(case.evidence) + 1}", exhibit.label, text, by, asked))
         await desk.step(f"1. {evidence.id}: {evidence.label}", f"{text}\n(read by {by})")
