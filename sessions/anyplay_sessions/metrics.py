@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from anyplay_sessions.dialogue import OVERRIDE, OWN_JUDGE, Score
+
 POINT = "point_"  # followed by its number
 TOP_POINT = 5
 METRICS = {
@@ -35,3 +37,9 @@ def scale(metric: str) -> int:
 def in_order(metrics: Iterable[str]) -> list[str]:
     places = {metric: place for place, metric in enumerate(METRICS)}
     return sorted(metrics, key=lambda metric: (places.get(metric, places["points"] + 0.5), len(metric), metric))
+
+
+def cautions(score: Score) -> str:
+    """What is shown beside the value. That a model judges itself is said once, beside the judge."""
+    notes = [mark for mark in score.marks if mark != OWN_JUDGE] + [flag for item in score.items for flag in item.flags]
+    return ", ".join(dict.fromkeys(notes + ["your override"] * (score.scorer == OVERRIDE)))

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 
-from anyplay_sessions.dialogue import DYNAMIC, OVERRIDE, OWN_JUDGE, Expectation, Reply, Score, Status, Turn
-from anyplay_sessions.metrics import METRICS
+from anyplay_sessions.dialogue import DYNAMIC, OWN_JUDGE, Expectation, Reply, Score, Status, Turn
+from anyplay_sessions.metrics import METRICS, cautions
 from anyplay_sessions.wording import listed, shorten
 from anyplay_widgets.controls import STRETCH, Label, clear, column, frame, link_button, row, tip
 
@@ -85,8 +85,7 @@ class ScoreCard(QFrame):
 
 def _scored(score: Score) -> QWidget:
     title, about = METRICS[score.metric]
-    notes = [mark for mark in score.marks if mark != OWN_JUDGE] + [flag for item in score.items for flag in item.flags]
-    notes += ["your override"] * (score.scorer == OVERRIDE)
+    notes = cautions(score)
     lines: list[QWidget] = []
     if score.value is None:
         value = Label("not scored", "muted", scale=0.9)
@@ -97,7 +96,7 @@ def _scored(score: Score) -> QWidget:
         bar.setFixedHeight(3)
         bar.setAccessibleName(title)
     if notes:
-        lines.append(Label(", ".join(dict.fromkeys(notes)), "warning", scale=0.8, wrap=True))
+        lines.append(Label(notes, "warning", scale=0.8, wrap=True))
     widget = frame("", column(row(Label(title, scale=0.9), STRETCH, value), *lines, spacing=1))
     widget.setToolTip(tip(f"{about}\n{shorten(score.why_none or score.explanation, 400)}".strip()))
     return widget

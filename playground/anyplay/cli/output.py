@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from anyplay_sessions.dialogue import OVERRIDE, OWN_JUDGE, Reply, Score, Session, Turn
-from anyplay_sessions.metrics import METRICS, in_order, scale
+from anyplay_sessions.dialogue import OWN_JUDGE, Reply, Score, Session, Turn
+from anyplay_sessions.metrics import METRICS, cautions, in_order, scale
 from anyplay_sessions.parts import (
     Code,
     Damaged,
@@ -63,9 +63,8 @@ def print_session(files: MediaFiles, session: Session, turns: list[Turn], as_jso
 def _score_text(score: Score) -> str:
     top = scale(score.metric)
     value = "not scored" if score.value is None else f"{round(top * score.value, 4):g}{f'/{top}' * (top > 1)}"
-    notes = [mark for mark in score.marks if mark != OWN_JUDGE] + [flag for item in score.items for flag in item.flags]
-    notes += ["your override"] * (score.scorer == OVERRIDE)
-    return f"{score.metric} {value}" + f" ({', '.join(dict.fromkeys(notes))})" * bool(notes)
+    notes = cautions(score)
+    return f"{score.metric} {value}" + f" ({notes})" * bool(notes)
 
 
 def _indented(files: MediaFiles, parts: Parts) -> str:
