@@ -122,6 +122,10 @@ class OutOfMemory(ModelError):
     """From `load`, this makes the pool unload another model and try again."""
 
 
+class Unreachable(ModelError):
+    """The model's server does not answer at all, which says nothing of the model. A replay tries again later."""
+
+
 class NeedsConsent(ModelError):
     """From `download`, this puts the message to the user as a question."""
 

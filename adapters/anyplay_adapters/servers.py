@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from anyplay_adapters.protocol import ModelError, Part
+from anyplay_adapters.protocol import ModelError, Part, Unreachable
 from anyplay_sessions.wording import shorten
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def post(url: str, body: Any, timeout: float, headers: dict[str, str] | None = N
                 )
             yield response
     except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
-        raise ModelError(f"Nothing answers at {url} ({error}). Start the server, or correct the address.") from error
+        raise Unreachable(f"Nothing answers at {url} ({error}). Start the server, or correct the address.") from error
     except httpx2.TimeoutException as error:
         raise ModelError(
             f"The server was silent for {timeout:g} s. Check it, or raise `timeout` in config.toml."
