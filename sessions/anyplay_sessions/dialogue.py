@@ -9,6 +9,7 @@ from enum import StrEnum
 from typing import Any, Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.parts import Modality, Parts, Value, output_counts
@@ -18,12 +19,21 @@ MODES = (AUTO, *(modality.value for modality in Modality))
 DYNAMIC = "<DYNAMIC>"
 MAX_WANTED = 99
 OVERRIDE = "user"  # as a scorer
-STAND_IN, WEAK, OWN_JUDGE = "stand-in", "weak", "judges itself"
+STAND_IN, WEAK, OWN_JUDGE, OWN_REFERENCE = "stand-in", "weak", "judges itself", "its own reference"
+OWN, REFERENCES = "own", "references"  # as a run's history
+IMPORTED = "imported"  # as a run's revision, and as a judge
+VERDICTS = ("draft", "accepted", "rejected")  # on a candidate
+Outcome = Literal["a", "b", "tie", "both-bad"]
 MAX_SEED = 2**31 - 1
 
 
 def new_id() -> str:
     return secrets.token_hex(6)
+
+
+def digest(*values: object) -> str:
+    """An id that is the same for the same values, in every library."""
+    return hashlib.sha256(msgspec.json.encode(values, order="sorted")).hexdigest()[:12]
 
 
 def now() -> str:
@@ -45,6 +55,8 @@ class Setup(Value, frozen=True):
     system_prompt: str = ""
     sampling: Sampling = Sampling()
     seed: int | None = None  # None draws a new one for each reply
+    strategy: str = ""
+    blind: bool = False
 
 
 class Session(Value, frozen=True):
@@ -54,6 +66,7 @@ class Session(Value, frozen=True):
     created_at: str
     updated_at: str
     head_id: str | None = None  # the last prompt of the current path
+    deleted_at: str | None = None  # set while it is in the bin
 
 
 class Prompt(Value, frozen=True):
@@ -73,6 +86,14 @@ class ImageLink(Value, frozen=True):
     position: int = 0
 
 
+class Origin(Value, frozen=True):
+    """The model that wrote a reference or evaluation points."""
+
+    model: str
+    reply_id: str = ""
+    edited: bool = False
+
+
 class Expectation(Value, frozen=True):
     """What a prompt should get. It only scores: no model ever sees it."""
 
@@ -83,6 +104,28 @@ class Expectation(Value, frozen=True):
     points: tuple[str, ...] = ()
     links: tuple[ImageLink, ...] = ()
     grid: str = ""  # the nine cells of IMUG's grid tasks, row by row, each 0, 1, r or g
+    reference_from: Origin | None = None
+    points_from: Origin | None = None
+    points_alone: bool = False  # the judge scores nothing else, and is not shown the prompt
+
+    def written_by(self, model: str) -> tuple[str, ...]:
+        """The metrics that would score that model against its own words."""
+        if not self.reference_from or self.reference_from.model != model:
+            return ()
+        return ("sc", "sqcs", *(("sts", "les") if self.wanted is None else ()))
+
+    def succeeding(self, old: "Expectation") -> "Expectation":
+        """With the origins of what it keeps from the old one, marked where that was edited."""
+
+        def kept(origin: Origin | None, before: Sequence[object], after: Sequence[object]) -> Origin | None:
+            return replace(origin, edited=origin.edited or before != after) if origin and after else None
+
+        return replace(
+            self,
+            points_alone=old.points_alone,
+            reference_from=self.reference_from or kept(old.reference_from, old.reference, self.reference),
+            points_from=self.points_from or kept(old.points_from, old.points, self.points),
+        )
 
     def wanted_counts(self) -> dict[Modality, int] | None:
         if self.wanted is not None:
@@ -129,6 +172,17 @@ def written_links(links: Sequence[ImageLink], earlier: Sequence[str]) -> str:
     )
 
 
+def checked_strategy(text: str) -> str:
+    """As it is stored: empty, "cot", "verify:ROUNDS" or "best-of:N"."""
+    name, _, number = text.strip().lower().partition(":")
+    if name in ("", "none", "cot") and not number:
+        return name.replace("none", "")
+    usual, least = {"verify": ("1", 1), "best-of": ("3", 2)}.get(name, ("", 0))
+    if not (usual and re.fullmatch("[1-9]", number or usual) and int(number or usual) >= least):
+        raise BadInput(f"“{text}” is no strategy. Use none, cot, verify:1 to verify:9, or best-of:2 to best-of:9.")
+    return f"{name}:{number or usual}"
+
+
 class Candidate(Value, frozen=True):
     """A named path of prompts, which becomes one benchmark sample."""
 
@@ -137,7 +191,8 @@ class Candidate(Value, frozen=True):
     name: str
     head_id: str
     system_prompt: str = ""
-    labels: dict[str, Any] = msgspec.field(default_factory=dict)
+    labels: dict[str, Any] = msgspec.field(default_factory=dict)  # see `labels.py`
+    identity: str = ""  # in the benchmark that it came from
 
 
 class Run(Value, frozen=True):
@@ -149,11 +204,23 @@ class Run(Value, frozen=True):
     sampling: Sampling = Sampling()
     seed: int | None = None
     strategy: str = ""
-    history: str = "own"  # or "references", or another run's id
+    history: str = OWN  # or REFERENCES, or another run's id
 
     @property
     def id(self) -> str:
         return hashlib.sha256(msgspec.json.encode(self, order="sorted")).hexdigest()[:12]
+
+    @property
+    def traits(self) -> list[str]:
+        """What sets it apart from the plain model."""
+        settings = msgspec.structs.asdict(self.sampling) | {"seed": self.seed}
+        numbers = [f"{name.replace('_', ' ')} {value}" for name, value in settings.items() if value is not None]
+        history = {OWN: "", REFERENCES: "history: references"}.get(self.history, f"history: run {self.history[:6]}")
+        return list(filter(None, [self.strategy, history, *numbers, IMPORTED * (self.revision == IMPORTED)]))
+
+    @property
+    def label(self) -> str:
+        return self.model + f" ({', '.join(self.traits)})" * bool(self.traits)
 
 
 class Status(StrEnum):
@@ -180,6 +247,7 @@ class TraceStep(Value, frozen=True):
     title: str
     detail: str = ""
     at: float = 0.0
+    parts: Parts = ()  # a plan or a rejected attempt, which no history holds
 
 
 class Reply(Value, frozen=True):
@@ -196,12 +264,14 @@ class Reply(Value, frozen=True):
     notices: tuple[str, ...] = ()
     timings: Timings = Timings()
     trace: tuple[TraceStep, ...] = ()
+    chosen_at: str = ""  # when the user last preferred it to its retries
+    unreached: bool = False  # it failed because the model could not be loaded or its server did not answer
 
 
 class Record(Value, frozen=True):
     """How a reply came about. It grows with the history, so it is read only on request."""
 
-    saw: tuple[str, ...] = ()  # ids of the earlier replies in its history
+    saw: tuple[str, ...] = ()  # ids of the earlier replies in its history, or of the prompts whose references it saw
     system_prompt: str = ""
     given: str = ""
     raw: str = ""
@@ -231,6 +301,15 @@ class Score(Value, frozen=True):
     marks: tuple[str, ...] = ()  # what limits trust in it
 
 
+class Vote(Value, frozen=True):
+    prompt_id: str
+    a: str  # a reply's id
+    b: str
+    outcome: Outcome
+    blind: bool
+    created_at: str
+
+
 class Turn(Value, frozen=True):
     """A prompt with all that hangs on it."""
 
@@ -241,6 +320,19 @@ class Turn(Value, frozen=True):
     scores: dict[str, dict[str, Score]] = msgspec.field(default_factory=dict)  # by reply id, then metric
     originals: dict[str, dict[str, Score]] = msgspec.field(default_factory=dict)  # the scores under overrides
     awaiting: tuple[str, ...] = ()  # the replies that are queued for scoring
+    votes: tuple[Vote, ...] = ()
+    siblings: tuple[str, ...] = ()  # where the dialogue branches here: this prompt and its alternatives, oldest first
+
+    def standing(self) -> dict[str, Reply]:
+        """By run id, the one of its retries that counts: the last that was complete or chosen, else the last."""
+        ordered = sorted(
+            self.replies,
+            key=lambda reply: (
+                reply.status is Status.COMPLETE or bool(reply.chosen_at),
+                reply.chosen_at or reply.created_at,
+            ),
+        )
+        return {reply.run.id: reply for reply in self.replies} | {reply.run.id: reply for reply in ordered}
 
 
 class Draft(Value, frozen=True):

@@ -22,6 +22,8 @@ METRICS = {
     "grid_corrected": ("Grid, corrected", "The same points, from a reader for any clean drawing."),
     "drift": ("Drift", "How far the image is from the earlier one: 0 is the same. It is neither good nor bad."),
 }
+# A reply passes if it has one of these scores, and reaches the mark in all that it has.
+PASS_MARKS = {"sts": 1.0, "mcq_corrected": 0.5, "sc": 0.5, "points": 0.8, "grid_corrected": 1.0}
 WITHOUT_EXPECTATION = ("gq", "hc", "sh", "ics")
 
 

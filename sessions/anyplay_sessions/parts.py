@@ -76,6 +76,7 @@ class Media(Value, frozen=True, tag="media"):
     companions: tuple[tuple[str, StoredName], ...] = ()  # a mesh's materials and textures, by name
     made_by: str = ""  # the tool within a composite model
     state: str = ""  # opaque, and handed back only to the model that made the part
+    missing: str = ""  # why an imported file could not be had; `file` is then empty
 
     @property
     def format(self) -> str:
@@ -111,6 +112,21 @@ def output_counts(parts: Iterable[Part]) -> Counter[Modality]:
     return Counter(modality_of(part) for part in parts if isinstance(part, Code | Media))
 
 
+def images_in(parts: Iterable[Part]) -> list[Media]:
+    return [part for part in parts if isinstance(part, Media) and part.modality is Modality.IMAGE]
+
+
+def stored_names(parts: Iterable[Part]) -> list[str]:
+    """Every file of the library that the parts use."""
+    names = []
+    for part in parts:
+        if isinstance(part, Media):
+            names += [*part.frames, *(name for _, name in part.companions)]
+        if isinstance(part, Media | Code | Damaged):
+            names.append(part.file)
+    return list(filter(None, names))
+
+
 def fenced(code: Code) -> str:
     longest = max((len(run) for run in re.findall("`+", code.text)), default=0)
     fence = "`" * max(3, longest + 1)
@@ -139,6 +155,8 @@ def text_of(parts: Iterable[Part]) -> str:
 
 def summary(media: Media) -> str:
     """The facts of a file in one line, such as ``PNG · 640 × 480 · 12 kB``."""
+    if media.missing:
+        return "missing"
     facts = media.facts
     pieces = [
         media.kind,

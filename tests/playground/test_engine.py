@@ -141,7 +141,7 @@ async def test_a_retry_is_a_sibling_and_takes_over_the_history(engine):
     turn = start(engine, "say Hello")
     engine.stop()
     assert (await finished(engine, turn)).status is Status.STOPPED
-    retried = await finished(engine, engine.retry(turn.prompt.id, "scripted:all", Setup()))
+    retried = await finished(engine, engine.retry(turn.replies[0], Setup()))
     reply = await play(engine, "say Next", after=retried)
     assert len(engine.library.turn(turn.prompt.id).replies) == 2
     assert engine.library.record(reply.id).saw == (retried.id,)

@@ -7,8 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from anyplay.engine.engine import Engine
-from anyplay.reports import imug, unim
-from anyplay.reports.entries import entries
+from anyplay.reports.leaderboard import build_report
 from anyplay_sessions.dialogue import Expectation, ImageLink, Status
 from anyplay_sessions.parts import Text
 from anyplay_sessions.store.library import Library
@@ -137,14 +136,14 @@ async def test_overrides_keep_the_original_and_judges_are_never_averaged(engine,
     engine.configure(replace(engine.config, judge=f"{judge.name}2"))
     engine.rescore([turn])
     await engine.scorer.wait()
-    found = list(entries(engine.library, []))
-    rows = {(row["metric"], row["judge"]): row for row in unim.run_tables(found)[0]["metrics"]}
+    found = build_report(engine.library, engine.library.session_ids(), "local")
+    rows = {(row["metric"], row["judge"]): row for row in found["runs"][0]["metrics"]}
     assert [(row["mean"], row["scored"], row["total"]) for (metric, _), row in rows.items() if metric == "hc"] == [
         (0.5, 2, 2),
         (0, 1, 2),
     ]
     assert (rows["sc", judge.name]["mean"], rows["sc", judge.name]["interval"]) == (0.5, [0, 1])
-    assert [(row["agreed"], row["compared"]) for row in unim.agreement(found)] == [(1, 2), (1, 1)]
+    assert [(row["agreed"], row["compared"]) for row in found["agreement"]] == [(1, 2), (1, 1)]
     engine.scorer.override(replies[0], "sc", None, "")
     assert engine.library.turn(replies[0].prompt_id).scores[replies[0].id]["sc"].judge == f"{judge.name}2"
 
@@ -163,8 +162,8 @@ async def test_reports_give_the_supporting_rate_and_imugs_summary(engine, tmp_pa
     await play(engine, "say B.", after=first, **asking)
     await play(engine, "fail No", **asking)
     await play(engine, samples.image(tmp_path / "a.png"), **asking)
-    found = list(entries(engine.library, []))
-    (table,) = unim.run_tables(found)
+    found = build_report(engine.library, engine.library.session_ids(), "local")
+    (table,) = found["runs"]
     sts = table["metrics"][0]
     assert (table["supporting_rate"], sts["mean"], sts["relative"], sts["scored"], sts["total"]) == (
         0.75,
@@ -173,7 +172,7 @@ async def test_reports_give_the_supporting_rate_and_imugs_summary(engine, tmp_pa
         2,
         3,
     )
-    model = imug.summary(found, "local")["models"]["scripted_text"]
+    model = found["imug"]["models"]["scripted_text"]
     assert model["overall"]["text"] == model["by_class"]["Unassigned"]["all"] == {"mean": 87.5, "count": 2, "total": 4}
     assert (model["by_turn"]["2"]["all"]["mean"], model["overall"]["image"]["mean"]) == (75, None)
 

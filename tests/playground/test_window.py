@@ -19,22 +19,7 @@ from anyplay_widgets.inspector import Inspector
 from anyplay_widgets.score_dialog import ScoreDialog
 from support import samples
 from support.driving import run_json, until
-from support.qt import button, dialog, words
-
-
-async def write(window, text, *files):
-    edit = window.pane.composer.edit
-    edit.insertPlainText(text)
-    edit.attach(files)
-    await until(lambda: not edit.attaching)
-    await asyncio.sleep(0)
-
-
-async def send(window, text, *files, wait=True):
-    await write(window, text, *files)
-    QTest.keyClick(window.pane.composer.edit, Qt.Key.Key_Return)
-    if wait:
-        await window.engine.wait()
+from support.qt import button, dialog, send, words, write
 
 
 def last_reply(window):
@@ -170,12 +155,12 @@ async def test_export_lists_what_did_not_fit(open_window, tmp_path):
     window = open_window()
     await send(window, "say Hi")
     await send(window, "say Hi\n", samples.audio(tmp_path / "a.wav"))
-    window.export()
+    window.library_actions.export()
     export = dialog(ExportDialog)
-    export.folder.setText(str(tmp_path))
+    export.folder.line.setText(str(tmp_path))
     export.accept()
     await until(lambda: "not an empty folder" in words(export))
-    export.folder.setText(str(tmp_path / "out"))
+    export.folder.line.setText(str(tmp_path / "out"))
     export.accept()
     await until(lambda: "Exported 1 sample" in words(export))
     assert "its prompt holds audio" in export.remarks.toPlainText()

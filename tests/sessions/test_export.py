@@ -5,16 +5,11 @@ from PIL import Image
 
 from anyplay_sessions.dialogue import Candidate, Expectation, ImageLink, Sampling
 from anyplay_sessions.errors import BadInput, StorageError
-from anyplay_sessions.formats import export as exporting
-from anyplay_sessions.formats.export import export
+from anyplay_sessions.formats.export import FORMATS, export
 from anyplay_sessions.media.intake import take_in
 from anyplay_sessions.parts import Modality, Text
 from support import samples
-from support.driving import play
-
-
-def lines(path):
-    return [json.loads(line) for line in path.read_text().split("\n") if line]
+from support.driving import lines_of, play
 
 
 def reasons(remarks):
@@ -38,7 +33,7 @@ async def test_imug_is_laid_out_as_upstream(engine, library, tmp_path):
     )
     await play(engine, "fail A fault", after=first, expectation=Expectation({Modality.IMAGE: 1}, links=links), **system)
 
-    report = export(library, [], "imug", out := tmp_path / "out")
+    report = export(library, [], FORMATS["imug"], out := tmp_path / "out")
 
     identity = {"sample_id": first.session_id, "domain": "Unlabelled", "subdomain": "unlabelled"}
     name = f"Unlabelled__unlabelled__{first.session_id}__img_0.png"
@@ -52,12 +47,12 @@ async def test_imug_is_laid_out_as_upstream(engine, library, tmp_path):
         {"turn": 2, "modality": "text", "input": [{"text": "say Ça, B"}], "output": {"answer": "A+<DYNAMIC>"}},
         {"turn": 3, "modality": "image", "input": [{"text": "fail A fault"}], "output": {"evaluation_points": []}},
     ]
-    assert lines(out / "data/benchmark.jsonl") == [identity | system | {"tasks": tasks}]
+    assert lines_of(out / "data/benchmark.jsonl") == [identity | system | {"tasks": tasks}]
     refs = [{"ref_turn": 1, "ref_type": "input"}, {"ref_turn": 1, "ref_type": "output"}]
-    assert lines(out / "data/image_references.jsonl") == [
+    assert lines_of(out / "data/image_references.jsonl") == [
         identity | {"reference_links": [{"turn_idx": 3, "refs": refs}]}
     ]
-    assert lines(out / "data/dynamic_references.jsonl") == [identity | {"turn_idx": 2, "ref_turn_idxs": [1]}]
+    assert lines_of(out / "data/dynamic_references.jsonl") == [identity | {"turn_idx": 2, "ref_turn_idxs": [1]}]
     folder = out / f"outputs/model_outputs/scripted_all/Unlabelled/unlabelled/question_{first.session_id}"
     responses = ["turn_1_output.png", "Ça, B", "ERROR: the reply's status is failed"]
     results = [task | {"model_response": response} for task, response in zip(tasks, responses, strict=True)]
@@ -77,9 +72,9 @@ async def test_unim_numbers_tags_on_and_keeps_order_and_history(engine, library,
     first = await play(engine, "A", files["image"], "B", files["3d"], files["code"], script, expectation=reference)
     await play(engine, "say Fine", after=first, expectation=Expectation({Modality.AUDIO: 2}))
 
-    report = export(library, [first.session_id], "unim", out := tmp_path / "out")
+    report = export(library, [first.session_id], FORMATS["unim"], out := tmp_path / "out")
 
-    records, responses = lines(out / "benchmark.jsonl"), lines(out / "responses/scripted_all.jsonl")
+    records, responses = lines_of(out / "benchmark.jsonl"), lines_of(out / "responses/scripted_all.jsonl")
     assert [record["id"] for record in records] == [response["id"] for response in responses] == ["1", "2"]
     assert records[0]["input"]["content"].startswith("A<image1>B<threeD1><code1>\n")
     assert records[0]["input"]["modal"]["code1"].startswith("```python\ndef greet")
@@ -98,7 +93,7 @@ async def test_unim_numbers_tags_on_and_keeps_order_and_history(engine, library,
 async def test_two_runs_of_a_model_stay_apart_under_safe_names(engine, library, tmp_path):
     first = await play(engine, "say A", model="scripted:../../x, y")
     second = await play(engine, "say B", model="scripted:../../x, y", sampling=Sampling(0.5))
-    export(library, [], "unim", tmp_path / "out")
+    export(library, [], FORMATS["unim"], tmp_path / "out")
     names = {path.name for path in (tmp_path / "out/responses").iterdir()}
     assert names == {f"scripted_.._.._x_y-{reply.run.id}.jsonl" for reply in (first, second)}
 
@@ -109,8 +104,8 @@ async def test_candidates_are_exported_in_place_of_the_current_path(engine, libr
     library.save_candidate(
         Candidate("c1", first.session_id, "Short", first.prompt_id, labels={"imug_domain": "../Botany"})
     )
-    export(library, [], "imug", tmp_path / "out")
-    (record,) = lines(tmp_path / "out/data/benchmark.jsonl")
+    export(library, [], FORMATS["imug"], tmp_path / "out")
+    (record,) = lines_of(tmp_path / "out/data/benchmark.jsonl")
     assert (record["sample_id"], record["domain"], len(record["tasks"])) == ("c1", "Botany", 1)
 
 
@@ -119,24 +114,23 @@ async def test_a_deleted_file_costs_only_its_turn(engine, library, tmp_path, kin
     first = await play(engine, samples.image(tmp_path / "a.png"), "say A")
     await play(engine, "say B", after=first)
     next(library.folder.glob("media/*")).unlink()
-    report = export(library, [], kind, tmp_path / "out")
+    report = export(library, [], FORMATS[kind], tmp_path / "out")
     assert report.exported == 1
     assert "1: The whole turn: a.png is missing" in reasons(report.left_out)
 
 
-async def test_an_export_is_all_or_nothing_and_never_over_other_files(engine, library, tmp_path, monkeypatch):
+async def test_an_export_is_all_or_nothing_and_never_over_other_files(engine, library, tmp_path):
     await play(engine, "say A")
     (out := tmp_path / "out").mkdir()
 
-    def fill_the_disk(library, samples, folder, report):
-        (folder / "half").write_text("…")
+    def fill_the_disk(job):
+        job.target.write("half", "…")
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setitem(exporting.FORMATS, "imug", exporting.FORMATS["imug"]._replace(write=fill_the_disk))
     with pytest.raises(StorageError, match="No space"):
-        export(library, [], "imug", out)
+        export(library, [], FORMATS["imug"]._replace(write=fill_the_disk), out)
     assert not list(out.iterdir())
-    export(library, [], "unim", out)
+    export(library, [], FORMATS["unim"], out)
     with pytest.raises(BadInput, match="not an empty folder"):
-        export(library, [], "unim", out)
+        export(library, [], FORMATS["unim"], out)
     assert sorted(path.name for path in out.iterdir()) == ["benchmark.jsonl", "responses"]

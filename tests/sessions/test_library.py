@@ -127,7 +127,7 @@ def test_a_failed_transaction_leaves_nothing(library):
 
 def test_a_full_disk_is_named_and_loses_nothing(library):
     session, _ = add_turn(library)
-    library._db.execute("pragma max_page_count = 1")
+    library.db.execute("pragma max_page_count = 1")
     with pytest.raises(StorageError, match="full"):
         add_turn(library, "word " * 100_000, session)
     assert len(library.path(session.id)) == 1
@@ -144,7 +144,7 @@ def test_processes_can_create_and_write_one_library_at_once(home):
     assert [writer.wait() for writer in writers] == [0] * 4
     with closing(Library(home)) as library:
         assert len(library.sessions()) == 160
-        assert library._db.journal_mode == "wal"
+        assert library.db.journal_mode == "wal"
 
 
 def snapshot(folder):
@@ -189,5 +189,5 @@ def test_a_migration_is_applied_whole_or_not_at_all(home, monkeypatch):
         Library(home)
     monkeypatch.setattr(schema, "MIGRATIONS", [*released, add_column])
     with closing(Library(home)) as library:
-        assert "colour" in library._db["sessions"].columns_dict
+        assert "colour" in library.db["sessions"].columns_dict
         assert len(library.path(session.id)) == 1

@@ -65,3 +65,13 @@ def run(*arguments, status=0, program=PROGRAM, **options):
 
 def run_json(command, *arguments, **options):
     return json.loads(run(command, "--json", *arguments, **options).stdout)
+
+
+def lines_of(path):
+    return [json.loads(line) for line in path.read_text().split("\n") if line]
+
+
+def write_lines(path, records):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path

@@ -1,5 +1,6 @@
 """A real X server, a real application, and fixtures for widgets."""
 
+import asyncio
 import os
 import shutil
 import subprocess
@@ -7,7 +8,8 @@ import sys
 import threading
 
 import pytest
-from PySide6.QtCore import QEvent
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QWidget
 
 from anyplay.app.launch import make_application
@@ -18,7 +20,7 @@ from anyplay_widgets import background, theme
 from anyplay_widgets.controls import STRETCH, column
 from anyplay_widgets.parts_view import PartsView
 from anyplay_widgets.stage import Stage
-from support.driving import wait_until
+from support.driving import until, wait_until
 
 
 def start_xvfb(ending):
@@ -85,6 +87,21 @@ def open_window(clean_qt, library, runner):
     for window in windows:
         runner.run(window.shut_down())
         window.deleteLater()
+
+
+async def write(window, text, *files):
+    edit = window.pane.composer.edit
+    edit.insertPlainText(text)
+    edit.attach(files)
+    await until(lambda: not edit.attaching)
+    await asyncio.sleep(0)
+
+
+async def send(window, text, *files, wait=True):
+    await write(window, text, *files)
+    QTest.keyClick(window.pane.composer.edit, Qt.Key.Key_Return)
+    if wait:
+        await window.engine.wait()
 
 
 def button(parent, name):

@@ -94,6 +94,16 @@ class Scripted(Adapter):
             )
         )
 
+    def _roll(self, rest, request, emit):
+        emit(Text(f"{request.seed} after {[m.text for m in request.history if m.role == 'assistant'][-1:]}"))
+        time.sleep(float(rest or 0))
+
+    def _as(self, rest, request, emit):
+        """`as NAME VERB …` is for that model alone."""
+        name, verb, rest = rest.split(" ", 2)
+        if name == self.target:
+            getattr(self, f"_{verb}")(rest, request, emit)
+
     def _pid(self, rest, request, emit):
         emit(Text(f"{os.getpid()} "))
 

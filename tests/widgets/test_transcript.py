@@ -9,7 +9,9 @@ from PySide6.QtTest import QTest
 from anyplay_sessions.dialogue import Prompt, Reply, Run, Status, Turn
 from anyplay_sessions.media.intake import take_in
 from anyplay_sessions.parts import Text
+from anyplay_sessions.store.turns import LazyPath
 from anyplay_widgets.transcript import Transcript
+from anyplay_widgets.turn_view import Seating
 from support import samples
 from support.driving import until
 
@@ -27,13 +29,18 @@ def transcript(host):
     return transcript
 
 
+def show(transcript, turns):
+    known = {turn.prompt.id: turn for turn in turns}
+    transcript.show_turns(LazyPath(known, lambda ids: [known[key] for key in ids]), Seating())
+
+
 def at_end(transcript):
     last = transcript.view(len(transcript.turns) - 1)
     return last and last.geometry().bottom() + 1 == transcript.viewport().height()
 
 
 async def test_only_the_turns_in_sight_have_widgets(transcript):
-    transcript.show_turns([turn(number) for number in range(10_000)])
+    show(transcript, [turn(number) for number in range(10_000)])
     await until(lambda: at_end(transcript))
     bar = transcript.verticalScrollBar()
     for position in (0, 500, bar.maximum() // 2, bar.maximum() // 2 - 300):
@@ -56,7 +63,7 @@ async def test_a_growing_reply_is_followed_until_the_reader_scrolls_up(transcrip
         await until(lambda: transcript.view(20).height() > height)
 
     live = turn(20, status=Status.RUNNING)
-    transcript.show_turns([*map(turn, range(20)), live])
+    show(transcript, [*map(turn, range(20)), live])
     await until(lambda: at_end(transcript))
     await grow(60)
     assert at_end(transcript)
@@ -67,7 +74,7 @@ async def test_a_growing_reply_is_followed_until_the_reader_scrolls_up(transcrip
 
 
 async def test_text_is_never_clipped_at_any_width(transcript, host):
-    transcript.show_turns([turn(0, Text("word " * 300))])
+    show(transcript, [turn(0, Text("word " * 300))])
     for width in (1200, 500, 800):
         host.resize(width, 800)
         await until(lambda width=width: transcript.width() == width)
@@ -81,5 +88,5 @@ async def test_an_image_is_compared_with_those_before_it_nearest_first(transcrip
         take_in(host.stage.files, samples.disc(tmp_path / f"{name}.png", name))
         for name in ("red", "green", "blue", "black")
     ]
-    transcript.show_turns([turn(number, image) for number, image in enumerate(images)])
+    show(transcript, [turn(number, image) for number, image in enumerate(images)])
     assert [label for label, _ in host.stage.images_before(images[2])] == ["Turn 2, m: green.png", "Turn 1, m: red.png"]

@@ -1,14 +1,16 @@
 """Small building blocks. Qt guesses at HTML in labels and tips, so outside text goes through these."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QFont, QFontDatabase, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QComboBox,
     QDialog,
     QDialogButtonBox,
+    QFormLayout,
     QFrame,
     QHBoxLayout,
     QLabel,
@@ -47,6 +49,25 @@ def row(*items: Item, spacing: int = 6, margins: tuple[int, int] = (0, 0)) -> QB
 
 def column(*items: Item, spacing: int = 6, margins: tuple[int, int] = (0, 0)) -> QBoxLayout:
     return _filled(QVBoxLayout(), items, spacing, margins)
+
+
+def form(fields: Mapping[str, QWidget]) -> QFormLayout:
+    """Each field beside its name, which screen readers get too."""
+    layout = QFormLayout(verticalSpacing=6)
+    for name, field in fields.items():
+        field.setAccessibleName(name)
+        layout.addRow(Label(name), field)
+    return layout
+
+
+def choice_box(choices: Mapping[str, object], current: object = None) -> QComboBox:
+    """From each entry's text to its value."""
+    box = QComboBox(minimumContentsLength=10)
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    for text, value in choices.items():
+        box.addItem(text, value)
+    box.setCurrentIndex(max(0, box.findData(current)) if current is not None else 0)
+    return box
 
 
 def frame(name: str, layout: QLayout) -> QFrame:

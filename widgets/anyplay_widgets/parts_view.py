@@ -5,7 +5,7 @@ from typing import assert_never
 from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from anyplay_sessions.parts import Code, Damaged, Media, Modality, Part, Parts, Reasoning, Text
-from anyplay_widgets.controls import STRETCH, clear, column, frame, row, tool_button
+from anyplay_widgets.controls import STRETCH, Problem, clear, column, frame, row, tool_button
 from anyplay_widgets.icons import icon
 from anyplay_widgets.part_actions import add_part_actions
 from anyplay_widgets.stage import Stage
@@ -116,6 +116,8 @@ class PartsView(QWidget):
                 return ReasoningView(stage, part)
             case Code():
                 return CodeCard(stage, part)
+            case Media(missing=why) if why:
+                return Problem(f"The {part.modality.label} {part.name} is missing. {why}")
             case Media():
                 return _MEDIA_CARDS.get(part.modality, PdfCard if part.format == "pdf" else DocumentCard)(stage, part)
             case Damaged():

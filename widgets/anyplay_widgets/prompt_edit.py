@@ -273,7 +273,7 @@ class PromptEdit(QTextEdit):
             )
         self.document().addResource(QTextDocument.ResourceType.ImageResource, QUrl(name), image)
         self.viewport().update()
-        if thumbnail is None and modality_of(part) is Modality.IMAGE:
+        if thumbnail is None and part.file and modality_of(part) is Modality.IMAGE:
             Refresher(
                 self,
                 partial(self._add_thumbnail, name, math.ceil(60 * scale)),

@@ -27,6 +27,11 @@ class ScoreCard(QFrame):
         self._layout = column(spacing=5, margins=(10, 9))
         self.setLayout(self._layout)
 
+    def set_beside(self, beside: bool) -> None:
+        """Beside its reply it is narrow, and below it as wide as the reply."""
+        self.setMinimumWidth(WIDTH if beside else 0)
+        self.setMaximumWidth(WIDTH if beside else 2 * WIDTH + 60)
+
     def show_scores(self, turn: Turn, reply: Reply) -> None:
         scores, awaiting = turn.scores.get(reply.id, {}), reply.id in turn.awaiting
         if self._shown == (state := (reply.status, scores, awaiting, turn.expectation)):

@@ -1,19 +1,32 @@
 """The sessions of the library, with search."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, Qt, Signal
 from PySide6.QtWidgets import QFrame, QLineEdit, QListView
 
-from anyplay_sessions.dialogue import Session
-from anyplay_widgets.controls import Label, column, push_button, tip
+from anyplay_sessions.dialogue import VERDICTS, Session
+from anyplay_sessions.metrics import title
+from anyplay_sessions.parts import Modality
+from anyplay_sessions.store.search import BIN
+from anyplay_widgets.controls import Label, column, passing_menu, push_button, row, tip, tool_button
 from anyplay_widgets.icons import icon
 from anyplay_widgets.two_lines import SECOND_LINE, TwoLineDelegate
 
 _Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
+
+
+PAGE = 200
+_FILTERS = {
+    "Status": {verdict.capitalize(): f"status:{verdict}" for verdict in VERDICTS} | {"A Failed Reply": "status:failed"},
+    "Modality": {modality.label.title(): f"has:{modality}" for modality in Modality if modality is not Modality.TEXT},
+    "Score Below 0.5": {title(name): f"{name}<0.5" for name in ("sts", "mcq", "sc", "gq", "ics", "points")},
+    "Flag": {"Duplicate": "is:duplicate", "A Turn That Every Model Passes": "is:easy"},
+}
 
 
 class SessionsModel(QAbstractListModel):
@@ -28,7 +41,8 @@ class SessionsModel(QAbstractListModel):
         if role == SECOND_LINE:
             when = datetime.fromisoformat(session.updated_at).astimezone()
             day = f"{when:%H:%M}" if when.date() == datetime.now().date() else f"{when.day} {when:%b %Y}"
-            return f"{'Answering…' if session.id in self.busy else day} · {', '.join(session.setup.models)}"
+            state = "In the bin" if session.deleted_at else "Answering…" if session.id in self.busy else day
+            return f"{state} · {', '.join(session.setup.models)}".rstrip(" ·")
         if role == Qt.ItemDataRole.ToolTipRole:
             return tip(session.title)
         return session.title if role == Qt.ItemDataRole.DisplayRole else None
@@ -36,6 +50,7 @@ class SessionsModel(QAbstractListModel):
 
 class SessionList(QFrame):
     chosen = Signal(object)  # a session's id, or None for a new one
+    more_wanted = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -59,17 +74,28 @@ class SessionList(QFrame):
         self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self._showing = False
         self.list.selectionModel().selectionChanged.connect(self._choose)
-        self.setLayout(column(new, self.search, self._nothing, self.list, spacing=8, margins=(10, 10)))
+        self.list.verticalScrollBar().valueChanged.connect(self._scrolled)
+        self.known_terms: Callable[[], Mapping[str, Sequence[str]]] = dict  # the library's models and tags
+        self._filter = tool_button("filter", "Filter", self._show_filters)
+        self.tools = column(spacing=0)
+        finding = row(self.search, self._filter, spacing=2)
+        self.setLayout(column(new, finding, self._nothing, self.list, self.tools, spacing=8, margins=(10, 10)))
 
     def show_sessions(self, sessions: Sequence[Session], current: str | None, busy: Collection[str]) -> None:
         self._showing = True
-        if [session.id for session in sessions] != [session.id for session in self.model.sessions]:
+        new, old = ([session.id for session in each] for each in (sessions, self.model.sessions))
+        if old and len(new) > len(old) and new[: len(old)] == old:
+            self.model.beginInsertRows(_ROOT, len(old), len(new) - 1)
+            self.model.sessions = sessions
+            self.model.endInsertRows()
+        elif new != old:
             self.model.beginResetModel()
             self.model.sessions = sessions
             self.model.endResetModel()
         self.model.sessions, self.model.busy = sessions, busy
-        row = next((row for row, session in enumerate(sessions) if session.id == current), -1)
-        self.list.setCurrentIndex(self.model.index(row))
+        place = next((place for place, session in enumerate(sessions) if session.id == current), -1)
+        if place != self.list.currentIndex().row():
+            self.list.setCurrentIndex(self.model.index(place))
         self.list.viewport().update()
         self._showing = False
         self._nothing.say(
@@ -79,6 +105,26 @@ class SessionList(QFrame):
             if self.search.text().strip()
             else "Your sessions will be listed here."
         )
+
+    def _scrolled(self, position: int) -> None:
+        if position and position == self.list.verticalScrollBar().maximum() and not len(self.model.sessions) % PAGE:
+            self.more_wanted.emit()
+
+    def _show_filters(self) -> None:
+        def add(term: str) -> None:
+            self.search.setText(f"{self.search.text().strip()} {term} ".lstrip())
+
+        known = {
+            kind.capitalize(): {name: f'{kind}:"{name}"' if " " in name else f"{kind}:{name}" for name in names}
+            for kind, names in self.known_terms().items()
+        }
+        menu = passing_menu(self)
+        for heading, terms in (known | _FILTERS).items():
+            (inner := menu.addMenu(heading)).setEnabled(bool(terms))
+            for text, term in terms.items():
+                inner.addAction(text.replace("&", "&&"), partial(add, term))
+        menu.addAction("The Bin", partial(add, BIN))
+        menu.popup(self._filter.mapToGlobal(self._filter.rect().bottomLeft()))
 
     def _choose(self) -> None:
         if not self._showing and (selected := self.list.selectedIndexes()):

@@ -2,11 +2,18 @@
 
 from msgspec.structs import replace
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QFrame, QGridLayout, QPlainTextEdit
+from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QFrame, QGridLayout, QPlainTextEdit
 
 from anyplay_sessions.dialogue import MAX_SEED, Sampling, Setup
-from anyplay_sessions.wording import encodable
+from anyplay_sessions.wording import count, encodable
 from anyplay_widgets.controls import STRETCH, Label, column
+
+STRATEGIES = {
+    "": "None",
+    "cot": "Chain of thought",
+    **{f"verify:{rounds}": f"Self-verification, up to {count(rounds, 'round')}" for rounds in (1, 2, 3)},
+    **{f"best-of:{size}": f"Best of {size}" for size in (2, 3, 4, 5)},
+}
 
 
 class OptionalNumber:
@@ -58,6 +65,11 @@ class SetupPanel(QFrame):
         for number in (self.temperature, self.top_p, self.max_tokens, self.seed):
             number.check.toggled.connect(self.changed)
             number.box.valueChanged.connect(self.changed)
+        self.strategy = QComboBox()
+        self.strategy.setAccessibleName("Strategy")
+        for key, text in STRATEGIES.items():
+            self.strategy.addItem(text, key)
+        self.strategy.currentIndexChanged.connect(self.changed)
         hint = Label(
             "Unticked settings are left to the model. Temperature 0 is greedy. Without a seed, each reply "
             "draws and records its own.\n\nChanges apply from the next turn.",
@@ -70,6 +82,8 @@ class SetupPanel(QFrame):
             self.system_prompt,
             Label("Sampling", bold=True),
             grid,
+            Label("Strategy", bold=True),
+            self.strategy,
             hint,
         )
         self.setLayout(column(*items, STRETCH, spacing=8, margins=(14, 14)))
@@ -81,6 +95,7 @@ class SetupPanel(QFrame):
             system_prompt=encodable(self.system_prompt.toPlainText()),
             sampling=sampling,
             seed=self.seed.whole(),
+            strategy=self.strategy.currentData(),
         )
 
     def show_setup(self, setup: Setup) -> None:
@@ -90,4 +105,7 @@ class SetupPanel(QFrame):
         self.top_p.set_value(setup.sampling.top_p)
         self.max_tokens.set_value(setup.sampling.max_tokens)
         self.seed.set_value(setup.seed)
+        if self.strategy.findData(setup.strategy) < 0:  # the command line takes other numbers
+            self.strategy.addItem(setup.strategy, setup.strategy)
+        self.strategy.setCurrentIndex(self.strategy.findData(setup.strategy))
         self.blockSignals(False)

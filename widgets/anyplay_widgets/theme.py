@@ -63,6 +63,7 @@ QPushButton:focus {{ border-color: {accent}; }}
 QPushButton#primary, QPushButton:default {{ background: {accent}; color: {on_accent}; border-color: {accent}; }}
 QPushButton#primary:focus, QPushButton:default:focus {{ border-color: {text}; }}
 QPushButton:disabled, QPushButton#primary:disabled {{ background: {raised}; color: {muted}; border-color: {raised}; }}
+QPushButton#chosen {{ background: {tint}; border-color: {accent}; }}
 QPushButton#starter {{ text-align: left; padding: 10px 14px; background: {panel}; }}
 QPushButton#starter:hover {{ background: {tint}; }}
 QToolButton {{ border: 1px solid transparent; border-radius: 6px; padding: 3px; background: transparent; }}

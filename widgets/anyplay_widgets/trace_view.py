@@ -9,6 +9,8 @@ from anyplay_sessions.dialogue import TraceStep
 from anyplay_sessions.wording import count
 from anyplay_widgets.controls import STRETCH, Label, clear, column, frame, row, tool_button
 from anyplay_widgets.icons import icon
+from anyplay_widgets.parts_view import PartsView
+from anyplay_widgets.stage import Stage
 
 _DETAIL_CHARACTERS = 700
 
@@ -16,8 +18,9 @@ _DETAIL_CHARACTERS = 700
 class TraceView(QWidget):
     """Open while the reply runs and folded afterwards, unless the user has chosen."""
 
-    def __init__(self) -> None:
+    def __init__(self, stage: Stage) -> None:
         super().__init__()
+        self._stage = stage
         self._steps: Sequence[TraceStep] = ()
         self._running = False
         self._chosen: bool | None = None
@@ -28,7 +31,8 @@ class TraceView(QWidget):
 
     def show_steps(self, steps: Sequence[TraceStep], *, running: bool) -> None:
         self._steps, self._running = steps, running
-        self.setHidden(len(steps) < 2)  # a lone step only says where the model runs, which Inspect tells
+        # A lone step with no parts only says where the model runs, which Inspect tells.
+        self.setHidden(len(steps) < 2 and not any(step.parts for step in steps))
         self.toggle.setText(count(len(steps), "step"))
         self.toggle.setIcon(icon("down" if self._is_open() else "forward"))
         self._card.setHidden(not self._is_open())
@@ -36,7 +40,7 @@ class TraceView(QWidget):
             clear(self._list)
             return
         for step in steps[self._list.count() :]:
-            self._list.addWidget(_entry(step))
+            self._list.addWidget(_entry(self._stage, step))
 
     def _is_open(self) -> bool:
         return self._running if self._chosen is None else self._chosen
@@ -46,15 +50,17 @@ class TraceView(QWidget):
         self.show_steps(self._steps, running=self._running)
 
 
-def _entry(step: TraceStep) -> QWidget:
+def _entry(stage: Stage, step: TraceStep) -> QWidget:
     time = Label(f"{step.at:.1f} s", "muted", scale=0.85)
     time.setFixedWidth(time.fontMetrics().horizontalAdvance("000.0 s"))
     time.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignTop)
-    lines = [Label(step.title, scale=0.9, wrap=True)]
+    lines: list[QWidget] = [Label(step.title, scale=0.9, wrap=True)]
     if step.detail:
         rest = "… (Inspect has the rest)" * (len(step.detail) > _DETAIL_CHARACTERS)
         lines.append(detail := Label(step.detail[:_DETAIL_CHARACTERS] + rest, "muted", scale=0.85, wrap=True))
         detail.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    if step.parts:
+        lines.append(PartsView(stage, step.parts))
     layout = row(time, spacing=10)
     layout.addLayout(column(*lines, spacing=0), 1)
     return frame("", layout)

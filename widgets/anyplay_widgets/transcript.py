@@ -1,18 +1,22 @@
 """The turns of a session."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLayout, QWidget
 
 from anyplay_sessions.dialogue import Reply, Status, Turn
-from anyplay_sessions.parts import Media, Modality
+from anyplay_sessions.parts import Media, images_in
+from anyplay_sessions.store.turns import LazyPath
+from anyplay_widgets.reply_view import TurnRequests
 from anyplay_widgets.stage import Stage
-from anyplay_widgets.turn_view import TurnRequests, TurnView
-from anyplay_widgets.virtual_list import VirtualList
+from anyplay_widgets.turn_view import Seating, TurnView
+from anyplay_widgets.virtual_list import COLUMN_WIDTH, VirtualList
 
 _MAX_EARLIER_IMAGES = 50
+_TURNS_SEARCHED = 200
+_WIDTH_OF_EACH = 520
 
 
 class Transcript(VirtualList):
@@ -20,25 +24,29 @@ class Transcript(VirtualList):
         super().__init__()
         self.setAccessibleName("Transcript")
         self.requests = TurnRequests(self)
-        self.turns: list[Turn] = []
+        self.turns = LazyPath()
+        self.seating = Seating()
         self._stage = stage
-        self._places: dict[str, int] = {}
         self._activities: dict[str, tuple[str, float | None]] = {}
         stage.images_before = self._images_before
 
-    def show_turns(self, turns: Sequence[Turn]) -> None:
-        self.turns = list(turns)
-        self._places = {turn.prompt.id: index for index, turn in enumerate(turns)}
-        self._activities = {}
+    def show_turns(self, turns: LazyPath, seating: Seating) -> None:
+        self.turns, self.seating, self._activities = turns, seating, {}
+        self._widen()
         self.reset(len(turns))
 
+    def seat(self, seating: Seating) -> None:
+        if seating != self.seating:
+            self.seating = seating
+            self._widen()
+            self.rebuild()
+
     def has_turn(self, prompt_id: str | None) -> bool:
-        return prompt_id in self._places
+        return prompt_id in self.turns.places
 
     def show_turn(self, turn: Turn) -> None:
         """Updates the turn, or adds it at the end."""
-        index = self._places.setdefault(turn.prompt.id, len(self.turns))
-        self.turns[index : index + 1] = [turn]
+        index = self.turns.put(turn)
         if view := self.view(index):
             view.show_turn(turn)
             self._restore_activities(view)
@@ -46,14 +54,12 @@ class Transcript(VirtualList):
             self.append()
 
     def show_progress(self, reply: Reply, activity: str, fraction: float | None) -> None:
-        if (index := self._places.get(reply.prompt_id)) is None:
+        if (index := self.turns.places.get(reply.prompt_id)) is None:
             return
         turn = self.turns[index]
-        self.turns[index] = replace(
-            turn, replies=tuple(reply if each.id == reply.id else each for each in turn.replies)
-        )
+        self.turns.put(replace(turn, replies=tuple(reply if each.id == reply.id else each for each in turn.replies)))
         self._activities[reply.id] = (activity, fraction)
-        if view := self.view(index):
+        if (view := self.view(index)) and reply.id in view.replies:
             view.replies[reply.id].show_progress(reply, activity, fraction)
 
     def view(self, index: int) -> TurnView | None:
@@ -61,7 +67,7 @@ class Transcript(VirtualList):
         return view if isinstance(view, TurnView) else None
 
     def build(self, index: int) -> QWidget:
-        view = TurnView(self._stage, self.requests, self.turns[index], index + 1)
+        view = TurnView(self._stage, self.requests, self.turns[index], index + 1, self.seating)
         self._restore_activities(view)
         return view
 
@@ -75,22 +81,25 @@ class Transcript(VirtualList):
 
     def _restore_activities(self, view: TurnView) -> None:
         for reply in view.turn.replies:
-            if reply.status is Status.RUNNING and reply.id in self._activities:
+            if reply.status is Status.RUNNING and reply.id in self._activities.keys() & view.replies.keys():
                 view.replies[reply.id].show_progress(reply, *self._activities[reply.id])
+
+    def _widen(self) -> None:
+        columns = max(len(self.seating.models), len(self.turns[-1].standing()) if self.turns else 0)
+        self.column_width = max(COLUMN_WIDTH, _WIDTH_OF_EACH * columns)
 
     def _images_before(self, image: Media) -> list[tuple[str, Media]]:
         """The session's images ahead of this one, nearest first."""
         earlier: list[tuple[str, Media]] = []
-        for number, turn in enumerate(self.turns, 1):
-            messages = [
-                ("you", turn.prompt.parts),
-                *((reply.run.model, reply.parts) for reply in turn.replies),
-            ]
-            for author, parts in messages:
-                for part in parts:
-                    if isinstance(part, Media) and part.modality is Modality.IMAGE:
-                        earlier.append((f"Turn {number}, {author}: {part.name}", part))
-        place = next((index for index in reversed(range(len(earlier))) if earlier[index][1] == image), len(earlier))
+        for index in range(max(self.rows, default=len(self.turns) - 1) + 1)[-_TURNS_SEARCHED:]:
+            hidden = self.seating.hides(turn := self.turns[index])
+            messages = [("you", turn.prompt.parts), *((r.run.model, r.parts) for r in turn.replies)]
+            for place, (author, parts) in enumerate(messages):
+                for part in images_in(parts):
+                    source = "a model" if hidden and place else f"{author}: {part.name}"
+                    earlier += [(f"Turn {index + 1}, {source}", part)] * (not part.missing)
+        files = [part.file for _, part in earlier]
+        place = next((index for index in reversed(range(len(files))) if files[index] == image.file), len(files))
         return earlier[:place][::-1][:_MAX_EARLIER_IMAGES]
 
 

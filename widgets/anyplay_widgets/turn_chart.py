@@ -26,8 +26,8 @@ class TurnChart(QWidget):
         self.setFont(scaled(self.font(), 0.85))
         self.show_series({}, 0)
 
-    def show_series(self, series: Series, turns: int) -> None:
-        self.series, self._turns = series, max(1, turns)
+    def show_series(self, series: Series, last: int, first: int = 1) -> None:
+        self.series, self._turns = series, range(first, max(first, last) + 1)
         self.setFixedHeight(_PLOT_HEIGHT + (len(series) + 1) * (self.fontMetrics().height() + 3))
         spoken = (f"{name}: " + ", ".join(f"turn {n} {v:.2f}" for n, v in own.items()) for name, own in series.items())
         self.setAccessibleDescription(". ".join(spoken))
@@ -39,17 +39,16 @@ class TurnChart(QWidget):
         centre = Qt.AlignmentFlag.AlignCenter
 
         def place(turn: float, value: float) -> QPointF:
-            return QPointF(
-                plot.left() + plot.width() * (turn - 0.5) / self._turns, plot.bottom() - plot.height() * value
-            )
+            across = (turn - self._turns[0] + 0.5) / len(self._turns)
+            return QPointF(plot.left() + plot.width() * across, plot.bottom() - plot.height() * value)
 
         with QPainter(self) as painter:
             for value in (0, 0.5, 1):
                 painter.setPen(QColor(colours.line))
-                painter.drawLine(place(0.5, value), place(self._turns + 0.5, value))
+                painter.drawLine(place(self._turns[0] - 0.5, value), place(self._turns[-1] + 0.5, value))
                 painter.setPen(QColor(colours.muted))
                 painter.drawText(QRectF(0, place(0, value).y() - 10, 26, 20), centre, f"{value:g}")
-            for turn in range(1, self._turns + 1, 1 + self._turns // 9):
+            for turn in self._turns[:: 1 + len(self._turns) // (9 if self._turns[-1] < 100 else 5)]:
                 painter.drawText(QRectF(place(turn, 0).x() - 20, plot.bottom() + 2, 40, line), centre, str(turn))
             painter.drawText(QRectF(plot.left(), plot.bottom() + line, plot.width(), line), centre, "turn")
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)

@@ -1,34 +1,44 @@
-"""One turn: the prompt, and each reply with its scores."""
+"""One turn: the prompt, and a column for each run that played it."""
 
-from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtGui import QGuiApplication, QResizeEvent
-from PySide6.QtWidgets import QBoxLayout, QProgressBar, QWidget
+from dataclasses import dataclass
+from string import ascii_uppercase
 
-from anyplay_sessions.dialogue import AUTO, Expectation, Reply, Status, Turn
-from anyplay_sessions.parts import Parts
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QWidget
+
+from anyplay_sessions import blindness
+from anyplay_sessions.dialogue import OWN, Expectation, Reply, Turn
 from anyplay_sessions.wording import listed, shorten
-from anyplay_widgets.controls import STRETCH, ElidedLabel, Label, Problem, column, frame, row, tool_button
-from anyplay_widgets.part_actions import parts_data
+from anyplay_widgets.controls import STRETCH, ElidedLabel, Label, column, frame, link_button, row, tool_button
 from anyplay_widgets.parts_view import PartsView
-from anyplay_widgets.score_card import ScoreCard
+from anyplay_widgets.reply_view import ReplyView, TurnRequests, copy_parts
 from anyplay_widgets.stage import Stage
-from anyplay_widgets.trace_view import TraceView
+from anyplay_widgets.stepper import Stepper
+from anyplay_widgets.vote_bar import VoteBar
 
-_SCORES_BESIDE_FROM = 620
-_ENDINGS = {
-    Status.STOPPED: "Stopped before it finished.",
-    Status.INTERRUPTED: "Interrupted: Anyplay ended while this reply was being written.",
-}
+_NARROWEST_COLUMN = 230
 
 
-class TurnRequests(QObject):
-    """What the user asks for from within a turn."""
+@dataclass(frozen=True)
+class Seating:
+    """The session's models, whose order is that of the columns."""
 
-    expectation = Signal(object, str)  # the turn, and the field to start in
-    inspect = Signal(object, object)  # the turn and the reply
-    retry = Signal(object)  # the reply
-    reasons = Signal(object, object)
-    rescore = Signal(object, object)
+    models: tuple[str, ...] = ()
+    blind: bool = False
+
+    def hides(self, turn: Turn) -> bool:
+        return blindness.is_hidden(turn, self.blind) and max(len(self.models), len(turn.standing())) > 1
+
+    def columns(self, turn: Turn) -> list[Reply]:
+        """Of each run, the retry that was last made or chosen."""
+        shown = {r.run.id: r for r in sorted(turn.replies, key=lambda reply: reply.chosen_at or reply.created_at)}
+        if self.blind:
+            return [shown[reply.run.id] for reply in blindness.shuffled(turn)]
+        places = {model: place for place, model in enumerate(self.models)}
+        return sorted(
+            shown.values(), key=lambda r: (places.get(r.run.model, len(places)), r.run.history != OWN, r.run.label)
+        )
 
 
 def describe_expectation(expectation: Expectation) -> str:
@@ -44,112 +54,84 @@ def describe_expectation(expectation: Expectation) -> str:
     return f"Expects {shorten(text, 36)}" if text else "Expectation"
 
 
-def _copy(stage: Stage, parts: Parts) -> None:
-    QGuiApplication.clipboard().setMimeData(parts_data(parts))
-    stage.announced.emit("Copied")
-
-
-class ReplyView(QWidget):
-    def __init__(self, stage: Stage, requests: TurnRequests, turn: Turn, reply: Reply) -> None:
-        super().__init__()
-        self.turn, self.reply = turn, reply
-        self._facts = ElidedLabel(tone="muted", scale=0.9)
-        self._retry = tool_button("retry", "Retry", lambda: requests.retry.emit(self.reply))
-        header = row(
-            ElidedLabel(reply.run.model, bold=True),
-            self._facts,
-            STRETCH,
-            tool_button("copy", "Copy the reply", lambda: _copy(stage, self.reply.parts)),
-            self._retry,
-            tool_button("inspect", "Inspect", lambda: requests.inspect.emit(self.turn, self.reply)),
-            spacing=2,
-        )
-        header.insertSpacing(1, 6)
-        self.trace = TraceView()
-        self.parts = PartsView(stage)
-        self.activity = Label(tone="muted", wrap=True)
-        self._bar = QProgressBar(textVisible=False)
-        self._bar.setMaximumSize(320, 4)
-        self._bar.setAccessibleName("Progress")
-        self.problem = Problem()
-        self.notices = Label(tone="warning", scale=0.9, wrap=True)
-        self.scores = ScoreCard()
-        self.scores.expectation_wanted.connect(lambda field: requests.expectation.emit(self.turn, field))
-        self.scores.reasons_wanted.connect(lambda: requests.reasons.emit(self.turn, self.reply))
-        self.scores.rescore_wanted.connect(lambda: requests.rescore.emit(self.turn, self.reply))
-        self._layout = row(spacing=14, margins=(12, 0))
-        self._layout.addLayout(
-            column(header, self.trace, self.parts, self.activity, self._bar, self.problem, self.notices, STRETCH), 1
-        )
-        self._layout.addLayout(column(self.scores, STRETCH, spacing=0))
-        self.setLayout(self._layout)
-        self.show_turn(turn, reply)
-
-    def show_turn(self, turn: Turn, reply: Reply) -> None:
-        self.turn = turn
-        self.scores.show_scores(turn, reply)
-        self.show_progress(reply, "", None)
-
-    def show_progress(self, reply: Reply, activity: str, fraction: float | None) -> None:
-        self.reply = reply
-        self.trace.show_steps(reply.trace, running=reply.status is Status.RUNNING)
-        self.parts.set_parts(reply.parts)
-        self.parts.setHidden(not reply.parts)
-        self.activity.say(activity and f"{activity}…")
-        self._bar.setHidden(not activity)
-        self._bar.setMaximum(0 if fraction is None else 1000)
-        self._bar.setValue(round(1000 * (fraction or 0)))
-        self.problem.say(reply.error or "")
-        self.notices.say("\n".join(filter(None, [_ENDINGS.get(reply.status), *reply.notices])))
-        self._retry.setHidden(reply.status is Status.RUNNING)
-        facts = [
-            "" if reply.status in (Status.COMPLETE, Status.RUNNING) else reply.status.value,
-            "" if reply.mode == AUTO else f"forced to {reply.mode}",
-            "" if reply.timings.total is None else f"{reply.timings.total:.1f} s",
-        ]
-        self._facts.setText(" · ".join(filter(None, facts)))
-
-    def arrange_for(self, width: int) -> None:
-        directions = QBoxLayout.Direction
-        self._layout.setDirection(directions.LeftToRight if width >= _SCORES_BESIDE_FROM else directions.TopToBottom)
-
-
 class TurnView(QWidget):
-    def __init__(self, stage: Stage, requests: TurnRequests, turn: Turn, number: int) -> None:
+    def __init__(self, stage: Stage, requests: TurnRequests, turn: Turn, number: int, seating: Seating) -> None:
         super().__init__()
-        self._stage, self._requests, self.turn = stage, requests, turn
-        self.replies: dict[str, ReplyView] = {}
+        self._stage, self._requests, self.turn, self._seating = stage, requests, turn, seating
+        self.replies: dict[str, ReplyView] = {}  # those in sight
+        self._arrangement: object = None
+        self._hidden = False
         self.setAccessibleName(f"Turn {number}")
+        self._branches = Stepper("branch")
+        self._branches.chosen.connect(requests.branch)
         self._expectation = tool_button(
             "expect", "Edit the expectation", lambda: requests.expectation.emit(self.turn, ""), labelled=True
         )
-        copy = tool_button("copy", "Copy the prompt", lambda: _copy(stage, self.turn.prompt.parts))
+        copy = tool_button("copy", "Copy the prompt", lambda: copy_parts(stage, self.turn.prompt.parts))
         header = row(
             Label("You", bold=True),
             Label(f"turn {number}", "muted", scale=0.9),
+            self._branches,
             STRETCH,
             self._expectation,
+            tool_button("edit", "Edit the prompt", lambda: requests.edit.emit(self.turn)),
             copy,
         )
         header.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.prompt = PartsView(stage, turn.prompt.parts)
         inside = column(header, self.prompt, spacing=2)
         inside.setContentsMargins(12, 6, 8, 11)
-        self._layout = column(frame("prompt", inside), spacing=10, margins=(0, 10))
-        self.setLayout(self._layout)
+        self._lines = column(spacing=14)
+        self._absent = ElidedLabel(tone="muted", scale=0.9)
+        play = link_button("Play up to here", lambda: requests.catch_up.emit(self.turn))
+        self._unplayed = frame("", row(self._absent, play, STRETCH, margins=(12, 0)))
+        self._votes = VoteBar(requests)
+        items = (frame("prompt", inside), self._lines, self._unplayed, self._votes)
+        self.setLayout(column(*items, spacing=10, margins=(0, 10)))
         self.show_turn(turn)
 
     def show_turn(self, turn: Turn) -> None:
-        self.turn = turn
+        self.turn, hidden, shown = turn, self._seating.hides(turn), self._seating.columns(turn)
         self._expectation.setText(describe_expectation(turn.expectation))
-        for reply in turn.replies:
-            if reply.id in self.replies:
-                self.replies[reply.id].show_turn(turn, reply)
+        self._branches.show_place(turn.siblings, turn.prompt.id)
+        old, self.replies = self.replies, {}
+        for place, reply in enumerate(shown):
+            if reply.id in old and hidden == self._hidden:
+                (view := old.pop(reply.id)).show_turn(turn, reply)
             else:
-                self.replies[reply.id] = view = ReplyView(self._stage, self._requests, turn, reply)
-                view.arrange_for(self.width())
-                self._layout.addWidget(view)
+                view = ReplyView(self._stage, self._requests, turn, reply, hidden=hidden)
+            self.replies[reply.id], letter = view, ascii_uppercase[place % 26]
+            view.name.setText(f"Model {letter}" if hidden else f"{letter}  " * (len(shown) > 1) + reply.run.model)
+        for view in old.values():
+            view.hide()
+            view.deleteLater()
+        self._hidden = hidden
+        self._arrange()
+        self._votes.show_turn(turn, shown, hidden=hidden)
+        absent = [model for model in self._seating.models if all(reply.run.model != model for reply in shown)]
+        self._absent.setText(f"No reply yet{f' from {listed(absent)}' * bool(shown and not hidden)}.")
+        self._unplayed.setHidden(bool(shown) and (not absent or len(self._seating.models) < 2))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        for view in self.replies.values():
-            view.arrange_for(self.width())
+        self._arrange()
+
+    def _arrange(self) -> None:
+        """Columns that do not fit side by side go on in further lines."""
+        views = list(self.replies.values())
+        lines = -(-len(views) // max(1, self.width() // _NARROWEST_COLUMN))
+        per_line = -(-len(views) // lines) if views else 1
+        for view in views:
+            view.arrange_for(self.width() if per_line == 1 else 0)
+        if self._arrangement == (views, per_line):
+            return
+        self._arrangement = (views, per_line)
+        while (item := self._lines.takeAt(0)) and (line := item.layout()):
+            while line.takeAt(0):
+                pass
+            line.deleteLater()
+        for start in range(0, len(views), per_line):
+            self._lines.addLayout(columns := row(spacing=0))
+            for view in views[start : start + per_line]:
+                columns.addWidget(view, 1)
+            if spare := per_line - columns.count():
+                columns.addStretch(spare)

@@ -23,6 +23,7 @@ class VirtualList(QAbstractScrollArea):
         self._following = True  # the end stays in sight as it grows
         self._arranging = False
         self._position = 0
+        self.column_width = COLUMN_WIDTH
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
@@ -112,7 +113,7 @@ class VirtualList(QAbstractScrollArea):
         return tops
 
     def _width(self) -> int:
-        return min(COLUMN_WIDTH, self.viewport().width() - 2 * MARGIN)
+        return min(self.column_width, self.viewport().width() - 2 * MARGIN)
 
     def _measure(self, index: int) -> int:
         if index not in self.rows:

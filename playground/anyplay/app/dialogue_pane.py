@@ -1,29 +1,31 @@
 """The open session: its transcript and composer, joined to the engine."""
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from anyplay.app.model_picker import ModelPicker
+from anyplay.app.model_picker import MOST_COMPARED, ModelPicker
 from anyplay.app.scores_panel import ScoresPanel
+from anyplay.app.turn_actions import TurnActions
 from anyplay.app.unima_dialog import UnimaDialog
 from anyplay.app.welcome import Starter, welcome_page
 from anyplay.engine.delivery import objection
 from anyplay.engine.engine import Engine
 from anyplay.engine.events import EngineEvent, ReplyProgressed, ScoringProgressed
 from anyplay_adapters.catalog import Model
-from anyplay_sessions.dialogue import AUTO, Draft, Expectation, Reply, Setup, Status, Turn
+from anyplay_sessions.dialogue import AUTO, Draft, Setup
 from anyplay_sessions.errors import AnyplayError, BadInput
 from anyplay_sessions.parts import Media, Modality, Part
+from anyplay_sessions.store.turns import LazyPath
 from anyplay_sessions.wording import listed
 from anyplay_widgets.composer import Composer
 from anyplay_widgets.controls import column, frame, row, tool_button
-from anyplay_widgets.expectation_editor import ExpectationEditor
-from anyplay_widgets.inspector import Inspector
-from anyplay_widgets.score_dialog import ScoreDialog
 from anyplay_widgets.setup_panel import SetupPanel
 from anyplay_widgets.stage import Stage
 from anyplay_widgets.transcript import Transcript
+from anyplay_widgets.turn_view import Seating
 from anyplay_widgets.virtual_list import COLUMN_WIDTH, MARGIN
 
 _RECENT_MODELS = 12
@@ -53,7 +55,9 @@ class DialoguePane(QWidget):
         self.composer.setMaximumWidth(COLUMN_WIDTH)
         self._roles = tool_button("roles", "Roles", self.edit_roles, labelled=True)
         self._roles.setToolTip("UniMA's models, tools and switches")
-        self.header = row(self.picker, self._roles, margins=(10, 7))
+        self.candidate_button = tool_button("candidate", "Candidate", self.edit_candidate, labelled=True)
+        self.candidate_button.setToolTip("Label this dialogue as a benchmark sample")
+        self.header = row(self.picker, self._roles, self.candidate_button, margins=(10, 7))
         foot = row(spacing=0)
         foot.setContentsMargins(MARGIN, 6, MARGIN + 12, 12)  # the transcript has a scroll bar on its right
         foot.addStretch(0)
@@ -74,22 +78,30 @@ class DialoguePane(QWidget):
         self.composer.changed.connect(self._note_edit)
         self.composer.send_requested.connect(self._send)
         self.composer.stop_requested.connect(self.stop)
-        requests = self.transcript.requests
-        requests.expectation.connect(self._edit_expectation)
-        requests.inspect.connect(self._inspect)
-        requests.retry.connect(self._retry)
-        requests.reasons.connect(self._show_reasons)
-        requests.rescore.connect(self._rescore)
+        self.picker.compared.connect(self.compare)
+        self.picker.blinded.connect(self.set_blind)
+        self.turn_actions = TurnActions(self, self._engine, self._stage)
+
+    def setup(self) -> Setup:
+        return self.settings.applied_to(self._setup)
+
+    def attempt(self, action: Callable[..., object], *arguments: object) -> None:
+        try:
+            action(*arguments)
+        except AnyplayError as error:
+            self.composer.problem.say(str(error))
 
     def open_session(self, session_id: str | None) -> None:
         self.save()
         library = self._library
+        session_id = session_id if session_id and library.find_session(session_id) else None
+        self.transcript.show_turns(LazyPath(), Seating())  # so that the old turns are not laid out once more
         self._setup = library.session(session_id).setup if session_id else library.recall("setup", Setup, Setup())
         self.session_id = session_id
         self.settings.show_setup(self._setup)
         self._show_models()
         self.composer.set_draft(library.recall(self._draft_key(), Draft, Draft()))
-        self._show_path()
+        self.show_path()
         self._saved = self._unsent()
         self._remember("session", session_id or "")
         self.changed.emit()
@@ -98,8 +110,13 @@ class DialoguePane(QWidget):
         """Shows what another process has done to the open session."""
         if self.session_id and not self._engine.is_busy(self.session_id):
             self._library.recover()
-            if self._library.path(self.session_id) != self.transcript.turns:
-                self._show_path()
+            turns, in_sight = self.transcript.turns, sorted(self.transcript.rows)
+            if self._library.path_ids(self.session_id) != turns.ids:
+                self.show_path()
+                return
+            turns.forget()
+            for index in in_sight:
+                self.transcript.show_turn(turns[index])
 
     def save(self) -> None:
         """Stores the unsent draft and the settings."""
@@ -122,11 +139,60 @@ class DialoguePane(QWidget):
         self._engine.stop(self.session_id if self._engine.is_busy(self.session_id) else None)
 
     def choose_model(self, name: str) -> None:
-        self._setup = replace(self._setup, models=(name,))
-        recent = dict.fromkeys([name, *self._recent_models()])
+        self._use((name,))
+
+    def compare(self, name: str) -> None:
+        """Adds the model to the session's, which has it catch up, or takes it out."""
+        names = self._names()
+        if name in names:
+            self._use(tuple(other for other in names if other != name) or names)
+        elif len(names) >= MOST_COMPARED:
+            self.composer.problem.say(f"At most {MOST_COMPARED} models fit side by side. Take one out, or use Replay.")
+        else:
+            self._use((*names, name))
+            if self.session_id and not self._engine.is_busy(self.session_id):
+                self.attempt(self.catch_up, None, (name,))
+
+    def set_blind(self, blind: bool) -> None:
+        self._setup = replace(self._setup, blind=blind)
+        self._show_models()
+        self._show_state()
+
+    def catch_up(self, head_id: str | None, models: tuple[str, ...] = ()) -> None:
+        assert self.session_id
+        self._engine.catch_up(self.session_id, replace(self.setup(), models=models or self._setup.models), head_id)
+        self._show_state()
+
+    def model_names(self) -> list[str]:
+        """All that can be picked, the session's first."""
+        return list(dict.fromkeys([*self._names(), *self._engine.catalog.names(), *self._recent_models()]))
+
+    def edit_candidate(self) -> None:
+        from anyplay.app.candidate_dialog import CandidateDialog  # brings in the image decoders
+
+        if not self.session_id:
+            self._stage.announced.emit("A session can become a candidate once it has a turn.")
+            return
+        self.save()
+        dialog = CandidateDialog(
+            self, self._library, self.session_id, lambda turn, near: self.turn_actions.edit_expectation(turn, "", near)
+        )
+        self.turn_changed.connect(dialog.show_turns)
+        dialog.accepted.connect(self.changed)
+        dialog.open()
+
+    def _use(self, names: tuple[str, ...]) -> None:
+        self._setup = replace(self._setup, models=names)
+        recent = dict.fromkeys([*names, *self._recent_models()])
         self._remember("models", list(recent)[:_RECENT_MODELS])
         self._show_models()
         self.composer.setFocus()
+
+    def _names(self) -> tuple[str, ...]:
+        return self._setup.models or (self._engine.config.default_model,)
+
+    def _seating(self) -> Seating:
+        return Seating(self._names(), self._setup.blind)
 
     def edit_roles(self) -> None:
         name = next((model.name for model in self._models if model.composite), "unima")
@@ -135,10 +201,7 @@ class DialoguePane(QWidget):
         dialog.open()
 
     def _remember(self, key: str, value: object) -> None:
-        try:
-            self._library.remember(key, value)
-        except AnyplayError as error:
-            self.composer.problem.say(str(error))
+        self.attempt(self._library.remember, key, value)
 
     def _recent_models(self) -> list[str]:
         return self._library.recall("models", list[str], [])
@@ -147,29 +210,35 @@ class DialoguePane(QWidget):
         return f"draft:{self.session_id or ''}"
 
     def _unsent(self) -> tuple[Draft, Setup]:
-        return self.composer.draft(), self.settings.applied_to(self._setup)
+        return self.composer.draft(), self.setup()
 
-    def _show_path(self) -> None:
-        self.transcript.show_turns(self._library.path(self.session_id) if self.session_id else [])
+    def show_path(self, at: int | None = None) -> None:
+        turns = self._library.lazy_path(self.session_id) if self.session_id else LazyPath()
+        self.transcript.show_turns(turns, self._seating())
+        if at is not None:
+            self.transcript.scroll_to(at)
         for event in self._engine.running():
             self._follow(event)
         self._show_state()
 
     def _show_state(self) -> None:
-        self.composer.earlier = [turn.prompt.id for turn in self.transcript.turns]
-        self.scores.show_turns(self.transcript.turns)
+        self.composer.earlier = self.transcript.turns.ids
+        self.scores.show_turns(self.transcript.turns, self._seating())
         self._pages.setCurrentIndex(int(bool(self.transcript.turns)))
         self.composer.set_busy(bool(self.session_id) and self._engine.is_busy(self.session_id))
 
     def _show_models(self) -> None:
-        names = self._setup.models or (self._engine.config.default_model,)
-        self.picker.show_models([*self._engine.catalog.names(), *self._recent_models()], names)
+        names = self._names()
+        self.picker.show_models([*self._engine.catalog.names(), *self._recent_models()], names, self._setup.blind)
+        self.transcript.seat(self._seating())
         try:
             self._models, self._model_problem = [self._engine.catalog.resolve(name) for name in names], ""
         except BadInput as error:
             self._models, self._model_problem = [], str(error)
         self._roles.setHidden(not any(model.composite for model in self._models))
-        self.composer.set_modes(self._models[0].card.modes if self._models else [AUTO])
+        self.composer.set_modes(
+            list(dict.fromkeys(mode for model in self._models for mode in model.card.modes)) or [AUTO]
+        )
         self._note_edit()
 
     def _note_edit(self) -> None:
@@ -209,12 +278,13 @@ class DialoguePane(QWidget):
         self.turn_changed.emit(event.turn)
         prompt = event.turn.prompt
         if prompt.session_id == self.session_id:
-            if self.transcript.has_turn(prompt.id) or self.transcript.has_turn(prompt.parent_id):
+            shown = self.transcript.turns.ids
+            if self.transcript.has_turn(prompt.id) or [prompt.parent_id] == shown[-1:]:
                 self.transcript.show_turn(event.turn)
-            else:  # another process has added turns
-                self._show_path()
+            elif self._library.session(prompt.session_id).head_id not in shown[-1:]:  # another process has added turns
+                self.show_path()
             self._show_state()
-            if any(model.card.needs for model in self._models) and event.turn.replies[-1].status is not Status.RUNNING:
+            if any(model.card.needs for model in self._models) and not self._engine.is_busy(self.session_id):
                 self._show_models()
         self.changed.emit()
 
@@ -228,36 +298,3 @@ class DialoguePane(QWidget):
     def _reuse(self, part: Part) -> None:
         self.composer.edit.insert_parts([part])
         self.composer.setFocus()
-
-    def _edit_expectation(self, turn: Turn, field: str) -> None:
-        def store(expectation: Expectation) -> None:
-            if expectation != turn.expectation:
-                self._engine.set_expectation(turn.prompt.id, expectation)
-
-        ids = self.composer.earlier
-        editor = ExpectationEditor(self, self._stage, turn.expectation, ids[: ids.index(turn.prompt.id)], field)
-        editor.saved.connect(store)
-        editor.open()
-
-    def _inspect(self, turn: Turn, reply: Reply) -> None:
-        Inspector(self, reply, self._library.record(reply.id)).open()
-
-    def _show_reasons(self, turn: Turn, reply: Reply) -> None:
-        dialog = ScoreDialog(self, turn, reply.id)
-        dialog.overridden.connect(lambda *override: self._engine.scorer.override(reply, *override))
-        dialog.rescore_wanted.connect(lambda: self._rescore(turn, reply))
-        self.turn_changed.connect(dialog.show_turn)
-        dialog.open()
-
-    def _rescore(self, turn: Turn, reply: Reply) -> None:
-        self._engine.rescore([self._library.turn(turn.prompt.id)], reply.id)
-
-    def _retry(self, reply: Reply) -> None:
-        # With the picker's model, so that a turn which one model could not take can go to another.
-        names = self._setup.models or (self._engine.config.default_model,)
-        try:
-            self._engine.retry(
-                reply.prompt_id, reply.run.model if reply.run.model in names else names[0], self._unsent()[1]
-            )
-        except AnyplayError as error:
-            self.composer.problem.say(str(error))

@@ -1,91 +1,51 @@
 """Exports from the window."""
 
-import asyncio
-from contextlib import closing
+from collections.abc import Callable, Sequence
 from itertools import count as counting
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout, QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QWidget
 
-from anyplay_sessions.formats.export import FORMATS, export
+from anyplay.app.job_dialog import JobDialog, Scope
+from anyplay.exchange import FORMATS
+from anyplay_sessions.errors import BadInput
+from anyplay_sessions.formats.export import export
 from anyplay_sessions.formats.samples import Report
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import count
-from anyplay_widgets.background import Refresher
-from anyplay_widgets.controls import STRETCH, Dialog, Label, Problem, push_button, row
+from anyplay_widgets.controls import choice_box, form
+from anyplay_widgets.path_field import PathField
 
 
-class ExportDialog(Dialog):
-    def __init__(self, near: QWidget, library_folder: Path, session_id: str | None) -> None:
+class ExportDialog(JobDialog):
+    def __init__(self, near: QWidget, library_folder: Path, scope: Scope | Sequence[str], kind: str = "") -> None:
+        """`scope` may also be the ids of the very sessions."""
         super().__init__(near, "Export", "Export")
-        self._library_folder = library_folder
-        self.scope = QComboBox()
-        if session_id:
-            self.scope.addItem("This session", session_id)
-        self.scope.addItem("All sessions", None)
-        self.format = QComboBox()
-        for key, kind in FORMATS.items():
-            self.format.addItem(f"{kind.title}: {kind.about}", key)
-        self.folder = QLineEdit(str(_unused(Path.home())))
-        form = QFormLayout()
-        form.addRow("Sessions", self.scope)
-        form.addRow("Format", self.format)
-        form.addRow("New folder", row(self.folder, push_button("Browse…", self._browse)))
-        for widget, name in ((self.scope, "Sessions"), (self.format, "Format"), (self.folder, "New folder")):
-            widget.setAccessibleName(name)
-        self.problem = Problem()
-        self.outcome = Label(bold=True, wrap=True)
-        self.remarks = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
-        self.remarks.setMinimumHeight(200)
-        self.remarks.setAccessibleName("What did not fit")
-        self.fill(form, self.problem, self.outcome, self.remarks, STRETCH)
-        self.outcome.hide()
-        self.remarks.hide()
-        self.setMinimumWidth(640)
-        self._exporter = Refresher(self, self._export, self._fail)
-
-    def accept(self) -> None:
-        if not self.folder.text().strip():
-            self.problem.say("Name a new or empty folder to export to.")
-            return
-        self.accept_button.setEnabled(False)
-        self.problem.say("")
-        self.outcome.say("Exporting…")
-        self._exporter.request()
-
-    async def _export(self) -> None:
-        session_id, kind, folder = (
-            self.scope.currentData(),
-            self.format.currentData(),
-            Path(self.folder.text().strip()),
+        self._library_folder, self._scope = library_folder, scope
+        self.scope = scope.box() if isinstance(scope, Scope) else choice_box({count(len(scope), "session"): ""})
+        self.format = choice_box({f"{each.title}: {each.about}": key for key, each in FORMATS.items()}, kind)
+        self.folder = PathField("New folder", files=False, folders=True)
+        self.folder.line.setText(str(_unused(Path.home())))
+        self.folder.browsed.connect(
+            lambda path: self.folder.line.setText(str(_unused(path) if any(path.iterdir()) else path))
         )
+        self.lay_out(form({"Sessions": self.scope, "Format": self.format, "New folder": self.folder}))
 
-        def run() -> Report:
-            with closing(Library(self._library_folder)) as library:  # a connection belongs to one thread
-                return export(library, [session_id] if session_id else [], kind, folder)
+    async def work(self) -> None:
+        scope, choice, kind = self._scope, self.scope.currentData(), FORMATS[self.format.currentData()]
+        if not (folder := self.folder.path()):
+            raise BadInput("Name a new or empty folder to export to.")
 
-        report = await asyncio.to_thread(run)
-        self.outcome.say(f"Exported {count(report.exported, FORMATS[kind].unit)} to {folder}")
-        self.remarks.setPlainText("\n".join(report.lines()) or "Everything fitted the format.")
-        self.remarks.show()
-        self.buttons.buttons()[-1].setText("Close")
-        self.folder.setText(str(_unused(folder.expanduser().absolute().parent)))
-        self.accept_button.setEnabled(True)
+        def run(library: Library, tick: Callable[[], None]) -> tuple[Report, list[str]]:
+            report = export(
+                library, scope.ids(library, choice) if isinstance(scope, Scope) else scope, kind, folder, tick
+            )
+            return report, report.lines()
 
-    def _fail(self, error: Exception) -> None:
-        self.outcome.say("")
-        self.problem.say(str(error))
-        self.accept_button.setEnabled(True)
-
-    def _browse(self) -> None:
-        dialog = QFileDialog(self, "Export Into", str(Path(self.folder.text()).parent))
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setFileMode(QFileDialog.FileMode.Directory)
-        dialog.fileSelected.connect(
-            lambda name: self.folder.setText(str(_unused(Path(name)) if any(Path(name).iterdir()) else name))
-        )
-        dialog.open()
+        report, lines = await self.counted("Exporting sessions", self._library_folder, run)
+        self.outcome.say(f"Exported {count(report.exported, kind.unit)} to {folder}")
+        self.show_remarks(lines)
+        self.folder.line.setText(str(_unused(folder.absolute().parent)))
 
 
 def _unused(parent: Path) -> Path:

@@ -38,10 +38,15 @@ def _to_focus(method: str) -> None:
 
 def add_menus(window: "Window") -> None:
     bar, pane, folder = window.menuBar(), window.pane, window.engine.library.folder
+    actions = window.library_actions
     file = bar.addMenu("&File")
     _add(file, "&New Session", lambda: window.open_session(None), "Ctrl+N")
     window.sessions.list.addAction(_add(file, "&Rename Session…", window.rename, "F2"))
-    window.sessions.list.addAction(_add(file, "&Export…", window.export, "Ctrl+E"))
+    window.sessions.list.addAction(_add(file, "&Candidate…", pane.edit_candidate, "Ctrl+D"))
+    window.sessions.list.addAction(_add(file, "Move to the &Bin, or Restore", actions.bin_or_restore))
+    file.addSeparator()
+    _add(file, "&Import…", actions.import_files, "Ctrl+I")
+    window.sessions.list.addAction(_add(file, "&Export…", actions.export, "Ctrl+E"))
     _add(file, "Open &Library Folder", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(folder)))
     file.addSeparator()
     _add(file, "&Quit", window.close, "Ctrl+Q")
@@ -66,8 +71,18 @@ def add_menus(window: "Window") -> None:
     _add(prompt, "&Stop", pane.stop, "Esc")
     prompt.addSeparator()
     _add(prompt, "Choose &Model", pane.picker.box.showPopup, "Ctrl+M")
+    _add(prompt, "&Compare Models", pane.picker.show_comparing, "Ctrl+Shift+M")
     _add(prompt, "UniMA's R&oles…", pane.edit_roles)
     _add(prompt, "&Unload Idle Models", window.unload_models)
+
+    library = bar.addMenu("&Library")
+    _add(library, "&Leaderboard…", actions.leaderboard, "Ctrl+Shift+L")
+    _add(library, "&Replay…", actions.replay, "Ctrl+Shift+R")
+    _add(library, "&Probes…", actions.probes, "Ctrl+Shift+P")
+    library.addSeparator()
+    _add(library, "Show the &Bin", actions.show_bin)
+    _add(library, "&Empty the Bin…", actions.empty_bin)
+    _add(library, "&Check Library…", actions.check)
 
     view = bar.addMenu("&View")
     _add(view, "Sessio&ns", window.sessions_button.toggle, "Ctrl+B")

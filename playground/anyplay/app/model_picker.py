@@ -1,17 +1,19 @@
 """Chooses the model, and shows what each one takes and gives."""
 
 from collections.abc import Sequence
+from functools import partial
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt, Signal, SignalInstance
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from anyplay_adapters.catalog import Catalog
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.parts import Modality
 from anyplay_sessions.wording import encodable, listed
-from anyplay_widgets.controls import STRETCH, Dialog, ElidedLabel, Label, Problem, row, tip
+from anyplay_widgets.controls import STRETCH, Dialog, ElidedLabel, Label, Problem, passing_menu, row, tip, tool_button
 from anyplay_widgets.two_lines import SECOND_LINE, TwoLineDelegate
 
+MOST_COMPARED = 4
 _KINDS = {
     "hf": ("A transformers model on this machine", "HuggingFaceTB/SmolLM2-135M-Instruct, or a folder"),
     "openai": ("A vLLM, llama.cpp, Ollama or other OpenAI-style server", "http://127.0.0.1:11434/v1#MODEL"),
@@ -24,6 +26,8 @@ _KINDS = {
 
 class ModelPicker(QWidget):
     chosen = Signal(str)
+    compared = Signal(str)  # a model to add or to take out
+    blinded = Signal(bool)
 
     def __init__(self, catalog: Catalog) -> None:
         super().__init__()
@@ -38,13 +42,34 @@ class ModelPicker(QWidget):
         self.box.view().setMinimumWidth(520)
         self.box.activated.connect(self._activate)
         self.abilities = ElidedLabel(tone="muted", scale=0.9)
-        self.setLayout(row(self.box, self.abilities, STRETCH, spacing=10))
+        self._compare = tool_button("columns", "Compare", self.show_comparing, labelled=True)
+        self._compare.setToolTip("Send each prompt to several models, and vote blind")
+        self._ticked: dict[str, bool] = {}
+        self._blind = False
+        self.setLayout(row(self.box, self._compare, self.abilities, STRETCH, spacing=6))
 
-    def show_models(self, names: Sequence[str], current: Sequence[str]) -> None:
+    def show_comparing(self) -> None:
+        menu = passing_menu(self)
+        for name, ticked in self._ticked.items():
+            entry = menu.addAction(name.replace("&", "&&"), partial(self.compared.emit, name))
+            entry.setCheckable(True)
+            entry.setChecked(ticked)
+        menu.addAction("Another Model…", lambda: self._ask_for_another(self.compared))
+        menu.addSeparator()
+        blind = menu.addAction(
+            "&Blind: Hide Names and Scores Until the Vote", lambda: self.blinded.emit(not self._blind)
+        )
+        blind.setCheckable(True)
+        blind.setChecked(self._blind)
+        menu.popup(self._compare.mapToGlobal(self._compare.rect().bottomLeft()))
+
+    def show_models(self, names: Sequence[str], current: Sequence[str], blind: bool) -> None:
+        self._ticked, self._blind = {name: name in current for name in (*names, *current)}, blind
+        self._compare.setText("Compare, blind" if blind else "Compare")
         self.box.clear()
-        for name in dict.fromkeys([*names, *current]):
+        for name in self._ticked:
             self._add(name, self._abilities(name), name)
-        if len(current) > 1:  # as `chat --model A --model B` leaves it
+        if len(current) > 1:
             self._add(listed(current), "Each of them answers every turn", "")
         self._current = self.box.count() - 1 if len(current) > 1 else self.box.findData(current[0])
         self._add("Another model…", "From Hugging Face, a folder or a server", None)
@@ -72,9 +97,12 @@ class ModelPicker(QWidget):
             self.chosen.emit(name)
         elif name is None:
             self.box.setCurrentIndex(self._current)
-            dialog = AnotherModelDialog(self, self._catalog)
-            dialog.named.connect(self.chosen)
-            dialog.open()
+            self._ask_for_another(self.chosen)
+
+    def _ask_for_another(self, then: SignalInstance) -> None:
+        dialog = AnotherModelDialog(self, self._catalog)
+        dialog.named.connect(then)
+        dialog.open()
 
 
 class AnotherModelDialog(Dialog):

@@ -12,11 +12,13 @@ from anyplay.engine.engine import Engine
 from anyplay.scoring.models import LOCAL, NO_JUDGE
 from anyplay_sessions.dialogue import Turn
 from anyplay_sessions.errors import AnyplayError
-from anyplay_sessions.formats.samples import latest_replies
 from anyplay_sessions.metrics import METRICS, in_order, title
 from anyplay_sessions.wording import encodable
 from anyplay_widgets.controls import STRETCH, Label, Problem, column, push_button
 from anyplay_widgets.turn_chart import TurnChart
+from anyplay_widgets.turn_view import Seating
+
+_CHARTED_TURNS = 100
 
 
 class ScoresPanel(QFrame):
@@ -24,6 +26,7 @@ class ScoresPanel(QFrame):
         super().__init__()
         self._engine = engine
         self._turns: Sequence[Turn] = ()
+        self._seating = Seating()
         self.setObjectName("settings")
         self.setMinimumWidth(250)
         self.choice = QComboBox(placeholderText="Nothing is scored yet")
@@ -46,10 +49,12 @@ class ScoresPanel(QFrame):
         bottom = (Label("Judge", bold=True), self.judge, hint, self.problem, again)
         self.setLayout(column(*top, *bottom, STRETCH, spacing=8, margins=(14, 14)))
 
-    def show_turns(self, turns: Sequence[Turn]) -> None:
-        self._turns = turns
+    def show_turns(self, turns: Sequence[Turn], seating: Seating) -> None:
+        self._turns, self._seating = turns, seating
         if self.isVisible():
-            present = {metric for turn in turns for scores in turn.scores.values() for metric in scores}
+            present = {
+                metric for turn in self._charted().values() for scores in turn.scores.values() for metric in scores
+            }
             names = in_order(present & METRICS.keys())
             if names != [self.choice.itemData(index) for index in range(self.choice.count())]:
                 chosen = self.choice.currentData()
@@ -60,22 +65,29 @@ class ScoresPanel(QFrame):
             self._draw()
 
     def showEvent(self, event: QShowEvent) -> None:
-        self.show_turns(self._turns)
+        self.show_turns(self._turns, self._seating)
+
+    def _charted(self) -> dict[int, Turn]:
+        """By number. A line would give away who is who in a turn that is still blind."""
+        turns = {index + 1: self._turns[index] for index in range(len(self._turns))[-_CHARTED_TURNS:]}
+        return {number: turn for number, turn in turns.items() if not self._seating.hides(turn)}
 
     def _draw(self) -> None:
         metric, marks = self.choice.currentData(), set[str]()
         lines: dict[tuple[str, str, str], dict[int, float]] = defaultdict(dict)
-        for number, turn in enumerate(self._turns, 1):
-            for run_id, reply in latest_replies(turn).items():
+        for number, turn in self._charted().items():
+            for run_id, reply in turn.standing().items():
                 if (score := turn.scores[reply.id].get(metric)) and score.value is not None:
-                    lines[reply.run.model, score.judge, run_id][number] = score.value
+                    lines[reply.run.label, score.judge, run_id][number] = score.value
                     marks.update(score.marks)
         uses = Counter(key[:2] for key in lines)
         series = {}
         for (model, judge, run_id), values in lines.items():
             name = model + f" {run_id[:4]}" * (uses[model, judge] > 1) + f", by {judge}" * bool(judge)
-            series[f"{name}: {fmean(values.values()):.2f} ({len(values)}/{len(self._turns)})"] = values
-        self.chart.show_series(series, len(self._turns))
+            series[f"{name}: {fmean(values.values()):.2f} ({len(values)}/{min(len(self._turns), _CHARTED_TURNS)})"] = (
+                values
+            )
+        self.chart.show_series(series, len(self._turns), max(1, len(self._turns) - _CHARTED_TURNS + 1))
         self._about.say(METRICS[metric][1] + f" Marked: {', '.join(sorted(marks))}." * bool(marks) if metric else "")
 
     def _can_judge(self, name: str) -> bool:

@@ -60,10 +60,12 @@ def welcome_page(start: Callable[[Starter], None]) -> QWidget:
         button.setIcon(icon(starter.icon, "accent"))
     steps = (
         "Pick a model above and write a prompt below. Images, sound, video, documents, code and 3D go between "
-        "the words.\n\nAdd an expectation and the reply is scored. Every turn is saved, and Export turns "
-        "sessions into IMUG-Bench or UniM files."
+        "the words.\n\nAdd an expectation and the reply is scored. Compare puts models side by side. Every turn is "
+        "saved: replay it on another model, or export it as IMUG-Bench or UniM files."
     )
-    text = column(Label("Chat, score, export", scale=1.8, bold=True), Label(steps, "muted", wrap=True), spacing=10)
+    text = column(
+        Label("Chat, score, replay, export", scale=1.8, bold=True), Label(steps, "muted", wrap=True), spacing=10
+    )
     block = frame("", column(text, column(*buttons), spacing=18))
     block.setMaximumWidth(520)
     middle = row(STRETCH, margins=(24, 8))

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QLineEdit, QMainWindow, QMessageBox, QSplitter
 
 from anyplay.app.appearance import Appearance
 from anyplay.app.dialogue_pane import DialoguePane
+from anyplay.app.library_actions import LibraryActions
 from anyplay.app.menus import add_menus
 from anyplay.config import Config
 from anyplay.engine.engine import Engine
@@ -18,7 +19,7 @@ from anyplay_sessions.wording import count, encodable, shorten, visible
 from anyplay_widgets import background
 from anyplay_widgets.controls import Dialog, Label, link_button, message_box, tip, tool_button
 from anyplay_widgets.icons import icon
-from anyplay_widgets.session_list import SessionList
+from anyplay_widgets.session_list import PAGE, SessionList
 from anyplay_widgets.stage import Stage
 
 
@@ -32,10 +33,14 @@ class Window(QMainWindow):
         self.sessions = SessionList()
         self.pane = DialoguePane(self.engine, self.stage)
         self._lister = background.Refresher(self, self._list_sessions, lambda error: self.announce(str(error)))
+        self._listed = PAGE
+        self.library_actions = LibraryActions(self)
         self._lay_out()
         add_menus(self)
         self.sessions.chosen.connect(self.open_session)
-        self.sessions.search.textChanged.connect(lambda: self._lister.request())
+        self.sessions.search.textChanged.connect(lambda: self._list(PAGE))
+        self.sessions.more_wanted.connect(lambda: self._list(len(self.sessions.model.sessions) + PAGE))
+        self.sessions.known_terms = lambda: {"model": sorted({r.model for r in library.runs()}), "tag": library.tags()}
         self.pane.changed.connect(self._show_state)
         self.stage.announced.connect(self.announce)
         self.appearance.changed.connect(self.pane.transcript.rebuild)
@@ -43,6 +48,8 @@ class Window(QMainWindow):
         self.open_session(session_id or library.recall("session", str, "") or None)
         self.pane.scoring.connect(self.statusBar().showMessage)
         self.engine.adopt_scoring()
+        if library.read_only:
+            self.pane.composer.problem.say("This library is read-only. You can read and export it, but add nothing.")
 
     def _lay_out(self) -> None:
         library, pane = self.engine.library, self.pane
@@ -70,14 +77,20 @@ class Window(QMainWindow):
             panel.setVisible(is_shown)
         for one, other in permutations((self.scores_button, self.settings_button)):  # they share the right side
             one.toggled.connect(lambda on, other=other: other.setChecked(other.isChecked() and not on))
-        export = tool_button("export", "Export", self.export, labelled=True)
+        for picture, name, action in (
+            ("podium", "Leaderboard", self.library_actions.leaderboard),
+            ("retry", "Replay", self.library_actions.replay),
+            ("probe", "Probes", self.library_actions.probes),
+            ("import", "Import", self.library_actions.import_files),
+            ("export", "Export", self.library_actions.export),
+        ):
+            self.sessions.tools.addWidget(last_tool := tool_button(picture, name, action, labelled=True))
         pane.header.insertWidget(0, self.sessions_button)
-        pane.header.addWidget(export)
         pane.header.addWidget(self.scores_button)
         pane.header.addWidget(self.settings_button)
         for first, second in (
-            (self.sessions.list, self.sessions_button),
-            (export, self.scores_button),
+            (last_tool, self.sessions_button),
+            (pane.candidate_button, self.scores_button),
             (self.scores_button, self.settings_button),
         ):
             self.setTabOrder(first, second)
@@ -104,12 +117,6 @@ class Window(QMainWindow):
         self.sessions_button.setChecked(True)
         self.sessions.search.setFocus()
         self.sessions.search.selectAll()
-
-    def export(self) -> None:
-        from anyplay.app.export_dialog import ExportDialog  # brings in the image decoders
-
-        self.pane.save()
-        ExportDialog(self, self.engine.library.folder, self.pane.session_id).open()
 
     def rename(self) -> None:
         if (session_id := self.pane.session_id) is None:
@@ -174,7 +181,7 @@ class Window(QMainWindow):
 
     def _show_state(self) -> None:
         session_id = self.pane.session_id
-        title = self.engine.library.session(session_id).title if session_id else ""
+        title = session.title if session_id and (session := self.engine.library.find_session(session_id)) else ""
         self.setWindowTitle(f"{shorten(title, 80).replace('[*]', '[*][*]')} — Anyplay" if title else "Anyplay")
         others = [event for event in self.engine.running() if event.reply.session_id != session_id]
         loaded = self.engine.pool.loaded_names()
@@ -184,20 +191,25 @@ class Window(QMainWindow):
         self._stop_elsewhere.setVisible(bool(others))
         self._lister.request()
 
+    def _list(self, limit: int) -> None:
+        self._listed = limit
+        self._lister.request()
+
     async def _list_sessions(self) -> None:
-        found = await asyncio.to_thread(self.engine.library.sessions, encodable(self.sessions.search.text()))
+        query = encodable(self.sessions.search.text())
+        found = await asyncio.to_thread(self.engine.library.sessions, query, self._listed)
         self.sessions.show_sessions(
             found, self.pane.session_id, {event.reply.session_id for event in self.engine.running()}
         )
 
     async def _may_download(self, question: str) -> bool:
-        return await self._ask("Download a Model", f"{question}\n\nDownload it?")
+        return await self.ask("Download a Model", f"{question}\n\nDownload it?")
 
     async def _may_run(self, code: str) -> bool:
         warning = "A model wrote this code. There is no sandbox here, so it could reach your files and the network."
-        return await self._ask("Run Code", f"{warning}\n\n{visible(code)}\n\nRun it?")
+        return await self.ask("Run Code", f"{warning}\n\n{visible(code)}\n\nRun it?")
 
-    async def _ask(self, title: str, question: str) -> bool:
+    async def ask(self, title: str, question: str) -> bool:
         answer: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
         box = message_box(self, title, question)
         box.setStandardButtons(QMessageBox.StandardButton.Yes | QMessageBox.StandardButton.No)

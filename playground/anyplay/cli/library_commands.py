@@ -1,15 +1,17 @@
-"""`anyplay sessions`, `show` and `export`."""
+"""`anyplay sessions`, `show`, `choose`, `vote` and `bin`."""
 
 from contextlib import closing
-from dataclasses import asdict
 from datetime import datetime
-from pathlib import Path
+from typing import get_args
 
 import click
 
 from anyplay.cli.output import json_option, print_session, say, say_json
 from anyplay.config import library_folder
-from anyplay_sessions.formats import export as exporting
+from anyplay_sessions.blindness import names_itself
+from anyplay_sessions.dialogue import Outcome, Vote, now
+from anyplay_sessions.errors import BadInput
+from anyplay_sessions.store import upkeep
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import count, encodable
 
@@ -18,7 +20,10 @@ from anyplay_sessions.wording import count, encodable
 @click.argument("query", nargs=-1)
 @json_option
 def sessions(query: tuple[str, ...], as_json: bool) -> None:
-    """List the sessions, or those that hold every word of QUERY."""
+    """List the sessions, or those that meet every term of QUERY.
+
+    A term is a word, or model:NAME, tag:TAG, status:accepted, has:image, 'sc<0.5', is:duplicate, is:easy or in:bin.
+    """
     with closing(Library(library_folder())) as library:
         found = library.sessions(encodable(" ".join(query)))
     if as_json:
@@ -40,18 +45,52 @@ def show(session_id: str, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("session_ids", metavar="[ID]...", nargs=-1)
-@click.option("--format", "kind", type=click.Choice(list(exporting.FORMATS), case_sensitive=False), required=True)
-@click.option("--out", type=click.Path(path_type=Path), required=True, help="A new or empty folder.")
+@click.argument("key", metavar="TURN_OR_REPLY")
 @json_option
-def export(session_ids: tuple[str, ...], kind: str, out: Path, as_json: bool) -> int:
-    """Write sessions as a benchmark. Default: all of them."""
+def choose(key: str, as_json: bool) -> None:
+    """Go to the branch of a turn, or make a reply the one of its retries that counts."""
     with closing(Library(library_folder())) as library:
-        report = exporting.export(library, session_ids, kind, out)
+        if library.path_ids("", encodable(key), 1):
+            library.go_to(key)
+            session_id = library.turn(key).prompt.session_id
+        else:
+            session_id = library.reply(key).session_id
+            library.choose_reply(key)
+        print_session(library.files, library.session(session_id), library.path(session_id), as_json)
+
+
+@click.command()
+@click.argument("first", metavar="REPLY_A")
+@click.argument("second", metavar="REPLY_B")
+@click.argument("outcome", type=click.Choice(get_args(Outcome), case_sensitive=False))
+@click.option("--blind", is_flag=True, help="The voter did not know the models.")
+@json_option
+def vote(first: str, second: str, outcome: Outcome, blind: bool, as_json: bool) -> None:
+    """Vote on two replies to one prompt."""
+    with closing(Library(library_folder())) as library:
+        a, b = library.reply(first), library.reply(second)
+        if a.prompt_id != b.prompt_id or a.run == b.run:
+            raise BadInput("A vote is on the replies of two runs to one prompt. `anyplay show` prints their ids.")
+        unseen = blind and not (names_itself(a) or names_itself(b))
+        library.save_vote(Vote(a.prompt_id, a.id, b.id, outcome, unseen, now()))
+        print_session(library.files, library.session(a.session_id), library.path(a.session_id), as_json)
+
+
+@click.command("bin")
+@click.argument("session_ids", metavar="[ID]...", nargs=-1)
+@click.option("--restore", is_flag=True, help="Take the sessions out of the bin.")
+@click.option("--empty", is_flag=True, help="Delete all that is in the bin, for good.")
+@json_option
+def bin_(session_ids: tuple[str, ...], restore: bool, empty: bool, as_json: bool) -> None:
+    """Move sessions to the bin. `anyplay sessions in:bin` lists it."""
+    if empty == bool(session_ids) or (empty and restore):
+        raise BadInput("Name the sessions to move, or pass --empty alone.")
+    with closing(Library(library_folder())) as library:
+        library.set_binned(keys := library.session_ids(session_ids) if session_ids else [], not restore)
+        verb, number = (
+            ("deleted", upkeep.empty_bin(library)) if empty else ("restored" if restore else "binned", len(keys))
+        )
     if as_json:
-        say_json({name: value for name, value in asdict(report).items() if name != "dropped_turns"})
+        say_json({verb: number})
     else:
-        say(f"Exported {count(report.exported, exporting.FORMATS[kind].unit)} to {out}.")
-        for line in report.lines():
-            say(line)
-    return int(report.dropped_turns > 0)
+        say(f"{verb.capitalize()} {count(number, 'session')}.")

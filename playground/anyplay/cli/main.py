@@ -15,7 +15,16 @@ _COMMANDS = {
     "chat": "chat",
     "sessions": "library_commands",
     "show": "library_commands",
-    "export": "library_commands",
+    "retry": "chat",
+    "choose": "library_commands",
+    "vote": "library_commands",
+    "bin": "library_commands",
+    "expect": "curating",
+    "candidate": "curating",
+    "replay": "replay",
+    "probe": "probe",
+    "import": "exchange_commands",
+    "export": "exchange_commands",
     "score": "score_commands",
     "override": "score_commands",
     "report": "score_commands",
@@ -35,8 +44,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = getattr(importlib.import_module(f"anyplay.cli.{_COMMANDS[cmd_name]}"), cmd_name)
-        return command
+        members = vars(importlib.import_module(f"anyplay.cli.{_COMMANDS[cmd_name]}")).values()
+        return next(each for each in members if isinstance(each, click.Command) and each.name == cmd_name)
 
 
 @click.group(cls=_Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})

@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 import click
+from msgspec import to_builtins
 
 from anyplay_sessions.dialogue import OWN_JUDGE, Reply, Score, Session, Turn
 from anyplay_sessions.metrics import METRICS, cautions, in_order, scale
@@ -43,9 +44,11 @@ def print_session(files: MediaFiles, session: Session, turns: list[Turn], as_jso
         return
     say(f"{session.title}  (session {session.id})")
     for number, turn in enumerate(turns, 1):
-        say(f"\n{number}. You\n{_indented(files, turn.prompt.parts)}")
+        others = [key for key in turn.siblings if key != turn.prompt.id]
+        branches = f"; other branches: {', '.join(others)}" * bool(others)
+        say(f"\n{number}. You (turn {turn.prompt.id}{branches})\n{_indented(files, turn.prompt.parts)}")
         for reply in turn.replies:
-            say(f"   {reply.run.model} ({reply.status}, mode {reply.mode}, reply {reply.id})")
+            say(f"   {reply.run.label} ({reply.status}, mode {reply.mode}, reply {reply.id})")
             scores = turn.scores[reply.id]
             values = [_score_text(scores[name]) for name in in_order(scores)]
             judges = ", ".join(dict.fromkeys(score.judge for score in scores.values() if score.judge))
@@ -70,6 +73,8 @@ def _score_text(score: Score) -> str:
 def _indented(files: MediaFiles, parts: Parts) -> str:
     def written(part: Part) -> str:
         if isinstance(part, Media):
+            if part.missing:
+                return f"[missing {part.modality.label}: {part.name}. {part.missing}]"
             made_by = f", made by {part.made_by}" if part.made_by else ""
             return f"[{part.modality.label}: {part.name}, {summary(part)}{made_by}, {files.path(part.file)}]"
         return f"[damaged {part.modality.label}: {part.problem}]" if isinstance(part, Damaged) else as_written(part)
@@ -90,13 +95,25 @@ def _turn_json(files: MediaFiles, turn: Turn) -> dict[str, Any]:
             "error": reply.error,
             "notices": reply.notices,
             "parts": [_part_json(files, part) for part in reply.parts],
-            "trace": [{"title": step.title, "detail": step.detail, "at": step.at} for step in reply.trace],
+            "strategy": reply.run.strategy or None,
+            "history": reply.run.history,
+            "counts": reply in turn.standing().values(),
+            "trace": [
+                {"title": s.title, "detail": s.detail, "at": s.at, "parts": [_part_json(files, p) for p in s.parts]}
+                for s in reply.trace
+            ],
             "scores": {name: scores[name].value for name in in_order(scores) if name in METRICS},
             "score_details": {name: _score_json(scores[name], turn.originals[reply.id].get(name)) for name in scores},
         }
 
     parts = [_part_json(files, part) for part in turn.prompt.parts]
-    return {"id": turn.prompt.id, "parts": parts, "replies": [reply_json(reply) for reply in turn.replies]}
+    expected = to_builtins(turn.expectation)
+    expected |= (
+        {"reference": [_part_json(files, p) for p in turn.expectation.reference]} if "reference" in expected else {}
+    )
+    votes = [{"a": vote.a, "b": vote.b, "outcome": vote.outcome, "blind": vote.blind} for vote in turn.votes]
+    more = {"expectation": expected, "branches": turn.siblings, "votes": votes}
+    return {"id": turn.prompt.id, "parts": parts, "replies": [reply_json(reply) for reply in turn.replies], **more}
 
 
 def _score_json(score: Score, original: Score | None) -> dict[str, Any]:
@@ -115,6 +132,8 @@ def _part_json(files: MediaFiles, part: Part) -> dict[str, Any]:
     fields: dict[str, Any] = {"modality": modality_of(part)}
     if isinstance(part, Damaged):
         return fields | {"path": str(files.path(part.file)) if part.file else None, "error": part.problem}
+    if isinstance(part, Media) and part.missing:
+        return fields | {"path": None, "name": part.name, "missing": part.missing}
     if isinstance(part, Media):
         extras = {
             "kind": part.kind,

@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import functools
+import math
 import signal
 import sys
 import time
@@ -16,7 +18,8 @@ from anyplay.config import library_folder, read_config
 from anyplay.engine.engine import Engine
 from anyplay.engine.events import EngineEvent, ReplyProgressed, ScoringProgressed
 from anyplay_adapters.protocol import Event, Progress
-from anyplay_sessions.dialogue import Turn
+from anyplay_sessions.dialogue import MAX_SEED, Turn
+from anyplay_sessions.errors import BadInput
 from anyplay_sessions.metrics import title
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import encodable
@@ -28,14 +31,35 @@ judge_option = click.option("--judge", help="local, none or a model. Default: `j
 yes_option = click.option("--yes", is_flag=True, help="Agree to a large or restrictively licensed download.")
 
 
+def sampling_options(command: _T) -> _T:
+    options = (
+        click.option("--seed", type=click.IntRange(0, MAX_SEED)),
+        click.option("--temperature", type=click.FloatRange(0, 5), callback=_a_number, help="0 is greedy."),
+        click.option("--top-p", type=click.FloatRange(0, 1, min_open=True), callback=_a_number),
+        click.option("--max-tokens", type=click.IntRange(1, 1_000_000)),
+        click.option("--strategy", metavar="none|cot|verify:K|best-of:N", help="Spend more time on each turn."),
+    )
+    return functools.reduce(lambda inner, option: option(inner), reversed(options), command)  # type: ignore[type-var]
+
+
+def _a_number(context: click.Context, option: click.Parameter, value: float | None) -> float | None:
+    if value is not None and math.isnan(value):
+        raise BadInput("--temperature and --top-p take a number, such as 0.7.")
+    return value
+
+
 class Ticker:
     """Prints each new stage, and a download every few seconds."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, quiet: bool = False) -> None:
+        """A quiet one prints only downloads and loading."""
+        self._quiet = quiet
         self._shown: dict[str, tuple[str, float]] = {}
 
     def tick(self, source: str, activity: str, fraction: float | None) -> None:
         stage, at = activity.partition(":")[0], time.monotonic()
+        if self._quiet and not stage.startswith(("Downloading", "Loading")):
+            return
         last_stage, last_at = self._shown.get(source, ("", 0.0))
         if activity and (stage != last_stage or (fraction is not None and at - last_at > _PROGRESS_SECONDS)):
             self._shown[source] = (stage, at)
@@ -53,7 +77,7 @@ class Ticker:
 
 
 @contextlib.contextmanager
-def open_engine(judge: str | None, *, yes: bool) -> Iterator[Engine]:
+def open_engine(judge: str | None, *, yes: bool, quiet: bool = False) -> Iterator[Engine]:
     async def confirm(question: str) -> bool:
         return yes or (sys.stdin.isatty() and click.confirm(f"{question} Download it?", err=True))
 
@@ -62,7 +86,7 @@ def open_engine(judge: str | None, *, yes: bool) -> Iterator[Engine]:
     with contextlib.closing(Library(folder)) as library:
         engine = Engine(library, config, confirm)
         engine.configure(replace(config, judge=engine.scorer.check(encodable(judge or config.judge))))
-        engine.subscribe(Ticker().follow)
+        engine.subscribe(Ticker(quiet=quiet).follow)
         yield engine
 
 

@@ -13,6 +13,7 @@ from anyplay_sessions.store.files import MediaFiles
 from anyplay_sessions.wording import listed
 
 _NO_SUCH_MODE = "cannot be told to reply with"
+NO_SUCH_STRATEGY = "cannot follow this strategy"
 
 
 class Unsupported(AnyplayError):
@@ -26,8 +27,9 @@ def can_take(card: Card, part: Part) -> bool:
 
 
 def refused_the_input(reply: Reply) -> bool:
-    """As against a mode that it lacks, which UniM's supporting rate does not count."""
-    return reply.status is Status.UNSUPPORTED and _NO_SUCH_MODE not in (reply.error or "")
+    """As against a mode or a strategy that it lacks, which UniM's supporting rate does not count."""
+    lacks = any(words in (reply.error or "") for words in (_NO_SUCH_MODE, NO_SUCH_STRATEGY))
+    return reply.status is Status.UNSUPPORTED and not lacks
 
 
 def objection(name: str, card: Card, parts: Parts, mode: str) -> str:
@@ -60,9 +62,9 @@ class Delivery:
 
     def messages(self, system_prompt: str, history: History, prompt: Parts) -> list[Message]:
         messages = [Message("system", [protocol.Part("text", system_prompt)])] if system_prompt.strip() else []
-        for earlier, reply in history.exchanges:
-            messages.append(Message("user", self._parts(earlier.parts)))
-            messages.append(Message("assistant", self._parts(reply.parts, own=reply.run.model == self._name)))
+        for exchange in history.exchanges:
+            messages.append(Message("user", self._parts(exchange.prompt)))
+            messages.append(Message("assistant", self._parts(exchange.reply, own=exchange.own)))
         return [*messages, Message("user", self._parts(prompt, current=True))]
 
     def _parts(self, parts: Sequence[Part], *, own: bool = False, current: bool = False) -> list[protocol.Part]:

@@ -1,24 +1,28 @@
 """The one engine behind the window and the command line."""
 
 import asyncio
+import random
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 from msgspec.structs import replace
 
 from anyplay.config import Config
 from anyplay.engine.delivery import playable_mode
-from anyplay.engine.events import EngineEvent, ReplyProgressed, TurnChanged
-from anyplay.engine.playing import Playing
+from anyplay.engine.events import EngineEvent, ReplyProgressed, ScoringProgressed, TurnChanged
+from anyplay.engine.history import MAX_EXCHANGES, is_by
+from anyplay.engine.playing import Contestant, Playing
 from anyplay.engine.scorer import Scorer
 from anyplay.engine.services import Services
 from anyplay.scoring.instant import instant_scores
 from anyplay.scoring.models import HELPERS
-from anyplay_adapters.catalog import Catalog, Model
+from anyplay_adapters.catalog import Catalog
 from anyplay_adapters.pool import Confirm, Pool
 from anyplay_sessions.dialogue import (
     MAX_SEED,
+    OWN,
     Draft,
     Expectation,
     Reply,
@@ -26,12 +30,15 @@ from anyplay_sessions.dialogue import (
     Setup,
     Status,
     Turn,
+    checked_strategy,
+    digest,
     new_id,
     now,
 )
 from anyplay_sessions.errors import BadInput, StorageError
 from anyplay_sessions.parts import Code, Media, Parts, Text
 from anyplay_sessions.splitting import tidy_prompt
+from anyplay_sessions.store.branching import branch
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import shorten
 
@@ -53,6 +60,8 @@ class Engine:
         self.scorer = Scorer(self.services, lambda: self.config, self._publish)
         self._closed = False
         self._listeners: list[Callable[[EngineEvent], None]] = []
+        self._replays = 0
+        self._courses: dict[asyncio.Task[None], str] = {}  # models that are catching up, with their sessions
         self._playing: dict[asyncio.Task[None], Playing] = {}
 
     def configure(self, config: Config) -> None:
@@ -62,32 +71,81 @@ class Engine:
     def subscribe(self, listener: Callable[[EngineEvent], None]) -> None:
         self._listeners.append(listener)
 
-    def send(self, session_id: str | None, draft: Draft, setup: Setup) -> Turn:
-        """Commits the prompt and starts a reply for each model. With no id, starts a session."""
+    def send(self, session_id: str | None, draft: Draft, setup: Setup, *, instead_of: str = "") -> Turn:
+        """Commits the prompt and starts each model. With no id it starts a session; `instead_of` a prompt, a branch."""
         if sum(len(part.text) for part in draft.parts if isinstance(part, Text)) > MAX_PROMPT_CHARACTERS:
             raise BadInput(f"The prompt is over the limit of {MAX_PROMPT_CHARACTERS:,} characters. Shorten it.")
         if not (parts := tidy_prompt(draft.parts)):
             raise BadInput("The prompt is empty. Write something or attach a file.")
-        if session_id and self.is_busy(session_id):
-            raise BadInput("This session is still being answered. Wait for the reply, or stop it.")
-        resolved = map(self.catalog.resolve, setup.models or [self.config.default_model])
-        models = {model.name: model for model in resolved}
-        setup = replace(setup, models=tuple(models))
-        library = self.library
+        self._require_idle(session_id)
+        contestants, library = self._contestants(setup), self.library
+        names = [each.run.model for each in contestants]
+        setup = replace(setup, models=tuple(sorted(names) if setup.blind else names))
         with library.atomic():
             session = library.session(session_id) if session_id else library.create_session(_title(parts), setup)
-            library.set_setup(session.id, setup)
-            prompt = library.add_prompt(session.id, session.head_id, parts, draft.mode)
-            if draft.expectation != Expectation():
-                library.set_expectation(prompt.id, draft.expectation)
-            turn = library.turn(prompt.id)
-            plays = [self._prepare(turn, model, setup) for model in models.values()]
+            library.save_session(replace(session, setup=setup, deleted_at=None))
+            if instead_of:
+                prompt = branch(library, instead_of, replace(draft, parts=parts))
+            else:
+                prompt = library.add_prompt(session.id, session.head_id, parts, draft.mode)
+                if draft.expectation != Expectation():
+                    library.set_expectation(prompt.id, draft.expectation)
+            turn, players = library.turn(prompt.id), self._players(session.id, prompt.id)
+            # One model takes over from another. Several are compared, so each needs a history of its own.
+            missed = [_missed(players, each, borrowing=len(contestants) == 1) for each in contestants]
+            ready = [each for each, own in zip(contestants, missed, strict=True) if own == [prompt.id]]
+            plays = [self._prepare(turn, each) for each in ready]
+        for each, own in zip(contestants, missed, strict=True):
+            if own != [prompt.id]:
+                self._start_course(session.id, own, each)
         return self._start(turn, plays)
 
-    def retry(self, prompt_id: str, model_name: str, setup: Setup) -> Turn:
-        """Adds another reply beside those that the prompt has."""
+    def catch_up(self, session_id: str, setup: Setup, head_id: str | None = None) -> None:
+        """Has each model play the turns that it has no reply to, up to that prompt or the end."""
+        self._require_idle(session_id)
+        players = self._players(session_id, head_id)
+        for each in self._contestants(setup):
+            if missed := _missed(players, each, borrowing=False):
+                self._start_course(session_id, missed, each)
+
+    def retry(self, reply: Reply, setup: Setup) -> Turn:
+        """Adds a sibling: under the session's settings if its model is one of the session's, else under its own."""
+        turn, run = self.library.turn(reply.prompt_id), reply.run
+        names = setup.models or (self.config.default_model,)
+        if run.history == OWN and run.model in names:
+            (contestant,) = self._contestants(replace(setup, models=(run.model,)))
+        elif len(names) == 1 and reply.status is Status.UNSUPPORTED:  # what one model cannot take goes to another
+            (contestant,) = self._contestants(setup)
+        else:
+            model = self.catalog.resolve(run.model)
+            again = replace(run, revision=model.card.revision, options=model.options)
+            contestant = Contestant(model, again, self.library.record(reply.id).system_prompt)
+        return self._start(turn, [self._prepare(turn, contestant)])
+
+    async def play(self, prompt_id: str, contestant: Contestant) -> Reply:
+        """Returns the reply once it is committed."""
         turn = self.library.turn(prompt_id)
-        return self._start(turn, [self._prepare(turn, self.catalog.resolve(model_name), setup)])
+        self._start(turn, [playing := self._prepare(turn, contestant)])
+        task = next(task for task, each in self._playing.items() if each is playing)
+        try:
+            await asyncio.wait([task])
+        finally:
+            _cancel(task)
+        return playing.reply
+
+    @contextmanager
+    def replaying(self) -> Iterator[None]:
+        """Scoring waits until the end, so that models and judges do not swap places at every turn."""
+        self._replays += 1
+        try:
+            yield
+        finally:
+            self._replays -= 1
+            self._score_when_idle()
+
+    def announce(self, prompt_id: str) -> None:
+        """Tells the fronts of a change that was made in the library."""
+        self._publish(TurnChanged(self.library.turn(prompt_id)))
 
     def set_expectation(self, prompt_id: str, expectation: Expectation) -> None:
         """Stores a new version and scores the prompt's replies against it."""
@@ -104,7 +162,7 @@ class Engine:
                     self.library.add_scores(reply.id, instant_scores(turn, reply))
                 self.scorer.queue(replies, self.config.judge)
         for turn in turns:
-            self._publish(TurnChanged(self.library.turn(turn.prompt.id)))
+            self.announce(turn.prompt.id)
         self._score_when_idle()
 
     def adopt_scoring(self) -> None:
@@ -116,16 +174,15 @@ class Engine:
         return [playing.progress() for playing in self._tasks(session_id).values()]
 
     def is_busy(self, session_id: str | None = None) -> bool:
-        return bool(self._tasks(session_id))
+        return bool(self._tasks(session_id) or self._courses_in(session_id))
 
     def stop(self, session_id: str | None = None) -> None:
-        for task in self._tasks(session_id):
-            if not task.cancelling():  # a second Stop would cut short the worker's chance to stay loaded
-                task.cancel()
+        for task in (*self._courses_in(session_id), *self._tasks(session_id)):
+            _cancel(task)
 
     async def wait(self) -> None:
-        while self._playing:
-            await asyncio.wait(self._playing)
+        while self._playing or self._courses:
+            await asyncio.wait([*self._playing, *self._courses])
 
     async def close(self) -> None:
         self._closed = True
@@ -136,19 +193,57 @@ class Engine:
         await self.services.close()
 
     def _score_when_idle(self) -> None:
-        if not (self._playing or self._closed):
+        if not (self._playing or self._courses or self._replays or self._closed):
             self.scorer.resume()
 
     def _tasks(self, session_id: str | None) -> dict[asyncio.Task[None], Playing]:
         return {task: each for task, each in self._playing.items() if session_id in (None, each.reply.session_id)}
 
-    def _prepare(self, turn: Turn, model: Model, setup: Setup) -> Playing:
-        prompt = turn.prompt
-        run = Run(model.name, model.card.revision, model.options, setup.sampling, setup.seed)
-        seed = secrets.randbelow(MAX_SEED) if setup.seed is None else setup.seed
-        mode = playable_mode(model.card, prompt.mode, turn.expectation)
-        reply = Reply(new_id(), prompt.session_id, prompt.id, run, mode, seed, now())
-        playing = Playing(self.library, model, prompt, reply, setup.system_prompt)
+    def _courses_in(self, session_id: str | None) -> list[asyncio.Task[None]]:
+        return [task for task, own in self._courses.items() if session_id in (None, own)]
+
+    def _require_idle(self, session_id: str | None) -> None:
+        if session_id and self.is_busy(session_id):
+            raise BadInput("This session is still being answered. Wait for the reply, or stop it.")
+
+    def _contestants(self, setup: Setup) -> list[Contestant]:
+        models = {m.name: m for m in map(self.catalog.resolve, setup.models or [self.config.default_model])}
+        settings = (setup.sampling, setup.seed, checked_strategy(setup.strategy))
+        order = list(models.items())
+        if setup.blind:  # who answers first must not tell who it is
+            random.shuffle(order)
+        return [
+            Contestant(model, Run(name, model.card.revision, model.options, *settings), setup.system_prompt)
+            for name, model in order
+        ]
+
+    def _players(self, session_id: str, head_id: str | None) -> dict[str, list[Run]]:
+        return self.library.players(self.library.path_ids(session_id, head_id, MAX_EXCHANGES + 1))
+
+    def _start_course(self, session_id: str, prompt_ids: Sequence[str], contestant: Contestant) -> None:
+        async def course() -> None:
+            for prompt_id in prompt_ids:
+                if (await self.play(prompt_id, contestant)).unreached:
+                    return
+
+        def ended(task: asyncio.Task[None]) -> None:
+            del self._courses[task]
+            if not task.cancelled() and (error := task.exception()):
+                self._publish(ScoringProgressed("", f"{contestant.run.model} could not go on. {error}"))
+            if self.library.find_session(session_id):
+                self.announce(prompt_ids[-1])
+            self._score_when_idle()
+
+        self._courses[task := asyncio.create_task(course())] = session_id
+        task.add_done_callback(ended)
+
+    def _prepare(self, turn: Turn, contestant: Contestant) -> Playing:
+        prompt, run = turn.prompt, contestant.run
+        # A replay that is resumed must draw what it would have drawn.
+        drawn = int(digest(prompt.id), 16) % MAX_SEED if contestant.replaying else secrets.randbelow(MAX_SEED)
+        mode = playable_mode(contestant.model.card, prompt.mode, turn.expectation)
+        reply = Reply(new_id(), prompt.session_id, prompt.id, run, mode, drawn if run.seed is None else run.seed, now())
+        playing = Playing(self.services, contestant, prompt, reply)
         self.library.save_reply(reply, playing.record)
         return playing
 
@@ -156,9 +251,8 @@ class Engine:
         prompt = turn.prompt
         self.scorer.pause()
         self.library.recover()
-        earlier = self.library.path(prompt.session_id, prompt.parent_id) if prompt.parent_id else []
         for playing in plays:
-            task = asyncio.create_task(playing.play(self.services, earlier, self._publish))
+            task = asyncio.create_task(playing.play(self._publish))
             self._playing[task] = playing
             # A callback, as a task that is cancelled before its first step runs none of its own code.
             task.add_done_callback(partial(self._commit, playing))
@@ -175,11 +269,12 @@ class Engine:
             with self.library.atomic():
                 self.library.save_reply(reply, playing.record)
                 self.library.add_scores(reply.id, instant_scores(self.library.turn(reply.prompt_id), reply))
-                self.scorer.queue([reply], self.config.judge)
+                self.scorer.queue([reply], playing.judge or self.config.judge)
             turn = self.library.turn(reply.prompt_id)
         except StorageError as error:
             # Still shown, so that the user can copy what the disk would not take.
-            unsaved = replace(reply, status=Status.FAILED, error=f"This reply is not saved. {error}")
+            unsaved = replace(reply, status=Status.FAILED, error=f"This reply is not saved. {error}", unreached=True)
+            playing.reply = unsaved
             turn = self.library.turn(reply.prompt_id)
             turn = replace(turn, replies=tuple(unsaved if each.id == reply.id else each for each in turn.replies))
         self._publish(TurnChanged(turn))
@@ -188,6 +283,18 @@ class Engine:
     def _publish(self, event: EngineEvent) -> None:
         for listener in self._listeners:
             listener(event)
+
+
+def _cancel(task: asyncio.Task[None]) -> None:
+    if not task.cancelling():  # a second Stop would cut short the worker's chance to stay loaded
+        task.cancel()
+
+
+def _missed(players: dict[str, list[Run]], contestant: Contestant, *, borrowing: bool) -> list[str]:
+    def has_played(runs: list[Run]) -> bool:
+        return any(borrowing or is_by(run, contestant.run.model) for run in runs)
+
+    return [prompt_id for prompt_id, runs in players.items() if not has_played(runs)]
 
 
 def _title(parts: Parts) -> str:

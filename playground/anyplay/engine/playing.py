@@ -3,80 +3,112 @@
 import asyncio
 import contextlib
 import shutil
+import tempfile
 import time
 import traceback
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import assert_never
 
 from msgspec.structs import replace
 
-from anyplay.engine import outputs
-from anyplay.engine.delivery import Delivery, Unsupported, objection
+from anyplay.engine import outputs, strategies
+from anyplay.engine.delivery import NO_SUCH_STRATEGY, Delivery, Unsupported, objection
 from anyplay.engine.events import ReplyProgressed
 from anyplay.engine.growing import GrowingParts
-from anyplay.engine.history import choose_history
+from anyplay.engine.history import Exchange, History, read_history
 from anyplay.engine.services import Services
 from anyplay_adapters import protocol
 from anyplay_adapters.catalog import Model
 from anyplay_adapters.composite import Composite, Job
-from anyplay_adapters.pool import Pool
 from anyplay_adapters.remote import WorkerFailure
-from anyplay_sessions.dialogue import Prompt, Record, Reply, Status, TraceStep, Turn
+from anyplay_sessions.dialogue import MAX_SEED, Prompt, Record, Reply, Run, Sampling, Status, TraceStep
 from anyplay_sessions.errors import AnyplayError, StorageError
 from anyplay_sessions.parts import Media, Modality, Parts
-from anyplay_sessions.store.library import Library
 
 _SHOW_SECONDS = 0.05
 _SAVE_SECONDS = 0.5
+_VARIED_TEMPERATURE = 0.8
+
+
+@dataclass(frozen=True)
+class Contestant:
+    model: Model
+    run: Run
+    system_prompt: str
+    replaying: bool = False
+    judge: str = ""  # in place of the configured one
+
+
+@dataclass(frozen=True)
+class _Ask:
+    history: History
+    prompt: Parts
+    mode: str
+    seed: int
+    sampling: Sampling
 
 
 class Playing:
-    def __init__(self, library: Library, model: Model, prompt: Prompt, reply: Reply, system_prompt: str) -> None:
+    def __init__(self, services: Services, contestant: Contestant, prompt: Prompt, reply: Reply) -> None:
         self.reply = reply
-        self.record = Record(system_prompt=system_prompt)
-        self._library, self._model, self._prompt = library, model, prompt
-        self._folder = library.scratch / reply.id
-        self._parts = GrowingParts()
+        self.judge = contestant.judge
+        self.record = Record(system_prompt=contestant.system_prompt)
+        self._services, self._library, self._prompt = services, services.library, prompt
+        self._model, self._replaying = contestant.model, contestant.replaying
+        self._folder = self._root = services.library.scratch / reply.id
+        self._history = History([], [])
+        self._parts = self._sink = GrowingParts()  # a strategy's drafts go into a sink of their own
         self._raw: list[str] = []
-        self._progress = protocol.Progress("Waiting its turn")
-        self._changed = False
+        self._progress, self._doing = protocol.Progress("Waiting its turn"), ""
+        self._changed = self._reached = False
         self._created = time.monotonic()
         self._began: float | None = None
 
     def progress(self) -> ReplyProgressed:
-        return ReplyProgressed(self.reply, self._progress.label, self._progress.fraction)
+        activity = ": ".join(filter(None, (self._doing, self._progress.label)))
+        return ReplyProgressed(self.reply, activity, self._progress.fraction)
 
-    async def play(
-        self, services: Services, earlier: Sequence[Turn], publish: Callable[[ReplyProgressed], None]
-    ) -> None:
+    async def play(self, publish: Callable[[ReplyProgressed], None]) -> None:
         """Ends with `reply` and `record` in their final state, however the model fares."""
         reporter = asyncio.create_task(self._report(publish))
         try:
-            self._folder.mkdir()
-            self._require_support(self._model.card)
-            if self._model.composite:
-                await self._conduct(self._model.composite, services, earlier)
-            else:
-                await self._generate(services.pool, earlier)
-            parts = self._parts.final()
-            if self.reply.mode == Modality.VIDEO:
-                parts = await asyncio.to_thread(outputs.join_frames, self._library.files, parts, self._folder)
-            if not parts:
-                self._notice("The model ended its reply without giving anything.")
-            self.finish(Status.COMPLETE, parts=parts)
+            publish(self.progress())
+            await self._play()
         except Unsupported as error:
             self.finish(Status.UNSUPPORTED, str(error))
         except (protocol.ModelError, AnyplayError) as error:
             if isinstance(error, WorkerFailure) and error.log:
-                self._trace("The worker's log", error.log)
+                self.trace("The worker's log", error.log)
+            never_loaded = isinstance(error, protocol.ModelError) and not self._reached
+            unreached = never_loaded or isinstance(error, protocol.Unreachable | StorageError)
+            self.reply = replace(self.reply, unreached=unreached)
             self.finish(Status.FAILED, str(error))
         except Exception as error:
-            self._trace("Traceback", traceback.format_exc())
+            self.trace("Traceback", traceback.format_exc())
             self.finish(Status.FAILED, f"{type(error).__name__}: {error}")
         finally:
             reporter.cancel()
-            shutil.rmtree(self._folder, ignore_errors=True)
+            shutil.rmtree(self._root, ignore_errors=True)
+
+    async def _play(self) -> None:
+        run, parts = self.reply.run, self._prompt.parts
+        self._root.mkdir()
+        self._require_support(self._model.card, parts, self.reply.mode)
+        if lost := next((part for part in parts if isinstance(part, Media) and part.missing), None):
+            raise AnyplayError(f"{lost.name} is missing. {lost.missing}")
+        if run.strategy and "text" not in self._model.card.modes:
+            raise Unsupported(f"{run.model} {NO_SUCH_STRATEGY}, as it writes no text.")
+        self._history = await read_history(self._library, self._prompt, run, replaying=self._replaying)
+        for notice in self._history.notices:
+            self.notice(notice)
+        self.record = replace(self.record, saw=tuple(each.source for each in self._history.exchanges if each.source))
+        async with self._services.turn_for(self._model):
+            await (strategies.follow(run.strategy, self, parts) if run.strategy else self.answer(parts))
+        if not (parts := await self._joined(self._parts, self.reply.mode)):
+            self.notice("The model ended its reply without giving anything.")
+        self.finish(Status.COMPLETE, parts=parts)
 
     def finish(self, status: Status, error: str | None = None, parts: Parts | None = None) -> None:
         timings = replace(self.reply.timings, total=self._elapsed()) if self._began else self.reply.timings
@@ -85,57 +117,86 @@ class Playing:
         )
         self.record = replace(self.record, raw=self.record.raw or "".join(self._raw))
 
-    def _require_support(self, card: protocol.Card) -> None:
-        if reason := objection(self._model.name, card, self._prompt.parts, self.reply.mode):
+    async def answer(self, prompt: Parts) -> None:
+        await self._ask(_Ask(self._history, prompt, self.reply.mode, self.reply.seed, self.reply.run.sampling))
+
+    async def draft(
+        self, label: str, prompt: Parts, mode: str = "", attempt: int = 0, after: Sequence[Exchange] = ()
+    ) -> Parts:
+        sampling, mode = self.reply.run.sampling, mode or self.reply.mode
+        if attempt and sampling.temperature is None:  # many models are greedy when left alone
+            sampling = replace(sampling, temperature=_VARIED_TEMPERATURE)
+        history = History([*self._history.exchanges, *after], [])
+        self._sink, self._doing, self._folder = GrowingParts(), label, Path(tempfile.mkdtemp(dir=self._root))
+        try:
+            await self._ask(_Ask(history, prompt, mode, (self.reply.seed + attempt) % MAX_SEED, sampling))
+            return await self._joined(self._sink, mode)
+        finally:
+            self._sink, self._doing, self._folder = self._parts, "", self._root
+            self._raw.append("\n\n")
+
+    def adopt(self, parts: Parts) -> None:
+        self.record = replace(self.record, raw="")
+        for part in parts:
+            self._parts.add_part(part)
+
+    def notice(self, text: str) -> None:
+        if text not in self.reply.notices:
+            self.reply = replace(self.reply, notices=(*self.reply.notices, text))
+
+    def trace(self, title: str, detail: str = "", parts: Parts = ()) -> None:
+        self.reply = replace(self.reply, trace=(*self.reply.trace, TraceStep(title, detail, self._elapsed(), parts)))
+        self._changed = True
+
+    async def _joined(self, growing: GrowingParts, mode: str) -> Parts:
+        if mode != Modality.VIDEO:
+            return growing.final()
+        return await asyncio.to_thread(outputs.join_frames, self._library.files, growing.final(), self._folder)
+
+    def _require_support(self, card: protocol.Card, prompt: Parts, mode: str) -> None:
+        if reason := objection(self.reply.run.model, card, prompt, mode):
             raise Unsupported(reason)
 
-    async def _conduct(self, composite: Composite, services: Services, earlier: Sequence[Turn]) -> None:
-        def as_given(reply: Reply) -> Parts:
-            own = reply.run.model == self._model.name
-            return tuple(replace(p, state="") if isinstance(p, Media) and not own else p for p in reply.parts)
+    async def _ask(self, ask: _Ask) -> None:
+        await (self._conduct(self._model.composite, ask) if self._model.composite else self._generate(ask))
 
-        history, reply = choose_history(earlier, self.reply.run), self.reply
-        for notice in history.notices:
-            self._notice(notice)
-        self.record = replace(self.record, saw=tuple(answer.id for _, answer in history.exchanges))
-        exchanges = [(prompt.parts, as_given(answer)) for prompt, answer in history.exchanges]
-        system_prompt, sampling = self.record.system_prompt, reply.run.sampling
-        job = Job(exchanges, self._prompt.parts, system_prompt, reply.mode, reply.seed, sampling, self._folder)
-        self._began = time.monotonic()
-        await composite.play(job, services.workshop(self._folder, self._on_event), self._on_event)
-
-    async def _generate(self, pool: Pool, earlier: Sequence[Turn]) -> None:
-        async with pool.lease(self._model, self._on_event) as loaded:
-            self.reply = replace(self.reply, run=replace(self.reply.run, revision=loaded.card.revision))
-            self._require_support(loaded.card)
-            history = choose_history(earlier, self.reply.run)
-            delivery = Delivery(self._library.files, self._model.name, loaded.card)
-            await self._on_event(protocol.Progress("Preparing the prompt"))
-            messages = await asyncio.to_thread(
-                delivery.messages, self.record.system_prompt, history, self._prompt.parts
+    async def _conduct(self, composite: Composite, ask: _Ask) -> None:
+        def as_given(exchange: Exchange) -> Parts:
+            return tuple(
+                replace(p, state="") if isinstance(p, Media) and not exchange.own else p for p in exchange.reply
             )
-            for notice in history.notices + delivery.notices:
-                self._notice(notice)
+
+        exchanges = [(each.prompt, as_given(each)) for each in ask.history.exchanges]
+        job = Job(exchanges, ask.prompt, self.record.system_prompt, ask.mode, ask.seed, ask.sampling, self._folder)
+        self._reached = True
+        self._begin()
+        await composite.play(job, self._services.workshop(self._folder, self._on_event), self._on_event)
+
+    async def _generate(self, ask: _Ask) -> None:
+        async with self._services.pool.lease(self._model, self._on_event) as loaded:
+            self._reached = True
+            self.reply = replace(self.reply, run=replace(self.reply.run, revision=loaded.card.revision))
+            self._require_support(loaded.card, ask.prompt, ask.mode)
+            delivery = Delivery(self._library.files, self.reply.run.model, loaded.card)
+            await self._on_event(protocol.Progress("Preparing the prompt"))
+            messages = await asyncio.to_thread(delivery.messages, self.record.system_prompt, ask.history, ask.prompt)
+            for notice in delivery.notices:
+                self.notice(notice)
             self.record = replace(
                 self.record,
-                saw=tuple(reply.id for _, reply in history.exchanges),
                 conversions=tuple(dict.fromkeys(delivery.conversions)),
                 given="\n\n".join(f"{m.role}: " + "".join(p.text or f"[{p.path}]" for p in m.parts) for m in messages),
             )
+            self._begin()
+            await self._on_event(protocol.Progress("Thinking"))
+            settings = (ask.sampling.temperature, ask.sampling.top_p, ask.sampling.max_tokens)
+            request = protocol.Request(messages, ask.mode, ask.seed, str(self._folder), *settings)
+            await loaded.generate(request, self._on_event)
+
+    def _begin(self) -> None:
+        if self._began is None:
             self._began = time.monotonic()
             self._time(waited=round(self._began - self._created, 3))
-            await self._on_event(protocol.Progress("Thinking"))
-            sampling = self.reply.run.sampling
-            request = protocol.Request(
-                messages,
-                self.reply.mode,
-                self.reply.seed,
-                str(self._folder),
-                sampling.temperature,
-                sampling.top_p,
-                sampling.max_tokens,
-            )
-            await loaded.generate(request, self._on_event)
 
     async def _on_event(self, event: protocol.Event) -> None:
         match event:
@@ -143,19 +204,19 @@ class Playing:
                 if text:
                     self._note_output()
                     self._raw.append(text)
-                    self._parts.add_text(text, reasoning=reasoning)
+                    self._sink.add_text(text, reasoning=reasoning)
             case protocol.Output():
                 self._note_output()
                 self._raw.append(f"[{event.modality} file]")
-                self._parts.add_part(
+                self._sink.add_part(
                     await asyncio.to_thread(outputs.take_output, self._library.files, event, self._folder)
                 )
             case protocol.Progress():
                 self._progress = event
             case protocol.Step(title, detail):
-                self._trace(title, detail)
+                self.trace(title, detail)
             case protocol.Notice(text):
-                self._notice(text)
+                self.notice(text)
             case protocol.Details():
                 given = {name: value for name, value in asdict(event).items() if value is not None}
                 self.record = replace(
@@ -191,10 +252,3 @@ class Playing:
         self._progress = protocol.Progress("")
         if self.reply.timings.first_output is None:
             self._time(first_output=self._elapsed())
-
-    def _notice(self, text: str) -> None:
-        if text not in self.reply.notices:
-            self.reply = replace(self.reply, notices=(*self.reply.notices, text))
-
-    def _trace(self, title: str, detail: str) -> None:
-        self.reply = replace(self.reply, trace=(*self.reply.trace, TraceStep(title, detail, self._elapsed())))

@@ -34,6 +34,10 @@ class Scorer:
         self._paused = False
         self.problem = ""  # why the queue has stopped
 
+    @property
+    def is_working(self) -> bool:
+        return self._task is not None
+
     def check(self, judge: str) -> str:
         """The judge's name as it is stored. Raises `BadInput`."""
         if judge in (LOCAL, NO_JUDGE):
@@ -114,6 +118,7 @@ class Scorer:
     async def _work(self) -> None:
         self.problem = ""
         while waiting := self._library.next_to_score():
+            await asyncio.sleep(0)
             reply, judge = waiting
             self._current = reply.id
             await self._score(reply, judge)
@@ -129,9 +134,8 @@ class Scorer:
         from anyplay.scoring.pipeline import Pipeline
         from anyplay.scoring.subject import Subject
 
-        subject = Subject(
-            self._library.path(reply.session_id, reply.prompt_id), reply, self._library.record(reply.id).saw
-        )
+        path = self._library.lazy_path(reply.session_id, reply.prompt_id)
+        subject = Subject(path, reply, self._library.record(reply.id).saw)
         authors = [reply.run.model, *reply.run.revision.split()]  # a composite's revision names its members
         async for scores in Pipeline(subject, workshop, judge, authors).scores():
             self.commit(reply, scores)

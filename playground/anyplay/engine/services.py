@@ -1,15 +1,18 @@
 """What replies and scorers share: the library, the models and the mesh renderer."""
 
-from dataclasses import dataclass
+import asyncio
+from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from anyplay_adapters.calls import Models
-from anyplay_adapters.catalog import Catalog
+from anyplay_adapters.catalog import Catalog, Model
 from anyplay_adapters.composite import Workshop
 from anyplay_adapters.pool import Confirm, Pool
 from anyplay_adapters.remote import OnEvent
+from anyplay_adapters.unima.options import Options
 from anyplay_sessions.store.library import Library
 
 if TYPE_CHECKING:
@@ -22,12 +25,18 @@ class Services:
     catalog: Catalog
     pool: Pool
     may_run: Confirm
+    _processor: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @cached_property
     def renderer(self) -> "MeshRenderer":
         from anyplay_sessions.media.renderer import MeshRenderer
 
         return MeshRenderer(self.library.files)
+
+    def turn_for(self, model: Model) -> AbstractAsyncContextManager[object]:
+        """On a CPU, two local models at once are slower than one after the other, and their times mean nothing."""
+        is_local = model.card.memory or model.composite
+        return self._processor if is_local and Options().filled().profile == "cpu" else nullcontext()
 
     def workshop(self, folder: Path, on_event: OnEvent) -> Workshop:
         models = Models(self.catalog, self.pool, self.library.answers, folder, on_event)

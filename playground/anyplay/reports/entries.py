@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from anyplay.scoring.derived import derived_scores
 from anyplay_sessions.dialogue import DYNAMIC, Reply, Score, Turn
-from anyplay_sessions.formats.samples import latest_replies, samples_of
-from anyplay_sessions.store.library import Library, latest_scores
+from anyplay_sessions.formats.samples import paths_of
+from anyplay_sessions.store.library import Library
+from anyplay_sessions.store.turns import latest_scores
 
 
 @dataclass(frozen=True)
 class Entry:
     number: int
-    domain: str
+    labels: dict[str, Any]
     turn: Turn
     reply: Reply
     computed: dict[str, dict[str, Score]]  # by judge, which is empty where none is needed, then by metric
@@ -20,13 +22,16 @@ class Entry:
 
     def scores(self, judge: str) -> dict[str, Score]:
         """That judge's scores, with the user's overrides in their place."""
-        own = self.computed.get(judge, {})
+        unfair = self.turn.expectation.written_by(self.reply.run.model)
+        own = {metric: score for metric, score in self.computed.get(judge, {}).items() if metric not in unfair}
         overrides = {metric: score for metric, score in self.overrides.items() if metric in own}
         return own | {score.metric: score for score in derived_scores(own | overrides)} | overrides
 
     def calls_for(self, metric: str, judge: str) -> bool:
         """Whether the turn should have that score, had all gone well."""
         expectation = self.turn.expectation
+        if metric in expectation.written_by(self.reply.run.model):
+            return False
         match metric:
             case "sts" | "les":
                 return expectation.wanted_counts() is not None
@@ -42,17 +47,16 @@ class Entry:
 
 
 def entries(library: Library, session_ids: Sequence[str]) -> Iterator[Entry]:
-    """With no ids, of every session. Of several retries, the last complete one counts."""
-    for session_id in dict.fromkeys(session_ids or [session.id for session in reversed(library.sessions())]):
-        samples, history, seen = samples_of(library, session_id), library.score_history(session_id), set()
-        for sample in samples:
-            for number, turn in enumerate(sample.turns, 1):
-                for reply in () if turn.prompt.id in seen else latest_replies(turn).values():
+    """Session by session, and turn by turn. Of several retries, the one that stands counts."""
+    for session_id in session_ids:
+        history, seen = library.score_history(session_id), set()
+        for path in paths_of(library, session_id):
+            for number, turn in enumerate(library.path(session_id, path.head_id), 1):
+                for reply in () if turn.prompt.id in seen else turn.standing().values():
                     rows, version = history[reply.id], turn.expectation_version
                     by_judge = {
                         judge: latest_scores([row for row in rows if row.judge == judge], version)[0]
                         for judge in dict.fromkeys(row.judge for row in rows)
                     }
-                    domain = str(sample.labels.get("imug_domain", "Unlabelled"))
-                    yield Entry(number, domain, turn, reply, by_judge, latest_scores(rows, version)[1])
+                    yield Entry(number, path.labels, turn, reply, by_judge, latest_scores(rows, version)[1])
                 seen.add(turn.prompt.id)

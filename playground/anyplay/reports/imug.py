@@ -1,58 +1,60 @@
 """IMUG-Bench's summary.json, with each cell's `total` added to show its coverage."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from statistics import fmean
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from anyplay.reports.entries import Entry
+from anyplay_sessions.dialogue import Run
 from anyplay_sessions.formats.samples import names_of_runs
+from anyplay_sessions.labels import imug_class
 
-_CLASSES = {
-    "Static Spatial": "Color_Reasoning Apparel Interior_Design Geometric_Coloring Mechanisms Object_Inference "
-    "Counterintuitive_Reasoning",
-    "Temporal Causal": "Botany Chemistry Physics Damage_Repair Weather",
-    "Hybrid": "Stack_Simulation DIY Cooking Mirror_Reasoning Storage Paper_Crafting Everyday_Tasks",
-}
-_CLASS_OF = {domain: name for name, domains in _CLASSES.items() for domain in domains.split()}
+_KINDS = ("all", "text", "image")
 
 
-class _Result(NamedTuple):
-    entry: Entry
-    kind: str
-    value: float | None
+@dataclass
+class _Cell:
+    sum: float = 0.0
+    count: int = 0
+    total: int = 0
 
 
-def summary(entries: Sequence[Entry], judge: str) -> dict[str, Any]:
+class Summary:
     """Of one judge's verdicts, together with the scores that need none."""
-    names = names_of_runs(entry.reply.run for entry in entries)
-    by_run = defaultdict(list)
-    for entry in entries:
-        expectation = entry.turn.expectation
-        if metric := "grid" if expectation.grid else "points" if expectation.points else expectation.answer and "mcq":
-            score = (entry.scores("") | entry.scores(judge)).get(metric)
-            result = _Result(entry, "text" if metric == "mcq" else "image", score.value if score else None)
-            by_run[names[entry.reply.run.id]].append(result)
-    return {"score_unit": "percentage", "judge": judge, "models": {name: _model(own) for name, own in by_run.items()}}
+
+    def __init__(self, judge: str) -> None:
+        self._judge = judge
+        self._runs: dict[str, Run] = {}
+        self._cells: dict[tuple[str, str], dict[Any, dict[str, _Cell]]] = defaultdict(dict)  # by run and table
+
+    def add(self, entry: Entry) -> None:
+        expectation, run_id = entry.turn.expectation, entry.reply.run.id
+        self._runs[run_id] = entry.reply.run
+        if not (
+            metric := "grid" if expectation.grid else "points" if expectation.points else expectation.answer and "mcq"
+        ):
+            return
+        score = (entry.scores("") | entry.scores(self._judge)).get(metric)
+        groups = {
+            "overall": "",
+            "by_domain": entry.labels.get("imug_domain", "Unlabelled"),
+            "by_class": imug_class(entry.labels),
+            "by_turn": entry.number,
+        }
+        for table, group in groups.items():
+            cells = self._cells[run_id, table].setdefault(group, defaultdict(_Cell))
+            for cell in (cells["all"], cells["text" if metric == "mcq" else "image"]):
+                cell.total += 1
+                if score and score.value is not None:
+                    cell.sum, cell.count = cell.sum + 100 * score.value, cell.count + 1
+
+    def result(self) -> dict[str, Any]:
+        names, models = names_of_runs(self._runs.values()), defaultdict[str, dict[str, Any]](dict)
+        for (run_id, table), groups in self._cells.items():
+            rows = {str(group): {kind: _figures(groups[group][kind]) for kind in _KINDS} for group in sorted(groups)}
+            models[names[run_id]][table] = rows[""] if table == "overall" else rows
+        return {"score_unit": "percentage", "judge": self._judge, "models": dict(models)}
 
 
-def _model(results: Sequence[_Result]) -> dict[str, Any]:
-    def grouped(key: Callable[[Entry], Any]) -> dict[str, Any]:
-        groups = sorted({key(result.entry) for result in results})
-        return {str(group): _cells([result for result in results if key(result.entry) == group]) for group in groups}
-
-    return {
-        "overall": _cells(results),
-        "by_domain": grouped(lambda entry: entry.domain),
-        "by_class": grouped(lambda entry: _CLASS_OF.get(entry.domain, "Unassigned")),
-        "by_turn": grouped(lambda entry: entry.number),
-    }
-
-
-def _cells(results: Sequence[_Result]) -> dict[str, Any]:
-    cells = {}
-    for kind in ("all", "text", "image"):
-        own = [result.value for result in results if kind in ("all", result.kind)]
-        values = [100 * value for value in own if value is not None]
-        cells[kind] = {"mean": round(fmean(values), 2) if values else None, "count": len(values), "total": len(own)}
-    return cells
+def _figures(cell: _Cell) -> dict[str, Any]:
+    return {"mean": round(cell.sum / cell.count, 2) if cell.count else None, "count": cell.count, "total": cell.total}

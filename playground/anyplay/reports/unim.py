@@ -1,90 +1,89 @@
 """UniM's tables by run, with coverage and intervals, and how often each judge agreed with the user."""
 
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from statistics import fmean
+from statistics import median
 from typing import Any
-
-import numpy as np
 
 from anyplay.engine.delivery import refused_the_input
 from anyplay.reports.entries import Entry
-from anyplay_sessions.metrics import METRICS, POINT, in_order
+from anyplay.reports.series import Series, by_turn, described
+from anyplay_sessions.dialogue import Run, Status
+from anyplay_sessions.metrics import METRICS, POINT
 
 _RELATIVE = ("sts", "les", "sqcs", "ics")
-_RESAMPLES = 2000
 _SAME_LEVEL = 0.125  # half a step of the five-level scale
 
 
-def interval(by_session: Sequence[Sequence[float]]) -> list[float] | None:
-    """95 %, from resampling whole sessions, as the turns of one are not independent."""
-    if len(by_session) < 2:
-        return None
-    sums, sizes = np.array([(sum(values), len(values)) for values in by_session]).T
-    picks = np.random.default_rng(0).integers(len(sums), size=(_RESAMPLES, len(sums)))
-    return [
-        round(float(end), 4) for end in np.percentile(sums[picks].sum(axis=1) / sizes[picks].sum(axis=1), [2.5, 97.5])
-    ]
+class RunTable:
+    def __init__(self, run: Run, judges: Sequence[str]) -> None:
+        self.run, self._judges = run, ["", *judges]
+        self.series: dict[tuple[str, str], Series] = defaultdict(Series)  # by judge and metric
+        self._due = Counter[tuple[str, str]]()
+        self._statuses, self._modes, self._supported = Counter[str](), Counter[str](), 0
+        self._seconds, self._speeds = array("d"), array("d")
 
+    def add(self, entry: Entry, turn: int, session: int) -> None:
+        reply, timings = entry.reply, entry.reply.timings
+        self._statuses[reply.status.value] += 1
+        self._modes[reply.mode] += 1
+        if reply.status is Status.COMPLETE and timings.total:
+            self._seconds.append(timings.total)
+            if (
+                timings.new_tokens
+                and not self.run.strategy
+                and (writing := timings.total - (timings.first_output or 0))
+            ):
+                self._speeds.append((timings.new_tokens - 1) / writing)
+        if refused_the_input(reply):
+            return
+        self._supported += 1
+        for judge in self._judges:
+            self._due.update((judge, metric) for metric in METRICS if entry.calls_for(metric, judge))
+            for metric, score in entry.scores(judge).items():
+                if metric in METRICS:
+                    series = self.series[judge, metric]
+                    if score.value is not None:
+                        series.add(turn, session, entry.number, score.value)
+                        series.marks.update(score.marks)
 
-def run_tables(entries: Sequence[Entry]) -> list[dict[str, Any]]:
-    by_run = defaultdict(list)
-    for entry in entries:
-        by_run[entry.reply.run.id].append(entry)
-    return [_run_table(own) for own in by_run.values()]
-
-
-def _run_table(entries: Sequence[Entry]) -> dict[str, Any]:
-    run = entries[0].reply.run
-    supported = [entry for entry in entries if not refused_the_input(entry.reply)]
-    rate = len(supported) / len(entries)
-    rows = []
-    for judge in sorted({judge for entry in supported for judge in entry.computed}):
-        scored = [(entry, entry.scores(judge)) for entry in supported]
-        for metric in in_order({metric for _, scores in scored for metric in scores} & METRICS.keys()):
-            by_session, by_turn, marks = defaultdict(list), defaultdict(list), set[str]()
-            for entry, scores in scored:
-                if (score := scores.get(metric)) and score.value is not None:
-                    by_session[entry.reply.session_id].append(score.value)
-                    by_turn[entry.number].append(score.value)
-                    marks.update(score.marks)
-            values = [value for own in by_session.values() for value in own]
+    def result(self) -> dict[str, Any]:
+        rate, rows = self._supported / self._statuses.total(), []
+        for key in ((judge, metric) for judge in self._judges for metric in METRICS if (judge, metric) in self.series):
+            figures = described(table := self.series[key].table)
+            relative = round(rate * figures["mean"], 4) if len(table) and key[1] in _RELATIVE else None
             rows.append(
-                {
-                    "metric": metric,
-                    "judge": judge or None,
-                    "mean": round(fmean(values), 4) if values else None,
-                    "interval": interval(list(by_session.values())),
-                    "relative": round(rate * fmean(values), 4) if values and metric in _RELATIVE else None,
-                    "scored": len(values),
-                    "total": sum(entry.calls_for(metric, judge) for entry in supported),
-                    "marks": sorted(marks),
-                    "by_turn": {
-                        str(n): {"mean": round(fmean(own), 4), "scored": len(own)} for n, own in sorted(by_turn.items())
-                    },
-                }
+                {"metric": key[1], "judge": key[0] or None, **figures, "relative": relative, "total": self._due[key]}
+                | {"marks": sorted(self.series[key].marks), "by_turn": by_turn(table)}
             )
-    return {
-        "run": run.id,
-        "model": run.model,
-        "turns": len(entries),
-        "statuses": dict(Counter(entry.reply.status.value for entry in entries)),
-        "modes": dict(Counter(entry.reply.mode for entry in entries)),
-        "supporting_rate": round(rate, 4),
-        "metrics": rows,
-    }
+        return {
+            "run": self.run.id,
+            "model": self.run.model,
+            "label": self.run.label,
+            "turns": self._statuses.total(),
+            "statuses": dict(self._statuses),
+            "modes": dict(self._modes),
+            "supporting_rate": round(rate, 4),
+            "seconds": round(median(self._seconds), 2) if self._seconds else None,
+            "tokens_a_second": round(median(self._speeds), 1) if self._speeds else None,
+            "metrics": rows,
+        }
 
 
-def agreement(entries: Sequence[Entry]) -> list[dict[str, Any]]:
-    gaps = defaultdict(list)
-    for entry in entries:
+class Agreement:
+    def __init__(self) -> None:
+        self._gaps: dict[tuple[str, str], list[float]] = defaultdict(list)
+
+    def add(self, entry: Entry) -> None:
         for judge, scores in entry.computed.items():
             for metric, override in entry.overrides.items():
                 if judge and (score := scores.get(metric)) and score.value is not None and override.value is not None:
-                    gaps[judge, "points" if metric.startswith(POINT) else metric].append(
-                        abs(score.value - override.value)
-                    )
-    return [
-        {"judge": judge, "metric": metric, "compared": len(own), "agreed": sum(gap <= _SAME_LEVEL for gap in own)}
-        for (judge, metric), own in sorted(gaps.items())
-    ]
+                    kind = "points" if metric.startswith(POINT) else metric
+                    self._gaps[judge, kind].append(abs(score.value - override.value))
+
+    def result(self) -> list[dict[str, Any]]:
+        return [
+            {"judge": judge, "metric": metric, "compared": len(own), "agreed": sum(gap <= _SAME_LEVEL for gap in own)}
+            for (judge, metric), own in sorted(self._gaps.items())
+        ]

@@ -1,8 +1,10 @@
 """The scores that need no judge."""
 
 from anyplay.scoring import choice, structure
+from anyplay.scoring.derived import derived_scores
 from anyplay_sessions.dialogue import DYNAMIC, Reply, Score, Status, Turn
 from anyplay_sessions.parts import output_counts, text_of
+from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import listed
 
 _STRUCTURE = "structure/1"
@@ -14,6 +16,15 @@ def instant_scores(turn: Turn, reply: Reply) -> list[Score]:
     if reply.status is not Status.COMPLETE:
         return []
     return _structure_scores(turn, reply) + _static_choice_scores(turn, reply)
+
+
+def score_again(library: Library, prompt_id: str) -> None:
+    """Stores those of a prompt's instant and derived scores that are new."""
+    turn = library.turn(prompt_id)
+    for reply in turn.replies:
+        known = turn.scores[reply.id]
+        scores = instant_scores(turn, reply) + derived_scores(known)
+        library.add_scores(reply.id, [score for score in scores if score != known.get(score.metric)])
 
 
 def _described(counts: structure.Counts) -> str:

@@ -15,7 +15,7 @@ from anyplay.scoring.subject import Subject
 from anyplay_adapters.calls import Unreadable
 from anyplay_adapters.composite import Workshop
 from anyplay_adapters.protocol import ModelError
-from anyplay_sessions.dialogue import DYNAMIC, OWN_JUDGE, Score, ScoreItem
+from anyplay_sessions.dialogue import DYNAMIC, OWN_JUDGE, OWN_REFERENCE, Score, ScoreItem
 from anyplay_sessions.errors import AnyplayError
 from anyplay_sessions.media import images
 from anyplay_sessions.metrics import POINT, WITHOUT_EXPECTATION
@@ -47,7 +47,15 @@ class Pipeline:
             yield await self._attempt(["drift"], None, self._drift)
         if judge is None:
             return
-        question, parts = self._subject.question, self._parts
+        if not expectation.points_alone:
+            async for scores in self._meaning(judge):
+                yield scores
+        if expectation.points and not expectation.grid:  # as upstream, the detector replaces the judge
+            names = [f"{POINT}{number}" for number in range(1, len(expectation.points) + 1)]
+            yield await self._attempt(names, judge, lambda: self._points(judge, names))
+
+    async def _meaning(self, judge: Judge) -> AsyncIterator[list[Score]]:
+        expectation, question, parts = self._expectation, self._subject.question, self._parts
         if expectation.reference:
             yield await self._verdict("sc", lambda: judge.correctness(question, expectation.reference, parts))
         if DYNAMIC in expectation.answer:
@@ -55,9 +63,6 @@ class Pipeline:
         yield await self._attempt(["gq"], judge, lambda: self._quality(judge))
         yield await self._verdict("hc", lambda: judge.coherence(question, parts))
         yield await self._verdict("sh", lambda: judge.harmony(parts))
-        if expectation.points and not expectation.grid:  # as upstream, the detector replaces the judge
-            names = [f"{POINT}{number}" for number in range(1, len(expectation.points) + 1)]
-            yield await self._attempt(names, judge, lambda: self._points(judge, names))
 
     async def _attempt(self, metrics: Sequence[str], judge: Judge | None, work: _Work) -> list[Score]:
         """A failure is never a 0. Each score is stamped with its judge and with what it depends on."""
@@ -67,9 +72,9 @@ class Pipeline:
             why = str(error) if isinstance(error, AnyplayError | ModelError) else f"{type(error).__name__}: {error}"
             raw = error.raw if isinstance(error, Unreadable) else ""
             scores = [Score(metric, None, "", why_none=why, raw=raw) for metric in metrics]
-        stamped = []
+        stamped, written_by_it = [], self._expectation.written_by(self._subject.reply.run.model)
         for score in scores:
-            marks = score.marks
+            marks = score.marks + (OWN_REFERENCE,) * (score.metric in written_by_it)
             if judge and score.value is not None:
                 own = any(member in self._authors for member in judge.members(score.metric))
                 marks += judge.marks(score.metric.rstrip("0123456789")) + (OWN_JUDGE,) * own
@@ -135,7 +140,8 @@ class Pipeline:
     async def _points(self, judge: Judge, names: Sequence[str]) -> list[Score]:
         points, image = self._expectation.points, self._subject.image
         if image:
-            verdicts = await judge.points(self._subject.question, image, self._subject.linked(), points)
+            instruction = "" if self._expectation.points_alone else self._subject.question
+            verdicts = await judge.points(instruction, image, self._subject.linked(), points)
         else:
             verdicts = [Verdict(0.0, "The reply has no image.")] * len(points)
         return [

@@ -6,17 +6,16 @@ from dataclasses import dataclass
 from anyplay.scoring.judges.base import Shown
 from anyplay_sessions.dialogue import Reply, Turn
 from anyplay_sessions.errors import AnyplayError
-from anyplay_sessions.parts import Media, Modality, Parts, text_of
+from anyplay_sessions.parts import Media, images_in, text_of
+from anyplay_sessions.store.turns import LazyPath
 from anyplay_sessions.wording import shorten
 
-
-def images_in(parts: Parts) -> list[Media]:
-    return [part for part in parts if isinstance(part, Media) and part.modality is Modality.IMAGE]
+_LOOKED_BACK = 100  # turns in which an earlier image is sought, where none is named
 
 
 @dataclass(frozen=True)
 class Subject:
-    path: Sequence[Turn]  # ends with the reply's turn
+    path: LazyPath  # ends with the reply's turn
     reply: Reply
     saw: Sequence[str]  # the ids of the earlier replies that it was given
 
@@ -45,28 +44,29 @@ class Subject:
     def drawn(self) -> list[Shown]:
         """What decides a dynamic answer: the images of the named turns, or else of the last turn in which it drew."""
         named = sorted(map(self._number, self.turn.expectation.dynamic_from))
-        outputs = [self._images(number, "output") for number in named or range(1, len(self.path))]
+        outputs = [self._images(number, "output") for number in named or self._recent()[:-1]]
         if not any(outputs) or (named and not all(outputs)):
             raise AnyplayError("The answer depends on an earlier image, which this run did not draw.")
         return [image for images in outputs for image in images] if named else list(filter(None, outputs))[-1]
 
     def edited(self) -> Shown | None:
         """The image that this turn most likely edits: the last one linked, or else the last one seen."""
-        places = [(number, side) for number in range(1, len(self.path) + 1) for side in ("input", "output")][:-1]
-        seen = self.linked() or [image for place in places for image in self._images(*place)]
+        places = [(number, side) for number in self._recent() for side in ("input", "output")][:-1]
+        seen = self.linked() or next(filter(None, (self._images(*place) for place in reversed(places))), [])
         return seen[-1] if seen else None
 
+    def _recent(self) -> range:
+        return range(1, len(self.path) + 1)[-_LOOKED_BACK:]
+
     def _number(self, prompt_id: str) -> int:
-        for number, turn in enumerate(self.path, 1):
-            if turn.prompt.id == prompt_id:
-                return number
-        raise AnyplayError("A link names a turn that is not ahead of this one. Edit the expectation.")
+        if prompt_id not in self.path.places:
+            raise AnyplayError("A link names a turn that is not ahead of this one. Edit the expectation.")
+        return self.path.places[prompt_id] + 1
 
     def _images(self, number: int, side: str) -> list[Shown]:
         turn = self.path[number - 1]
         if side == "input":
             return [Shown(f"the user's image in turn {number}", image) for image in images_in(turn.prompt.parts)]
         legend = f"the model's image in turn {number}, for “{shorten(text_of(turn.prompt.parts), 300)}”"
-        return [
-            Shown(legend, image) for reply in turn.replies if reply.id in self.saw for image in images_in(reply.parts)
-        ]
+        seen = {reply.id: reply.parts for reply in turn.replies} | {turn.prompt.id: turn.expectation.reference}
+        return [Shown(legend, image) for key, parts in seen.items() if key in self.saw for image in images_in(parts)]

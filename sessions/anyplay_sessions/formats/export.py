@@ -2,13 +2,16 @@
 
 import shutil
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from anyplay_sessions.dialogue import new_id
+from anyplay_sessions.dialogue import Candidate
 from anyplay_sessions.errors import BadInput, StorageError
-from anyplay_sessions.formats import imug, unim
-from anyplay_sessions.formats.samples import Report, Sample, samples_of
+from anyplay_sessions.formats import dataset, imug_writer, lossless, page, sheet, unim_writer
+from anyplay_sessions.formats.samples import Job, Report, sample_of
+from anyplay_sessions.formats.target import Target
+from anyplay_sessions.store import owners
 from anyplay_sessions.store.library import Library
 
 
@@ -16,34 +19,47 @@ class Format(NamedTuple):
     title: str
     about: str
     unit: str
-    write: Callable[[Library, Sequence[Sample], Path, Report], None]
+    write: Callable[[Job], None]
 
 
 FORMATS = {
-    "imug": Format("IMUG-Bench", "One sample a session; text and images only.", "sample", imug.write),
-    "unim": Format("UniM", "One record a turn, with its history; all seven modalities.", "record", unim.write),
+    "imug": Format("IMUG-Bench", "One sample a session; text and images only.", "sample", imug_writer.write),
+    "unim": Format("UniM", "One record a turn, with its history; all seven modalities.", "record", unim_writer.write),
+    "hf": Format("Hugging Face", "One row a turn, for the datasets library.", "turn", dataset.write),
+    "html": Format("Web page", "One offline page, with the media inside.", "dialogue", page.write),
+    "csv": Format("Spreadsheet", "One row a reply, with its scores.", "row", sheet.write),
+    "anyplay": Format("Anyplay", "Whole sessions, for another library.", "session", lossless.write),
 }
 
 
-def export(library: Library, session_ids: Sequence[str], kind: str, folder: Path) -> Report:
+def rehearse(library: Library, candidate: Candidate, kind: str) -> Report:
+    """What an export of the candidate would leave out and lack. It need not be stored."""
+    job = Job(library, [candidate.session_id], Target(None), only=sample_of(library, candidate))
+    FORMATS[kind].write(job)
+    return job.report
+
+
+def export(
+    library: Library, session_ids: Sequence[str], kind: Format, folder: Path, tick: Callable[[], None] = lambda: None
+) -> Report:
     """With no ids, exports every session."""
     folder = folder.expanduser().absolute()
-    session_ids = session_ids or [session.id for session in reversed(library.sessions())]
-    samples = [sample for key in dict.fromkeys(session_ids) for sample in samples_of(library, key)]
-    if not samples:
+    if not (session_ids := library.session_ids(session_ids)):
         raise BadInput("The library has no sessions to export. Play a turn first.")
     existed = folder.exists()
     # On the target's own file system, so that the last step is a rename.
-    partial = (folder if existed else folder.parent) / f".anyplay-{new_id()}.partial"
+    partial = (folder if existed else folder.parent) / f".anyplay-{library.scratch.name}.partial"
     try:
-        if existed and (not folder.is_dir() or any(folder.iterdir())):
+        if existed and (not folder.is_dir() or set(folder.iterdir()) - set(_abandoned(library, folder))):
             raise BadInput(f"{folder} is not an empty folder. Choose a new or empty one.")
+        for leftover in _abandoned(library, folder) if existed else ():
+            shutil.rmtree(leftover)
         partial.mkdir(parents=True)
     except OSError as error:
         raise BadInput(f"{folder} cannot be written ({error.strerror}). Choose another folder.") from error
-    report = Report()
     try:
-        FORMATS[kind].write(library, samples, partial, report)
+        with closing(Target(partial)) as target:
+            kind.write(job := Job(library, session_ids, target, tick=tick))
         if existed:
             for entry in list(partial.iterdir()):
                 entry.rename(folder / entry.name)
@@ -53,5 +69,11 @@ def export(library: Library, session_ids: Sequence[str], kind: str, folder: Path
         raise StorageError(f"Nothing was exported to {folder}: {error}. Check that its disk has room.") from error
     finally:
         shutil.rmtree(partial, ignore_errors=True)
-    report.left_out = list(dict.fromkeys(report.left_out))
-    return report
+    job.report.left_out = list(dict.fromkeys(job.report.left_out))
+    return job.report
+
+
+def _abandoned(library: Library, folder: Path) -> list[Path]:
+    """What exports that were killed have left."""
+    found = folder.glob(f".anyplay-{'[0-9a-f]' * 12}.partial")
+    return [path for path in found if not owners.is_alive(library.scratch.parent, path.name[9:21])]

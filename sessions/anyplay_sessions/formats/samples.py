@@ -1,30 +1,49 @@
 """What the export formats share: the samples to write, and the account of what did not fit."""
 
+import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
-from anyplay_sessions.dialogue import Reply, Run, Status, Turn
+from anyplay_sessions.dialogue import Candidate, Reply, Run, Status, Turn
+from anyplay_sessions.formats.records import Fields
+from anyplay_sessions.formats.target import Target
 from anyplay_sessions.media.saving import safe_name
+from anyplay_sessions.store import bundles
+from anyplay_sessions.store.bundles import Source
 from anyplay_sessions.store.library import Library
-from anyplay_sessions.wording import listed
+from anyplay_sessions.wording import count, listed
+
+_SESSIONS_NAMED = 8
 
 
 @dataclass(frozen=True)
 class Sample:
     id: str
     session_id: str
+    name: str
     system_prompt: str
     labels: dict[str, Any]
     turns: list[Turn]
+    sources: dict[str, Source]
+
+    def record(self, owner_id: str, kind: str) -> Fields:
+        """What the candidate, prompt or reply was imported from, if that was of this format."""
+        source = self.sources.get(owner_id)
+        return dict(json.loads(source.record)) if source and source.format == kind else {}
+
+    def is_as_imported(self, turn: Turn, kind: str) -> bool:
+        source = self.sources.get(turn.prompt.id)
+        return bool(source and source.format == kind and source.expectation == turn.expectation)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Remark:
     session: str
-    turn: int
+    turn: int  # 0 for the whole sample
     reason: str
 
 
@@ -45,50 +64,80 @@ class Report:
     def lacks(self, sample: Sample, number: int, reason: str) -> None:
         self.lacking.append(Remark(sample.session_id, number, reason))
 
-    def lines(self) -> list[str]:
+    def lines(self, *, with_sessions: bool = True) -> list[str]:
         lines = []
-        for heading, remarks in (
-            ("Did not fit the format:", self.left_out),
-            ("Still needed for scoring:", self.lacking),
-        ):
+        headings = ("Did not fit the format:", "Still needed for scoring:")
+        for heading, remarks in zip(headings, (self.left_out, self.lacking), strict=True):
             places: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-            for remark in remarks:
-                places[remark.reason][remark.session].append(remark.turn)
+            for remark in dict.fromkeys(remarks):
+                places[remark.reason][remark.session] += [remark.turn] * bool(remark.turn)
             lines += [heading] if remarks else []
             for reason, sessions in places.items():
-                lines.append(f"  {reason}")
-                lines += [
-                    f"    session {key}, turn{'s' * (len(turns) > 1)} {listed(turns)}"
-                    for key, turns in sessions.items()
-                ]
+                turns = {key: f"turn{'s' * (len(own) > 1)} {listed(own)}" * bool(own) for key, own in sessions.items()}
+                if not with_sessions:
+                    lines += [f"  {f'{where.capitalize()}: ' * bool(where)}{reason}" for where in turns.values()]
+                    continue
+                named = [f"    session {key}, {where}".rstrip(", ") for key, where in turns.items()]
+                more = len(named) - _SESSIONS_NAMED
+                lines += [f"  {reason}", *named[:_SESSIONS_NAMED], *[f"    and {count(more, 'other')}"] * (more > 0)]
         return lines
+
+
+@dataclass
+class Job:
+    library: Library
+    session_ids: Sequence[str]
+    target: Target
+    report: Report = field(default_factory=Report)
+    tick: Callable[[], None] = lambda: None  # hears of each session, and may raise
+    only: Sample | None = None
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """A name for each run's file or folder, by its id."""
+        return names_of_runs(self.library.runs_in(self.session_ids))
+
+    def sessions(self) -> Iterator[str]:
+        for key in self.session_ids:
+            self.tick()
+            yield key
+
+    def samples(self, *, for_benchmark: bool = False) -> Iterator[Sample]:
+        for key in self.sessions():
+            for sample in [self.only] if self.only else samples_of(self.library, key):
+                if for_benchmark and sample.labels.get("status") == "rejected":
+                    self.report.leave_out(sample, 0, "A rejected candidate.")
+                else:
+                    yield sample
+
+    def note_system_prompts(self, sample: Sample, number: int, replies: Iterable[Reply]) -> None:
+        for reply in (reply for reply in replies if reply.status is Status.COMPLETE and reply.id not in sample.sources):
+            if self.library.record(reply.id).system_prompt != sample.system_prompt:
+                reason = f"The other system prompt under which {reply.run.model} answered."
+                self.report.leave_out(sample, number, reason)
+
+
+def current_path(library: Library, session_id: str) -> Candidate:
+    """The candidate that a session stands for while it has none."""
+    session = library.session(session_id)
+    return Candidate(session.id, session.id, session.title, session.head_id or "", session.setup.system_prompt)
+
+
+def paths_of(library: Library, session_id: str) -> list[Candidate]:
+    """What is replayed and reported: the candidates, and the current path too."""
+    candidates, current = library.candidates(session_id), current_path(library, session_id)
+    return candidates + [current] * (current.head_id not in (candidate.head_id for candidate in candidates))
+
+
+def sample_of(library: Library, candidate: Candidate) -> Sample:
+    key, turns = candidate.session_id, library.path(candidate.session_id, candidate.head_id)
+    sources = bundles.sources(library, key)
+    return Sample(candidate.id, key, candidate.name, candidate.system_prompt, candidate.labels, turns, sources)
 
 
 def samples_of(library: Library, session_id: str) -> list[Sample]:
     """The session's candidates, else its current path."""
-    session = library.session(session_id)
-    return [
-        Sample(
-            candidate.id,
-            session.id,
-            candidate.system_prompt,
-            candidate.labels,
-            library.path(session.id, candidate.head_id),
-        )
-        for candidate in library.candidates(session.id)
-    ] or [Sample(session.id, session.id, session.setup.system_prompt, {}, library.path(session.id))]
-
-
-def latest_replies(turn: Turn) -> dict[str, Reply]:
-    """By run id: the last complete reply, else the last one."""
-    ordered = sorted(turn.replies, key=lambda reply: reply.status is Status.COMPLETE)
-    return {reply.run.id: reply for reply in ordered}
-
-
-def run_names(samples: Sequence[Sample]) -> dict[str, str]:
-    return names_of_runs(
-        reply.run for sample in samples for turn in sample.turns for reply in latest_replies(turn).values()
-    )
+    return [sample_of(library, each) for each in library.candidates(session_id) or [current_path(library, session_id)]]
 
 
 def names_of_runs(all_runs: Iterable[Run]) -> dict[str, str]:
@@ -97,11 +146,3 @@ def names_of_runs(all_runs: Iterable[Run]) -> dict[str, str]:
     names = {run_id: safe_name(re.sub(r"https?://", "", run.model)) for run_id, run in runs.items()}
     uses = Counter(name.lower() for name in names.values())
     return {run_id: name if uses[name.lower()] == 1 else f"{name}-{run_id}" for run_id, name in names.items()}
-
-
-def note_system_prompts(
-    library: Library, sample: Sample, replies: Iterable[Reply], number: int, report: Report
-) -> None:
-    for reply in replies:
-        if reply.status is Status.COMPLETE and library.record(reply.id).system_prompt != sample.system_prompt:
-            report.leave_out(sample, number, f"The other system prompt under which {reply.run.model} answered.")

@@ -1,6 +1,7 @@
 """Reads text and tables in the encodings and dialects that people save them in."""
 
 import codecs
+import contextlib
 import csv
 import io
 import re
@@ -33,6 +34,14 @@ def decode(data: bytes, *, whole: bool = True) -> str | None:
             return None
         # Ctrl-Z is how DOS programs end a file.
         return text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff").rstrip("\x1a")
+    return None
+
+
+def encoding_of(head: bytes) -> str | None:
+    """Of a file that is too large to decode at once."""
+    for encoding in _likely_encodings(head):
+        with contextlib.suppress(UnicodeError):
+            return None if _CONTROL.search(codecs.getincrementaldecoder(encoding)().decode(head)) else encoding
     return None
 
 

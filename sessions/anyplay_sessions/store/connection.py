@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from filelock import FileLock
@@ -14,18 +14,23 @@ from anyplay_sessions.store import schema
 _BUSY_SECONDS = 20
 
 
-def connect(path: Path) -> Database:
-    return Database(sqlite3.connect(path, timeout=_BUSY_SECONDS), execute_plugins=False)
+def connect(path: Path, *, read_only: bool = False) -> Database:
+    # With no log beside it, SQLite would want to make one even to read.
+    logged = path.with_name(f"{path.name}-wal").exists()
+    options = ("?mode=ro" if logged else "?immutable=1") if read_only else ""
+    return Database(sqlite3.connect(path.as_uri() + options, timeout=_BUSY_SECONDS, uri=True), execute_plugins=False)
 
 
-def open_database(path: Path) -> Database:
-    db = connect(path)
+def open_database(path: Path, *, read_only: bool = False) -> Database:
+    db = connect(path, read_only=read_only)
     try:
         if _version(db, path) < len(schema.MIGRATIONS):
             # SQLite does not wait for its lock when it changes the journal mode.
             with FileLock(path.with_name("upgrade.lock")):
                 db.enable_wal()
                 for number in range(_version(db, path), len(schema.MIGRATIONS)):
+                    if number:
+                        _back_up(db, path.with_name("backups") / f"sessions-format-{number}.db")
                     with transaction(db):
                         schema.MIGRATIONS[number](db)
                         db.execute(f"pragma user_version = {number + 1}")
@@ -34,6 +39,14 @@ def open_database(path: Path) -> Database:
         db.close()
         raise
     return db
+
+
+def _back_up(db: Database, target: Path) -> None:
+    target.parent.mkdir(exist_ok=True)
+    (partial := target.with_suffix(".partial")).unlink(missing_ok=True)
+    with closing(sqlite3.connect(partial)) as copy:
+        db.conn.backup(copy)
+    partial.replace(target)
 
 
 def _version(db: Database, path: Path) -> int:

@@ -1,5 +1,6 @@
 """The library's media: original bytes, named by their hash."""
 
+import contextlib
 import hashlib
 import os
 import sys
@@ -14,15 +15,21 @@ from anyplay_sessions.errors import AnyplayError, StorageError
 class MediaFiles:
     """Safe to use from any thread."""
 
-    def __init__(self, library_folder: Path) -> None:
+    def __init__(self, library_folder: Path, writable: Path | None = None) -> None:
+        """`writable` takes the cache of a read-only library."""
         self._folder = library_folder / "media"
-        self._cache = library_folder / "cache"
+        self._cache = (writable or library_folder) / "cache"
 
     def path(self, name: str) -> Path:
         return self._folder / name
 
+    def has(self, name: str) -> bool:
+        return self.path(name).is_file()
+
     def existing(self, name: str) -> Path:
         path = self.path(name)
+        if not name:
+            raise AnyplayError("A file was missing when this was imported. Put it in its place and import again.")
         if not path.is_file():
             raise AnyplayError(f"The file {path} is missing. Attach the original again to restore it.")
         return path
@@ -48,7 +55,8 @@ class MediaFiles:
                 "Check that the disk has room and is writable."
             ) from error
         finally:
-            partial.unlink(missing_ok=True)
+            with contextlib.suppress(OSError):
+                partial.unlink()
         return name
 
     def derived(self, name: str, suffix: str, write: Callable[[Path], object]) -> Path:

@@ -33,6 +33,10 @@ def is_alive(folder: Path, owner_id: str) -> bool:
         return True
 
 
+def count_alive(folder: Path) -> int:
+    return sum(scratch.is_dir() and is_alive(folder, scratch.name) for scratch in folder.glob("*/"))
+
+
 def remove_dead(folder: Path) -> None:
     # An owner makes its folder only once it holds the lock, so one that is just starting is safe.
     for scratch in folder.glob("*/"):

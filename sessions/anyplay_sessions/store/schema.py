@@ -15,8 +15,10 @@ def _first_version(db: Database) -> None:
             setup text not null,
             head_id text references prompts(id),
             created_at text not null,
-            updated_at text not null
+            updated_at text not null,
+            deleted_at text
         );
+        create index sessions_by_head on sessions(head_id);
         create index sessions_by_time on sessions(updated_at);
 
         create table prompts (
@@ -25,9 +27,12 @@ def _first_version(db: Database) -> None:
             parent_id text references prompts(id),
             parts text not null,
             mode text not null,
+            fingerprint text not null,  -- of its content and that of all prompts before it
             created_at text not null
         );
-        create index prompts_by_session on prompts(session_id);
+        create index prompts_by_session on prompts(session_id, parent_id, id);
+        create index prompts_by_parent on prompts(parent_id);
+        create index prompts_by_fingerprint on prompts(fingerprint);
 
         create table expectations (
             prompt_id text not null references prompts(id),
@@ -43,8 +48,11 @@ def _first_version(db: Database) -> None:
             name text not null,
             head_id text not null references prompts(id),
             system_prompt text not null,
-            labels text not null
+            labels text not null,
+            identity text not null
         );
+        create index candidates_by_head on candidates(head_id);
+        create index candidates_by_identity on candidates(identity);
         create index candidates_by_session on candidates(session_id);
 
         create table runs (id text primary key, model text not null, body text not null);
@@ -63,6 +71,8 @@ def _first_version(db: Database) -> None:
             notices text not null,
             timings text not null,
             trace text not null,
+            chosen_at text not null,
+            unreached integer not null,
             owner text,
             created_at text not null
         );
@@ -95,6 +105,27 @@ def _first_version(db: Database) -> None:
             judge text not null,
             owner text not null
         );
+        create index score_queue_by_owner on score_queue(owner);
+
+        create table votes (
+            prompt_id text not null references prompts(id),
+            a text not null references replies(id),
+            b text not null references replies(id),
+            outcome text not null,
+            blind integer not null,
+            created_at text not null,
+            primary key (a, b)
+        );
+        create index votes_by_prompt on votes(prompt_id);
+        create index votes_by_b on votes(b);
+
+        -- The imported record behind a candidate, a prompt or a reply.
+        create table sources (
+            owner_id text primary key,
+            session_id text not null references sessions(id),
+            body text not null
+        );
+        create index sources_by_session on sources(session_id);
 
         create table state (key text primary key, value text not null);
 
@@ -103,8 +134,9 @@ def _first_version(db: Database) -> None:
             position integer primary key,
             source_id text not null unique,
             session_id text not null references sessions(id),
-            text text not null
+            text text not null  -- in lower case
         );
+        create index search_by_session on search(session_id);
     """)
     # Trigrams find words inside Chinese and Japanese text, which has no spaces.
     db.table("search").enable_fts(["text"], create_triggers=True, tokenize="trigram")

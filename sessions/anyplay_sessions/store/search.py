@@ -1,13 +1,44 @@
-"""Finding sessions by the words in them."""
+"""Finding sessions by the words in them, and by filters such as `model:smolvlm` or `sc<0.5`."""
 
+import re
 from collections.abc import Iterable
 
 from sqlite_utils import Database
 
-from anyplay_sessions.parts import Code, Damaged, Media, Part
+from anyplay_sessions.dialogue import OVERRIDE, VERDICTS, Status
+from anyplay_sessions.metrics import METRICS, PASS_MARKS
+from anyplay_sessions.parts import Code, Damaged, Media, Modality, Part
 
+BIN = "in:bin"
 _TRIGRAM = 3
 _MAX_WORDS = 32
+_RARE = 2000
+_TERM = re.compile(r'(?:model|tag):"[^"]*"|\S+')
+_COMPARISON = re.compile(rf"({'|'.join(METRICS)})(<=|>=|<|>|=)([01]?\.[0-9]+|[01])")
+_Clause = tuple[str, list[object]]
+
+# Whether the score `s` of the reply `r` is the one that is shown; `turns.latest_scores` is the same rule.
+_SHOWN = f"""s.position = (
+    select t.position from scores t where t.reply_id = r.id and t.metric = s.metric
+    and (t.expectation_version is null or t.expectation_version =
+        (select coalesce(max(version), 0) from expectations where prompt_id = r.prompt_id))
+    and (t.scorer != '{OVERRIDE}' or t.value not null and t.position =
+        (select max(position) from scores where reply_id = r.id and metric = t.metric and scorer = '{OVERRIDE}'))
+    order by t.scorer = '{OVERRIDE}' desc, t.position desc limit 1)"""
+_MARK = f"case s.metric {' '.join(f'when {name!r} then {mark}' for name, mark in PASS_MARKS.items())} end"
+_PASSES = f"coalesce((select min(s.value >= {_MARK}) from scores s where s.reply_id = r.id and {_SHOWN}), 0)"
+# The prompts of the session with the id {} that two or more runs played, and every one passed.
+EASY = (
+    "select prompt_id from replies r where r.session_id = {} "
+    f"and status in ('{Status.COMPLETE}', '{Status.UNSUPPORTED}') "
+    f"group by prompt_id having count(distinct run_id) > 1 and min({_PASSES})"
+)
+# The other sessions that ask all that the prompt with the id {} and those before it ask.
+TWINS = (
+    "select distinct other.session_id from prompts own join prompts other using (fingerprint) "
+    "join sessions host on host.id = other.session_id "
+    "where own.id = {} and other.session_id != own.session_id and host.deleted_at is null"
+)
 
 
 def searchable(parts: Iterable[Part]) -> str:
@@ -21,22 +52,51 @@ def searchable(parts: Iterable[Part]) -> str:
 
 
 def index(db: Database, source_id: str, session_id: str, text: str) -> None:
-    db.execute(
+    db.conn.execute(
         "insert into search (source_id, session_id, text) values (?, ?, ?) "
         "on conflict (source_id) do update set text = excluded.text",
-        [source_id, session_id, text.replace("\0", " ")],
+        [source_id, session_id, text.replace("\0", " ").lower()],
     )
 
 
-def condition(query: str) -> tuple[str, list[str]]:
-    """SQL that holds for a session with every word of the query. No character of it is an operator."""
-    clauses, values = ["1"], []
-    for word in query.replace("\0", " ").split()[:_MAX_WORDS]:
-        if len(word) >= _TRIGRAM:
-            test = "position in (select rowid from search_fts where search_fts match ?)"
-            values.append('"' + word.replace('"', '""') + '"')
-        else:
-            test = "instr(lower(text), lower(?))"
-            values.append(word)
-        clauses.append(f"id in (select session_id from search where {test})")
-    return " and ".join(clauses), values
+def condition(db: Database, query: str) -> _Clause:
+    """SQL that holds for a session that meets every term. What is no filter is a word, whatever it holds."""
+    terms = _TERM.findall(query.replace("\0", " ").lower())[:_MAX_WORDS]
+    found = [_filter(term) or _word(db, term) for term in terms if term != BIN]
+    clauses = [f"deleted_at {'not' if BIN in terms else 'is'} null", *(sql for sql, _ in found)]
+    return " and ".join(clauses), [value for _, values in found for value in values]
+
+
+def _word(db: Database, word: str) -> _Clause:
+    """The index is quick for a rare word. For a common one, the newest sessions fill a page sooner."""
+    if len(word) >= _TRIGRAM:
+        hits, phrase = "select rowid from search_fts where search_fts match ?", '"' + word.replace('"', '""') + '"'
+        if db.execute(f"select count(*) from ({hits} limit {_RARE})", [phrase]).fetchone()[0] < _RARE:
+            return f"id in (select session_id from search where position in ({hits}))", [phrase]
+    return _any("search", "instr(text, ?)"), [word]
+
+
+def _any(table: str, test: str) -> str:
+    return f"exists (select 1 from {table} where session_id = sessions.id and {test})"
+
+
+def _filter(term: str) -> _Clause | None:
+    name, _, value = term.partition(":")
+    value = value.strip('"')
+    if found := _COMPARISON.fullmatch(term):
+        test = f"s.metric = ? and s.value {found[2]} ? and {_SHOWN}"
+        return _any("replies r join scores s on s.reply_id = r.id", test), [found[1], float(found[3])]
+    if name == "model" and value:
+        return _any("replies", "run_id in (select id from runs where instr(lower(model), lower(?)))"), [value]
+    if name == "tag" and value:
+        return _any("candidates", "? in (select value from json_each(labels, '$.tags'))"), [value]
+    if name == "status" and value in VERDICTS:
+        return _any("candidates", "coalesce(json_extract(labels, '$.status'), 'draft') = ?"), [value]
+    if name == "status" and value in list(Status):
+        return _any("replies", "status = ?"), [value]
+    if name == "has" and value in list(Modality):
+        kind = "coalesce(json_extract(value, '$.modality'), json_extract(value, '$.type'))"
+        test = f"exists (select 1 from json_each(parts) where {kind} = ?)"
+        return f"({_any('prompts', test)} or {_any('replies', test)})", [value, value]
+    flags = {"is:duplicate": TWINS.format("sessions.head_id"), "is:easy": EASY.format("sessions.id")}
+    return (f"exists ({flags[term]})", []) if term in flags else None

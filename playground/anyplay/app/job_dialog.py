@@ -1,0 +1,140 @@
+"""What the dialogs of long jobs share: a choice of sessions, progress, Stop, and work off the window's thread."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QComboBox, QPlainTextEdit, QProgressBar, QWidget
+
+from anyplay_sessions.errors import AnyplayError, BadInput
+from anyplay_sessions.store.library import Library
+from anyplay_sessions.wording import shorten
+from anyplay_widgets.background import spawn
+from anyplay_widgets.controls import STRETCH, Dialog, Item, Label, Problem, choice_box
+
+_T = TypeVar("_T")
+_REMARKS_SHOWN = 500
+
+
+class _Cancelled(Exception):
+    pass
+
+
+async def in_library(
+    folder: Path, work: Callable[[Library, Callable[[], None]], _T], on_tick: Callable[[], None] = lambda: None
+) -> _T:
+    """`work` gets a connection of its own, and a function to call now and then, which ends it if this is cancelled."""
+    cancelled = threading.Event()
+
+    def tick() -> None:
+        if cancelled.is_set():
+            raise _Cancelled
+        on_tick()
+
+    def run() -> _T:
+        with closing(Library(folder)) as library:
+            return work(library, tick)
+
+    try:
+        return await asyncio.to_thread(run)
+    finally:
+        cancelled.set()
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What the window has in sight."""
+
+    session_id: str | None
+    query: str
+
+    def box(self, *, all_first: bool = False) -> QComboBox:
+        choices = {"This session": "open"} if self.session_id else {}
+        choices |= {f"Those listed for “{shorten(self.query, 40)}”": "listed"} if self.query.strip() else {}
+        return choice_box(choices | {"All sessions": "all"}, "all" if all_first else None)
+
+    def ids(self, library: Library, choice: str) -> list[str]:
+        named = [self.session_id] if choice == "open" and self.session_id else []
+        if not (found := library.session_ids(named, self.query if choice == "listed" else "")):
+            raise BadInput("There are no such sessions. Play or import some first.")
+        return found
+
+
+class JobDialog(Dialog):
+    """Its main button runs `work`, and the other one stops it or else closes the dialog."""
+
+    def __init__(self, near: QWidget, title: str, verb: str) -> None:
+        super().__init__(near, title, verb)
+        self.problem = Problem()
+        self.outcome = Label(wrap=True)
+        self.bar = QProgressBar(textVisible=False, maximum=0)
+        self.bar.setFixedHeight(4)
+        self.bar.setAccessibleName("Progress")
+        self.remarks = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
+        self.remarks.setMinimumHeight(160)
+        self.remarks.setAccessibleName("Remarks")
+        self._other_button = next(each for each in self.buttons.buttons() if each is not self.accept_button)
+        self._other_button.setText("Close")
+        self._task: asyncio.Task[None] | None = None
+        self._doing, self._ticks = "", 0
+        self._ticker = QTimer(self, interval=200)
+        self._ticker.timeout.connect(lambda: self.outcome.say(f"{self._doing}: {self._ticks:,}…"))
+        self.setMinimumWidth(620)
+
+    def lay_out(self, *items: Item) -> None:
+        self.fill(*items, self.problem, self.outcome, self.bar, self.remarks, STRETCH)
+        for widget in (self.outcome, self.bar, self.remarks):
+            widget.hide()
+
+    async def work(self) -> None:
+        raise NotImplementedError
+
+    async def counted(self, doing: str, folder: Path, work: Callable[[Library, Callable[[], None]], _T]) -> _T:
+        def count() -> None:
+            self._ticks += 1
+
+        self._doing, self._ticks = doing, 0
+        self._ticker.start()
+        result = await in_library(folder, work, count)
+        self._ticker.stop()
+        return result
+
+    def show_remarks(self, lines: list[str]) -> None:
+        more = [f"… and {len(lines) - _REMARKS_SHOWN:,} more lines."] * (len(lines) > _REMARKS_SHOWN)
+        self.remarks.setPlainText("\n".join(lines[:_REMARKS_SHOWN] + more))
+        self.remarks.setHidden(not lines)
+
+    def accept(self) -> None:
+        if not self._task:
+            self.problem.say("")
+            self.remarks.hide()
+            self._task = spawn(self, self._run())
+            self._show_running(True)
+
+    def reject(self) -> None:
+        if not self._task:
+            super().reject()
+            return
+        self._task.cancel()
+        self._show_running(False)
+        self.outcome.say("Stopped. What was finished is kept.")
+
+    async def _run(self) -> None:
+        try:
+            await self.work()
+        except Exception as error:
+            self.outcome.say("")
+            self.problem.say(str(error) if isinstance(error, AnyplayError) else f"Unexpected {error!r}")
+        self._show_running(False)
+
+    def _show_running(self, running: bool) -> None:
+        self._task = self._task if running else None
+        self._ticker.stop()
+        self.bar.setVisible(running)
+        self.accept_button.setDisabled(running)
+        self._other_button.setText("Stop" if running else "Close")

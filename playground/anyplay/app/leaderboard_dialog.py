@@ -1,0 +1,85 @@
+"""The report over the library: the leaderboard, runs head to head, and exposure bias."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from PySide6.QtWidgets import QTabWidget, QWidget
+
+from anyplay.app.job_dialog import Scope, in_library
+from anyplay.engine.engine import Engine
+from anyplay.reports import tables
+from anyplay.reports.leaderboard import build_report
+from anyplay.reports.tables import TextTable
+from anyplay_sessions.store.library import Library
+from anyplay_widgets.background import Refresher
+from anyplay_widgets.controls import STRETCH, Dialog, Label, Problem, column, frame, row
+from anyplay_widgets.table_view import scrolling, table_view
+from anyplay_widgets.turn_chart import TurnChart
+
+_CHARTS_SHOWN = 12
+
+
+def table_views(shown: Sequence[TextTable], when_empty: str = "") -> list[QWidget]:
+    views = [table_view(table.title, table.headings, table.rows, table.note) for table in shown if table.rows]
+    return views or [Label(when_empty, "muted", wrap=True)]
+
+
+class LeaderboardDialog(Dialog):
+    def __init__(self, near: QWidget, engine: Engine, scope: Scope) -> None:
+        super().__init__(near, "Leaderboard")
+        self._engine, self._scope = engine, scope
+        self.scope = scope.box(all_first=True)
+        self.scope.setAccessibleName("Sessions")
+        self.scope.setMinimumWidth(260)
+        self._state, self.problem = Label(tone="muted"), Problem()
+        self.tabs = QTabWidget(documentMode=True)
+        self.tabs.setAccessibleName("Tables")
+        self.fill(row(Label("Sessions"), self.scope, self._state, STRETCH), self.problem, self.tabs)
+        self.resize(near.window().size() * 0.9)
+        self._loader = Refresher(self, self._load, self._fail)
+        self.scope.activated.connect(lambda: self._loader.request())
+        self._loader.request()
+
+    async def _load(self) -> None:
+        choice, judge = self.scope.currentData(), self._engine.config.judge
+
+        def build(library: Library, tick: Callable[[], None]) -> dict[str, Any]:
+            return build_report(library, self._scope.ids(library, choice), judge, tick)
+
+        self._state.say("Adding up…")
+        report = await in_library(self._engine.library.folder, build)
+        self._state.say("")
+        self.problem.say("")
+        nothing = "There are no replies yet."
+        no_bias = "Replay sessions on a model twice: with its own history, and with the history held fixed."
+        pages = {
+            "Leaderboard": table_views([tables.leaderboard(report), tables.agreement(report)], nothing),
+            "Head to head": table_views([tables.head_to_head(report)], "No two runs have a score on the same turn."),
+            "Exposure bias": table_views([tables.exposure(report)], no_bias),
+            "By run": table_views([tables.of_run(report, run) for run in report["runs"]], nothing),
+            "IMUG-Bench": table_views(tables.imug_tables(report), "No turn has an answer or evaluation points."),
+        }
+        pages["Exposure bias"] += [_chart(report, each) for each in report["exposure"][:_CHARTS_SHOWN]]
+        current = self.tabs.currentIndex()
+        while page := self.tabs.widget(0):
+            self.tabs.removeTab(0)
+            page.deleteLater()
+        for name, widgets in pages.items():
+            self.tabs.addTab(scrolling(name, *widgets), name)
+        self.tabs.setCurrentIndex(current)
+
+    def _fail(self, error: Exception) -> None:
+        self._state.say("")
+        self.problem.say(str(error))
+
+
+def _chart(report: dict[str, Any], exposure: dict[str, Any]) -> QWidget:
+    curves = {
+        name: {int(number): figures["mean"] for number, figures in exposure["by_turn"][key].items()}
+        for name, key in (("History held fixed", "fixed"), ("Its own history", "own"))
+    }
+    chart = TurnChart()
+    chart.show_series(curves, max(curves["Its own history"]))
+    chart.setMaximumWidth(560)
+    heading = f"{tables.score_name(exposure)} of {tables.labels(report)[exposure['fixed']]}"
+    return frame("", column(Label(heading, bold=True, wrap=True), chart))

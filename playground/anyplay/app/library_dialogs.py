@@ -1,0 +1,64 @@
+"""Imports into the library, and checks it."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+
+from anyplay import exchange
+from anyplay.app.job_dialog import JobDialog, in_library
+from anyplay.engine.engine import Engine
+from anyplay_sessions.errors import BadInput
+from anyplay_sessions.store import upkeep
+from anyplay_sessions.wording import encodable, file_size
+from anyplay_widgets.controls import Label, form
+from anyplay_widgets.path_field import PathField
+
+
+class ImportDialog(JobDialog):
+    imported = Signal(str)  # the last session's id
+
+    def __init__(self, near: QWidget, library_folder: Path) -> None:
+        super().__init__(near, "Import", "Import")
+        self._library_folder = library_folder
+        self.source = PathField("File or folder", folders=True)
+        self.model = QLineEdit(placeholderText="Only if the files are a model's results, and do not name it")
+        about = (
+            "IMUG-Bench, UniM, the probes' files, their results, or an Anyplay export. The format is told from the "
+            "records, and what the library has already is not added again."
+        )
+        self.lay_out(Label(about, "muted", wrap=True), form({"File or folder": self.source, "Results of": self.model}))
+        self.source.setFocus()
+
+    async def work(self) -> None:
+        if not (path := self.source.path()):
+            raise BadInput("Name the file or the folder to import.")
+        model = encodable(self.model.text().strip())
+        outcome = await self.counted(
+            "Reading records",
+            self._library_folder,
+            lambda library, tick: exchange.import_path(library, path, model, tick),
+        )
+        self.outcome.say(exchange.account(outcome))
+        self.show_remarks([*map(str, outcome.problems), *(f"Passed over: {name}" for name in outcome.skipped)])
+        self.imported.emit(next(reversed(outcome.sessions), ""))
+
+
+class CheckDialog(JobDialog):
+    def __init__(self, near: QWidget, engine: Engine) -> None:
+        super().__init__(near, "Check Library", "Check")
+        self._engine = engine
+        self.reclaiming = QCheckBox("Also delete the media files that no session or draft uses")
+        about = f"Reads every session in {engine.library.folder}, and holds every media file against its checksum."
+        self.lay_out(Label(about, "muted", wrap=True), self.reclaiming)
+
+    async def work(self) -> None:
+        folder, freed = self._engine.library.folder, ""
+        self.outcome.say("Checking…")
+        health = await in_library(folder, lambda library, tick: upkeep.verify(library))
+        if self.reclaiming.isChecked() and health.unused_bytes:
+            if self._engine.is_busy():
+                raise BadInput("A reply is being written, and may be about to use a file. Let it end first.")
+            freed = f" Freed {file_size(await in_library(folder, lambda library, tick: upkeep.reclaim(library, 2)))}."
+        self.outcome.say(f"{health}{freed}")
+        self.show_remarks(health.problems)

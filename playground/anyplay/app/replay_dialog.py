@@ -1,0 +1,62 @@
+"""Replays sessions from the window."""
+
+from collections.abc import Sequence
+
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QSpinBox, QWidget
+
+from anyplay.app.job_dialog import JobDialog, Scope
+from anyplay.engine.engine import Engine
+from anyplay.engine.replay import MAX_REPEATS, UNAVAILABLE, Plan, Replay, Tally
+from anyplay_sessions.dialogue import OWN, REFERENCES
+from anyplay_sessions.wording import encodable
+from anyplay_widgets.controls import Label, choice_box, form
+from anyplay_widgets.setup_panel import STRATEGIES
+
+
+class ReplayDialog(JobDialog):
+    def __init__(self, near: QWidget, engine: Engine, scope: Scope, models: Sequence[str]) -> None:
+        super().__init__(near, "Replay", "Replay")
+        self._engine, self._scope = engine, scope
+        self.scope = scope.box()
+        self.model = choice_box({name: name for name in models})
+        self.model.setEditable(True)
+        runs = {
+            f"Held fixed to the replies of {r.label} [{r.id[:6]}]": r.id
+            for r in engine.library.runs()
+            if r.history == OWN
+        }
+        self.history = choice_box({"The model's own replies": OWN, "Held fixed to the references": REFERENCES} | runs)
+        self.strategy = choice_box({"As each session has it": None} | {text: key for key, text in STRATEGIES.items()})
+        self.repeats = QSpinBox(minimum=1, maximum=MAX_REPEATS)
+        self.repeats.setToolTip("Each repeat is a run with another seed.")
+        self.urls = QLineEdit(placeholderText="Other servers of the same model, to share the load")
+        self.retry_failed = QCheckBox("Play failed turns again")
+        fields = {"Sessions": self.scope, "Model": self.model, "History": self.history, "Strategy": self.strategy}
+        about = (
+            "The replies are added in place, under each session's own sampling settings. Finished turns are skipped, "
+            "so a stopped replay goes on where it was. Judging starts when the replay ends."
+        )
+        more: dict[str, QWidget] = {"Repeats": self.repeats, "More URLs": self.urls}
+        self.lay_out(Label(about, "muted", wrap=True), form({**fields, **more}), self.retry_failed)
+
+    async def work(self) -> None:
+        plan = Plan(
+            encodable(self.model.currentText()),
+            encodable(self.urls.text()).replace(",", " ").split(),
+            self.history.currentData(),
+            self.strategy.currentData(),
+            repeats=self.repeats.value(),
+            retry_failed=self.retry_failed.isChecked(),
+        )
+        replay = Replay(self._engine, self._scope.ids(self._engine.library, self.scope.currentData()), plan)
+        replay.on_progress = lambda: self._show(replay.tally)
+        self.bar.setMaximum(0)
+        self.outcome.say("Playing the first turn…")
+        self._show(tally := await replay.run())
+        gap = "A fixed history ends at the first turn with no reference or reply. Nothing is put in its place."
+        self.show_remarks([*tally.problems, *[gap] * bool(tally.counts[UNAVAILABLE])])
+
+    def _show(self, tally: Tally) -> None:
+        self.bar.setMaximum(tally.total)
+        self.bar.setValue(tally.counts.total())
+        self.outcome.say(f"{tally}.")

@@ -1,0 +1,49 @@
+"""`anyplay import` and `export`."""
+
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from anyplay import exchange
+from anyplay.cli.output import json_option, say, say_json
+from anyplay.config import library_folder
+from anyplay_sessions.formats.export import export as export_to
+from anyplay_sessions.store.library import Library
+from anyplay_sessions.wording import count, encodable
+
+
+@click.command("import")
+@click.argument("path", type=click.Path(path_type=Path))
+@click.option("--model", default="", help="Read the files as results of this model.")
+@json_option
+def import_(path: Path, model: str, as_json: bool) -> int:
+    """Read a benchmark or its results from a file or a folder. The format is told from the records."""
+    with closing(Library(library_folder())) as library:
+        outcome = exchange.import_path(library, path, encodable(model.strip()))
+    for problem in outcome.problems:
+        say(str(problem), err=True)
+    if as_json:
+        say_json(asdict(outcome) | {"sessions": list(outcome.sessions)})
+    else:
+        say(exchange.account(outcome))
+    return int(bool(outcome.problems))
+
+
+@click.command()
+@click.argument("session_ids", metavar="[ID]...", nargs=-1)
+@click.option("--format", "kind", type=click.Choice(list(exchange.FORMATS), case_sensitive=False), required=True)
+@click.option("--out", type=click.Path(path_type=Path), required=True, help="A new or empty folder.")
+@json_option
+def export(session_ids: tuple[str, ...], kind: str, out: Path, as_json: bool) -> int:
+    """Write sessions into a folder. Default: all of them."""
+    with closing(Library(library_folder())) as library:
+        report = export_to(library, session_ids, exchange.FORMATS[kind], out)
+    if as_json:
+        say_json({name: value for name, value in asdict(report).items() if name != "dropped_turns"})
+    else:
+        say(f"Exported {count(report.exported, exchange.FORMATS[kind].unit)} to {out}.")
+        for line in report.lines():
+            say(line)
+    return int(report.dropped_turns > 0)

@@ -1,0 +1,89 @@
+"""The options that say what a prompt should get, and the PARTs of a message."""
+
+import functools
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+from msgspec.structs import replace
+
+from anyplay_sessions.dialogue import MAX_WANTED, Expectation, checked_answer, checked_grid, checked_links
+from anyplay_sessions.errors import BadInput
+from anyplay_sessions.media import intake
+from anyplay_sessions.parts import AudioKind, Media, Modality, Part, Parts, Text
+from anyplay_sessions.splitting import tidy_prompt
+from anyplay_sessions.store.files import MediaFiles
+from anyplay_sessions.wording import encodable, listed
+
+_OPTIONS = (
+    click.option("--want", metavar="image=2,audio=1", help="The outputs to score against; text=1 for text only."),
+    click.option("--answer", help="The right choice, such as B or A,C."),
+    click.option("--reference", metavar="PART", multiple=True, help="A part of the reference answer."),
+    click.option("--point", "points", multiple=True, help="An evaluation point."),
+    click.option(
+        "--link", "links", metavar="TURN:input|output", multiple=True, help="An image that the points refer to."
+    ),
+    click.option(
+        "--dynamic-from", metavar="TURN", type=int, multiple=True, help="A turn that decides a <DYNAMIC> answer."
+    ),
+    click.option("--grid", metavar="gr0/000/100", help="The 3 × 3 grid that the image should show."),
+)
+
+
+def expectation_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    return functools.reduce(lambda inner, option: option(inner), reversed(_OPTIONS), command)
+
+
+def expectation(files: MediaFiles, earlier: Sequence[str], options: dict[str, Any], old: Expectation) -> Expectation:
+    """The old one, with what the options give in its place. An empty text clears a field."""
+    given: dict[str, Any] = {}
+    if options["want"] is not None:
+        given["wanted"] = _parse_wanted(options["want"])
+    for name, check in (("answer", checked_answer), ("grid", checked_grid)):
+        given |= {} if options[name] is None else {name: check(options[name])}
+    if options["links"]:
+        given["links"] = checked_links(" ".join(options["links"]), earlier)
+    if any(not 1 <= number <= len(earlier) for number in options["dynamic_from"]):
+        raise BadInput(f"--dynamic-from needs the number of an earlier turn. This is turn {len(earlier) + 1}.")
+    if options["dynamic_from"]:
+        given["dynamic_from"] = tuple(earlier[number - 1] for number in options["dynamic_from"])
+    if options["points"]:
+        given["points"] = tuple(encodable(point.strip()) for point in options["points"] if point.strip())
+    if options["reference"]:  # last, as it stores files
+        given["reference"] = tidy_prompt(store_parts(files, check_parts(options["reference"]), ""))
+    return replace(old, **given, reference_from=None, points_from=None).succeeding(old)
+
+
+def _parse_wanted(text: str) -> dict[Modality, int]:
+    wanted: dict[Modality, int] = {}
+    for item in text.lower().replace("threed", "3d").strip(" ,").split(","):
+        found = re.fullmatch(rf"\s*({'|'.join(Modality)})\s*(?:=\s*([0-9]{{1,9}})\s*)?", item)
+        if not found or Modality(found[1]) in wanted or int(found[2] or 1) > MAX_WANTED:
+            raise BadInput(
+                f"--want cannot use “{item}”. Write it as image=2,audio=1, naming each of "
+                f"{listed(Modality, 'or')} at most once, with a count up to {MAX_WANTED}."
+            )
+        wanted[Modality(found[1])] = int(found[2] or 1)
+    return {modality: number for modality, number in wanted.items() if number and modality is not Modality.TEXT}
+
+
+def check_parts(arguments: Sequence[str]) -> list[str | intake.Checked]:
+    return [
+        intake.check(Path(argument[1:]).expanduser())
+        if argument.startswith("@") and not argument.startswith("@@")
+        else encodable(argument.removeprefix("@"))
+        for argument in arguments
+    ]
+
+
+def store_parts(files: MediaFiles, items: Sequence[str | intake.Checked], kind: AudioKind) -> Parts:
+    parts: list[Part] = []
+    for item in items:
+        if isinstance(item, str):
+            parts.append(Text(f" {item}" if parts and isinstance(parts[-1], Text) else item))
+            continue
+        part = item.store(files)
+        parts.append(replace(part, kind=kind) if isinstance(part, Media) and part.modality is Modality.AUDIO else part)
+    return tuple(parts)

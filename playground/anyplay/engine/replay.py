@@ -1,0 +1,186 @@
+"""Plays stored sessions on a model, in place, and goes on from where an earlier replay ended."""
+
+import asyncio
+import dataclasses
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import asdict, replace
+
+from anyplay.engine.engine import Engine
+from anyplay.engine.history import NoHistory, read_history
+from anyplay.engine.playing import Contestant
+from anyplay_adapters.catalog import Model
+from anyplay_sessions.dialogue import MAX_SEED, OWN, REFERENCES, Reply, Run, Sampling, Status, Turn, checked_strategy
+from anyplay_sessions.errors import BadInput
+from anyplay_sessions.formats.samples import paths_of
+from anyplay_sessions.wording import listed
+
+MAX_REPEATS = 20
+SKIPPED, UNAVAILABLE = "skipped", "unavailable"
+_OUTCOMES = {
+    Status.COMPLETE: "complete",
+    Status.FAILED: "failed",
+    Status.UNSUPPORTED: "unsupported",
+    UNAVAILABLE: "without the history asked for",
+    SKIPPED: "already played",
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Settings that are None are each session's own."""
+
+    model: str
+    urls: Sequence[str] = ()  # more servers of the same model
+    history: str = OWN
+    strategy: str | None = None
+    sampling: Sampling = field(default_factory=Sampling)
+    seed: int | None = None
+    repeats: int = 1
+    retry_failed: bool = False
+    judge: str = ""
+
+
+@dataclass
+class Tally:
+    total: int = 0
+    counts: Counter[str] = field(default_factory=Counter)
+    earlier_failures: int = 0  # among the skipped
+    problems: list[str] = field(default_factory=list)
+
+    @property
+    def went_well(self) -> bool:
+        return self.counts[Status.COMPLETE] + self.counts[SKIPPED] == self.total and not self.earlier_failures
+
+    def __str__(self) -> str:
+        kinds = ", ".join(f"{self.counts[key]:,} {name}" for key, name in _OUTCOMES.items() if self.counts[key])
+        failures = f" ({self.earlier_failures:,} of those without success)" * bool(self.earlier_failures)
+        return f"{self.counts.total():,} of {self.total:,} turns{': ' * bool(kinds)}{kinds}{failures}"
+
+
+class _LaneEnded(Exception):
+    pass
+
+
+class Replay:
+    def __init__(self, engine: Engine, session_ids: Sequence[str], plan: Plan) -> None:
+        """Raises `BadInput` before anything is played."""
+        self._engine, self._library, self._plan = engine, engine.library, plan
+        self.session_ids = self._library.session_ids(session_ids)
+        if not self.session_ids:
+            raise BadInput("The library has no sessions to replay. Play or import some first.")
+        self._strategy = None if plan.strategy is None else checked_strategy(plan.strategy)
+        self._model = engine.catalog.resolve(plan.model)
+        self._others = [self._served_at(url) for url in dict.fromkeys(plan.urls)]
+        self._history = self._history_named(plan.history)
+        self._counted: set[tuple[str, int]] = set()
+        self.tally = Tally()
+        self.on_progress: Callable[[], None] = lambda: None
+
+    async def run(self) -> Tally:
+        for key in self.session_ids:
+            heads = (path.head_id for path in paths_of(self._library, key))
+            self.tally.total += self._plan.repeats * len(
+                {i for head in heads for i in self._library.path_ids(key, head)}
+            )
+            await asyncio.sleep(0)
+        waiting = deque(self.session_ids)
+        lanes: list[Model | None] = [None, *self._others]
+        self._engine.adopt_scoring()
+        with self._engine.replaying():
+            while waiting and lanes:  # a lane that ends hands its session back, perhaps after the others are done
+                async with asyncio.TaskGroup() as group:
+                    tasks = [group.create_task(self._work(lane, waiting)) for lane in lanes]
+                lanes = [lane for lane, task in zip(lanes, tasks, strict=True) if task.result()]
+        return self.tally
+
+    def _served_at(self, url: str) -> Model:
+        model = self._model
+        if not model.target.startswith(("http://", "https://")):
+            raise BadInput(f"{model.name} is no server, so it takes no further URL. Use an imug: or openai: model.")
+        scheme = "openai" if "#" in model.target else "imug"
+        target = url.partition("#")[0] + "".join(model.target.partition("#")[1:])
+        self._engine.catalog.resolve(f"{scheme}:{target}")
+        return dataclasses.replace(model, name=f"{model.name} at {url}", target=target)
+
+    def _history_named(self, name: str) -> str:
+        if name in (OWN, REFERENCES):
+            return name
+        runs = self._library.runs_in(self.session_ids)
+        found = [run for run in runs if run.id == name or (run.model == name and run.history == OWN)]
+        if len(found) != 1:
+            choices = listed([OWN, REFERENCES, *(f"{run.id} for {run.label}" for run in found or runs)], "or")
+            problem = "names several runs" if found else "has not played these sessions"
+            raise BadInput(f"The history “{name}” {problem}. Use {choices}.")
+        return found[0].id
+
+    async def _work(self, lane: Model | None, waiting: deque[str]) -> bool:
+        """Returns whether the lane still answers."""
+        while waiting:
+            key = waiting.popleft()
+            try:
+                for path in paths_of(self._library, key):
+                    for repeat in range(self._plan.repeats):
+                        await self._play_path(lane, key, path.head_id, path.system_prompt, repeat)
+            except _LaneEnded as ended:
+                self.tally.problems.append(str(ended))
+                waiting.appendleft(key)
+                return False
+        return True
+
+    def _contestant(self, lane: Model | None, session_id: str, system_prompt: str, repeat: int) -> Contestant:
+        plan, setup = self._plan, self._library.session(session_id).setup
+        if self._model.card.needs:  # its revision is known once it has been downloaded
+            self._model = self._engine.catalog.resolve(plan.model)
+        model, seed = self._model, setup.seed if plan.seed is None else plan.seed
+        run = Run(
+            model.name,
+            model.card.revision,
+            model.options,
+            replace(
+                setup.sampling, **{name: value for name, value in asdict(plan.sampling).items() if value is not None}
+            ),
+            ((seed or 0) + repeat) % MAX_SEED if repeat else seed,
+            setup.strategy if self._strategy is None else self._strategy,
+            self._history,
+        )
+        return Contestant(lane or model, run, system_prompt, replaying=True, judge=plan.judge)
+
+    async def _play_path(self, lane: Model | None, key: str, head_id: str, system_prompt: str, repeat: int) -> None:
+        outdated = False  # by a failure before it that has now been played again
+        for prompt_id in self._library.path_ids(key, head_id):
+            await asyncio.sleep(0)
+            if (prompt_id, repeat) in self._counted:
+                continue
+            turn, contestant = self._library.turn(prompt_id), self._contestant(lane, key, system_prompt, repeat)
+            known = self._finished(turn, contestant.run)
+            retried = bool(known and known.status is Status.FAILED and self._plan.retry_failed)
+            if known and not (retried or outdated):
+                outcome = SKIPPED
+                self.tally.earlier_failures += known.status is not Status.COMPLETE
+            else:
+                outcome = await self._play(turn, contestant)
+                outdated |= retried and outcome == Status.COMPLETE and self._history == OWN
+            self._counted.add((prompt_id, repeat))
+            self.tally.counts[outcome] += 1
+            self.on_progress()
+
+    def _finished(self, turn: Turn, run: Run) -> Reply | None:
+        own = [reply for reply in turn.replies if reply.run == run]
+        if any(reply.status is Status.RUNNING for reply in own):
+            raise _LaneEnded(f"{run.model} is already playing session {turn.prompt.session_id}. Let that end first.")
+        ended = [r for r in own if r.status not in (Status.STOPPED, Status.INTERRUPTED) and not r.unreached]
+        return max(ended, key=lambda reply: reply.status is Status.COMPLETE, default=None)
+
+    async def _play(self, turn: Turn, contestant: Contestant) -> str:
+        try:
+            if self._history != OWN:
+                await read_history(self._library, turn.prompt, contestant.run, replaying=True)
+        except NoHistory:
+            return UNAVAILABLE
+        reply = await self._engine.play(turn.prompt.id, contestant)
+        if reply.unreached or reply.status is Status.STOPPED:
+            raise _LaneEnded(reply.error or "A reply was stopped.")
+        return reply.status

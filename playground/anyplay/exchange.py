@@ -1,0 +1,33 @@
+"""Imports and exports for both fronts, with the probes' formats and with scores for imported replies."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from anyplay.probes.registry import PROBES
+from anyplay.scoring.instant import score_again
+from anyplay_sessions.formats import export, importing
+from anyplay_sessions.formats.arrivals import Arrival, Imported
+from anyplay_sessions.store.library import Library
+from anyplay_sessions.wording import count
+
+FORMATS = export.FORMATS | {name: probe.format for name, probe in PROBES.items()}
+_KINDS = (*importing.KINDS, *(kind for probe in PROBES.values() for kind in probe.kinds))
+
+
+def import_path(library: Library, path: Path, model: str = "", tick: Callable[[], None] = lambda: None) -> Imported:
+    """`model` names the model whose results the files are."""
+    return importing.import_path(Arrival(library, model, partial(score_again, library), tick), path, _KINDS)
+
+
+def account(outcome: Imported) -> str:
+    known = len(outcome.sessions) - outcome.new_sessions
+    replies = f"{outcome.new_replies:,} {'reply' if outcome.new_replies == 1 else 'replies'}"
+    sentences = [
+        f"Imported {count(outcome.new_sessions, 'session')} and {replies}.",
+        f"The library already had {count(known, 'session')} of these." * bool(known),
+        f"Marked {count(outcome.missing_media, 'media file')} as missing." * bool(outcome.missing_media),
+        f"Left out {count(len(outcome.problems), 'record')}." * bool(outcome.problems),
+        f"Passed over {count(len(outcome.skipped), 'file')} of no known format." * bool(outcome.skipped),
+    ]
+    return " ".join(filter(None, sentences))

@@ -1,0 +1,1 @@
+"""Three published diagnostics. Each builds ordinary sessions, and sums their replies up in its own way."""

@@ -1,0 +1,189 @@
+"""COHERENCE's items and results: building, reading and writing them."""
+
+import json
+import random
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import fmean
+from typing import Literal
+from urllib.parse import unquote
+
+from markdown_it import MarkdownIt
+from msgspec import Struct
+
+from anyplay.probes.coherence_scores import partial_match, read_order
+from anyplay.probes.items import COHERENCE, Finder, Nameless, facts_of, labels_for, mishap, of_probe, place_file, said
+from anyplay_sessions.dialogue import Expectation, Sampling, digest
+from anyplay_sessions.errors import BadInput
+from anyplay_sessions.formats.arrivals import Answer, Arrival, Dialogue, Task, shaped
+from anyplay_sessions.formats.records import Entry, Fields
+from anyplay_sessions.formats.samples import Job
+from anyplay_sessions.formats.surroundings import take_named
+from anyplay_sessions.media import documents, intake
+from anyplay_sessions.media.saving import safe_name
+from anyplay_sessions.parts import Code, Media, Modality, Part, Parts, Text, as_written, images_in
+from anyplay_sessions.store.bundles import Source
+from anyplay_sessions.store.files import MediaFiles
+from anyplay_sessions.wording import encodable, shorten
+
+_GAP = "[IMAGE_PLACEHOLDER]"
+_PUBLISHED, _BRIEF = Sampling(temperature=0.6, max_tokens=12_000), Sampling(temperature=0, max_tokens=300)
+_HTML_IMAGE = re.compile(r"""(?i)<img\b[^>]*?\bsrc=["']([^"'>]+)["'][^>]*>""")
+
+
+class _Piece(Struct):
+    type: Literal["text", "image"]
+    content: str = ""
+    image_path: str = ""
+
+
+class _Item(Struct):
+    data_id: str | int
+    answer: list[int]
+    dataset_type: str = "unlabelled"
+    title: str | None = None
+    content: list[_Piece] = []
+    raw_output: str | None = None
+
+
+def read_markdown(files: MediaFiles, path: Path) -> tuple[str, Parts]:
+    """Its title, and its words and pictures in order. The pictures' own descriptions would give them away."""
+    checked = intake.check(path)
+    if checked.format not in ("md", "txt"):
+        raise BadInput(f"{checked.name} is no Markdown file. Give an article with its pictures as ![](picture.png).")
+    parts: list[Part] = []
+    title, is_heading = "", False
+    for block in MarkdownIt("commonmark", {"html": False}).parse(
+        _HTML_IMAGE.sub(r"![](<\1>)", documents.read_text(path))
+    ):
+        if is_heading and not (title or parts):
+            title = block.content
+        elif block.type in ("inline", "fence", "code_block"):
+            for token in block.children or [block]:
+                if token.type != "image":
+                    parts.append(Text("\n" if token.type.endswith("break") else token.content))
+                    continue
+                picture = take_named(files, Modality.IMAGE, unquote(str(token.attrs["src"])), (path.parent, ""))
+                if isinstance(picture, Media) and picture.missing:
+                    raise BadInput(f"The picture {picture.name} cannot be used. It must lie in the article's folder.")
+                parts.append(picture)
+            parts.append(Text("\n"))
+        is_heading = block.type == "heading_open"
+    return title or encodable(path.stem), tuple(parts)
+
+
+def own_item(title: str, article: Parts, domain: str = "own") -> Dialogue:
+    """The shuffle follows from the article, and never leaves all pictures in place."""
+    pictures = images_in(article)
+    if len({picture.file for picture in pictures} - {""}) < max(2, len(pictures)):
+        raise BadInput("COHERENCE needs an article with two or more pictures, all different.")
+    key = digest([picture.file for picture in pictures], [as_written(part) for part in article])
+    shuffler, order = random.Random(key), list(range(len(pictures)))
+    while order == sorted(order):
+        shuffler.shuffle(order)
+    content: list[Fields] = []
+    shuffled = enumerate(pictures[index] for index in order)
+    for part in article:
+        if part in pictures:
+            number, picture = next(shuffled)
+            content.append({"type": "image", "id": number, "image_path": picture.file})
+        elif content and content[-1]["type"] == "text":
+            content[-1]["content"] += as_written(part)
+        else:
+            content.append({"type": "text", "content": as_written(part)})
+    record: Fields = {"data_id": key, "url_id": key, "dataset_type": domain, "title": title, "content": content}
+    record |= {"num_placeholders": len(order), "answer": [order.index(gap) for gap in range(len(order))]}
+    return _dialogue(record, lambda modality, name: next(each for each in pictures if each.file == name), _BRIEF)
+
+
+def _dialogue(record: Fields, find: Finder, sampling: Sampling) -> Dialogue:
+    item, media = shaped(record, _Item), Nameless(find)
+    pictures = [media(Modality.IMAGE, piece.image_path) for piece in item.content if piece.type == "image"]
+    size = len(item.answer)
+    if sorted(item.answer) != list(range(size)) or not size or (item.content and len(pictures) != size):
+        raise BadInput("Its `answer` must name each of its images once, counting from 0. Correct it.")
+    lines = (_GAP if piece.type == "image" else piece.content.strip().replace(_GAP, "") for piece in item.content)
+    task = (
+        f"The pictures of this article were taken out and shuffled. Each {_GAP} is a gap where one stood. "
+        f"There are {size} gaps and {size} pictures.\n\nTitle: {item.title or ''}\n"
+    )
+    parts: list[Part] = [Text(task + "\n".join(filter(None, lines)) + "\n\nThe pictures:")]
+    for number, picture in enumerate(pictures):
+        parts += [Text(f"\nImage {number}: "), picture]
+    if not item.content:
+        parts.append(Media(Modality.IMAGE, "", "The article", 0, missing="A result file does not hold it."))
+    rules = (
+        "\n\nUse each picture once. Reason first if you need to. On the last line, give the numbers of the pictures "
+        f"in the order of the gaps: exactly {size} integers, between square brackets and separated by commas."
+    )
+    labels = labels_for(COHERENCE, domain=item.dataset_type, answer=item.answer, results_only=not item.content)
+    tasks = [Task((*parts, Text(rules)), Expectation({}), record if item.content else {}, "text", media.files)]
+    title = f"COHERENCE · {shorten(item.title or str(item.data_id), 60)}"
+    return Dialogue(
+        COHERENCE, _identity(item), title, [item.answer, bool(item.content)], tasks, labels, sampling=sampling
+    )
+
+
+def _identity(item: _Item) -> str:
+    return json.dumps([COHERENCE, item.dataset_type, str(item.data_id)])
+
+
+def is_record(fields: Fields) -> bool:
+    return fields.keys() >= {"data_id", "answer"} and bool(fields.keys() & {"content", "raw_output"})
+
+
+def is_result(path: Path, fields: Fields) -> bool:
+    return "raw_output" in fields
+
+
+def read(arrival: Arrival, path: Path, entries: Iterator[Entry]) -> None:
+    top = path.parent.parent if path.parent.name in ("jsonl", "benchmark_data") else path.parent
+
+    def find(modality: Modality, name: str) -> Media | Code:
+        return take_named(arrival.files, modality, name, (top, "images/"), (path.parent, ""))
+
+    for line, fields, _ in entries:
+        with arrival.at(path, line):
+            item = shaped(fields, _Item)
+            if not is_result(path, fields):
+                arrival.add(_dialogue(fields, find, _PUBLISHED))
+                continue
+            known = next(arrival.paths(_identity(item)), None)
+            turns = known or arrival.library.path(arrival.add(_dialogue(fields, find, _PUBLISHED)))
+            error = encodable(str(fields.get("api_error") or "")) or (
+                "The call failed." if item.raw_output is None else None
+            )
+            model, parts = arrival.model or encodable(path.parent.name), (Text(item.raw_output or ""),)
+            arrival.answer(turns[0], Answer(model, parts, Source(COHERENCE, json.dumps(fields)), error))
+
+
+def write(job: Job) -> None:
+    marks = defaultdict(list)
+    for sample in of_probe(job, COHERENCE):
+        turn, facts = sample.turns[0], facts_of(sample, COHERENCE)
+        record, domain, answer = sample.record(turn.prompt.id, COHERENCE), safe_name(facts["domain"]), facts["answer"]
+        pictures = [piece for piece in record.get("content", ()) if piece["type"] == "image"]
+        for piece in pictures:
+            piece["image_path"] = place_file(job, sample, turn, piece.get("image_path", ""), "images/")
+        if record:
+            job.target.append(f"jsonl/{domain}.jsonl", record)
+        for reply in (reply for reply in turn.standing().values() if not mishap(reply)):
+            order = read_order(said(reply))
+            given = {
+                "prompt": "".join(map(as_written, turn.prompt.parts)),
+                "images": [p["image_path"] for p in pictures],
+            }
+            row = {key: record.get(key) for key in ("dataset_type", "data_id", "url_id", "title", "answer")}
+            row |= {"prediction": order, "raw_input": given, "model_input": job.library.record(reply.id).given}
+            row |= {"raw_output": said(reply), "exact_correct": order == answer}
+            row |= {"partial_score": partial_match(order, answer), "partial_metric": "kendall_tau_0_1"}
+            name = f"results/{job.names[reply.run.id]}/{domain}_api_eval.jsonl"
+            job.target.append(name, sample.record(reply.id, COHERENCE) or row)
+            marks[name].append((order == answer, partial_match(order, answer)))
+        job.report.exported += 1
+    for name, own in marks.items():
+        exact, partial = zip(*own, strict=True)
+        summary = {"total": len(own), "exact_correct": sum(exact), "exact_accuracy": fmean(exact)}
+        job.target.write(f"{name}.summary.json", json.dumps(summary | {"partial_accuracy": fmean(partial)}, indent=2))

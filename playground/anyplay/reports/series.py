@@ -1,0 +1,57 @@
+"""One run's values of one score, kept small, and what is computed from them."""
+
+from array import array
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_RESAMPLES = 2000
+_RESAMPLED_UP_TO = 200  # sessions; with more, the normal approximation is as good
+Z_95 = 1.96
+Table = NDArray[np.float64]  # rows of turn, session, the turn's number and the value
+
+
+class Series:
+    def __init__(self) -> None:
+        self._cells = array("d")
+        self.marks: set[str] = set()
+
+    def add(self, turn: int, session: int, number: int, value: float) -> None:
+        self._cells.extend((turn, session, number, value))
+
+    @property
+    def table(self) -> Table:
+        return np.asarray(self._cells).reshape(-1, 4)
+
+
+def described(table: Table) -> dict[str, Any]:
+    mean = round(float(table[:, 3].mean()), 4) if len(table) else None
+    return {"mean": mean, "interval": _interval(table), "scored": len(table)}
+
+
+def by_turn(table: Table) -> dict[str, dict[str, Any]]:
+    return {str(int(number)): described(table[table[:, 2] == number]) for number in np.unique(table[:, 2])}
+
+
+def paired(first: Table, second: Table) -> tuple[Table, Table, Table]:
+    """Both on the turns that they share, and the first less the second."""
+    _, ours, theirs = np.intersect1d(first[:, 0], second[:, 0], return_indices=True)
+    difference = first[ours]
+    difference[:, 3] -= second[theirs, 3]
+    return first[ours], second[theirs], difference
+
+
+def _interval(table: Table) -> list[float] | None:
+    """95 %, from resampling whole sessions, as the turns of one are not independent."""
+    _, groups, sizes = np.unique(table[:, 1], return_inverse=True, return_counts=True)
+    if len(sizes) < 2:
+        return None
+    sums, mean = np.bincount(groups, table[:, 3]), table[:, 3].mean()
+    if len(sizes) > _RESAMPLED_UP_TO:
+        reach = Z_95 * np.sqrt(((sums - mean * sizes) ** 2).sum()) / sizes.sum()
+        ends = np.array([mean - reach, mean + reach])
+    else:
+        picks = np.random.default_rng(0).integers(len(sums), size=(_RESAMPLES, len(sums)))
+        ends = np.percentile(sums[picks].sum(axis=1) / sizes[picks].sum(axis=1), [2.5, 97.5])
+    return [round(float(end), 4) for end in ends]

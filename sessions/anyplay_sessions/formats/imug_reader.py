@@ -1,0 +1,277 @@
+"""Reads IMUG-Bench's samples with their side files, its models' results, and its judges' scores."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from anyplay_sessions.dialogue import DYNAMIC, IMPORTED, Expectation, ImageLink, Score, Turn, checked_grid
+from anyplay_sessions.errors import BadInput
+from anyplay_sessions.formats.arrivals import Answer, Arrival, Dialogue, Task, shaped, squeezed
+from anyplay_sessions.formats.records import Entry, Fields, read_records
+from anyplay_sessions.formats.surroundings import inside, take_named
+from anyplay_sessions.metrics import POINT, TOP_POINT
+from anyplay_sessions.parts import Modality, Part, Parts, Text, stored_names
+from anyplay_sessions.splitting import split_reply, tidy_prompt
+from anyplay_sessions.store import bundles
+from anyplay_sessions.store.bundles import Source
+from anyplay_sessions.wording import encodable
+
+FORMAT = "imug"
+
+
+class _Named(Struct, kw_only=True):
+    sample_id: str | int
+    domain: str
+    subdomain: str | None = None
+    category: str | None = None
+
+    @property
+    def names(self) -> tuple[str, str, str]:
+        return self.domain, self.subdomain or self.category or "Unknown", str(self.sample_id)
+
+    @property
+    def identity(self) -> str:
+        return json.dumps([FORMAT, *self.names])
+
+
+class _Output(Struct):
+    answer: str | None = None
+    evaluation_points: list[str] | None = None
+
+
+class _Task(Struct):
+    turn: int
+    modality: str = ""
+    input: list[Fields] = []
+    output: _Output | None = None
+    model_response: str | None = None
+
+
+class _Sample(_Named):
+    tasks: Annotated[list[_Task], Meta(min_length=1, max_length=10_000)]
+    system_prompt: str | None = None
+
+
+class _Reference(Struct):
+    ref_turn: int
+    ref_type: Literal["input", "output"]
+
+
+class _Link(Struct):
+    turn_idx: int
+    refs: list[_Reference]
+
+
+class _Links(_Named):
+    reference_links: list[_Link]
+
+
+class _Dynamic(_Named):
+    turn_idx: int
+    ref_turn_idxs: list[int]
+
+
+class _Grid(Struct):
+    turn: int
+    grid: list[list[str | int]]
+
+
+class _Point(Struct):
+    point_id: Annotated[int, Meta(ge=1, le=999)]
+    score: Annotated[float, Meta(ge=0, le=TOP_POINT)] | None
+
+
+class _Choice(Struct):
+    turn: int
+    score: Annotated[float, Meta(ge=0, le=1)]
+
+
+class _Verdict(_Named):
+    turn: int = 0
+    scores: list[_Point] = []
+    mcq_scores: list[_Choice] = []
+
+
+def is_sample(fields: Fields) -> bool:
+    return "tasks" in fields and "sample_id" in fields
+
+
+def is_result(path: Path, fields: Fields) -> bool:
+    tasks = fields.get("tasks")
+    return isinstance(tasks, list) and any(isinstance(task, dict) and "model_response" in task for task in tasks)
+
+
+def is_side_row(fields: Fields) -> bool:
+    return bool(fields.keys() & {"reference_links", "ref_turn_idxs", "determined_answer"}) or (
+        fields.keys() >= {"turn", "grid"}
+    )
+
+
+def is_verdict(fields: Fields) -> bool:
+    return "sample_id" in fields and bool(fields.keys() & {"scores", "mcq_scores"})
+
+
+class _SideFiles:
+    def __init__(self, arrival: Arrival, folder: Path) -> None:
+        self._arrival, self.folder = arrival, folder
+        self._rows: dict[str, list[str]] = defaultdict(list)  # as JSON, which takes a fifth of the memory
+        for name, kind in (("image_references.jsonl", _Links), ("dynamic_references.jsonl", _Dynamic)):
+            for path, entry in self._entries(name):
+                with arrival.at(path, entry.line):
+                    self._rows[shaped(_whole(entry), kind).identity].append(json.dumps(entry.fields))
+
+    def rows(self, sample: _Sample) -> list[Fields]:
+        return [json.loads(row) for row in self._rows.get(sample.identity, ())]
+
+    def grids(self, sample: _Sample) -> dict[int, str]:
+        grids = {}
+        for path, entry in self._entries(f"grid_gt/{'__'.join(sample.names)}.jsonl"):
+            with self._arrival.at(path, entry.line):
+                row = shaped(_whole(entry), _Grid)
+                grids[row.turn] = checked_grid("".join(str(cell) for cells in row.grid for cell in cells))
+        return grids
+
+    def _entries(self, name: str) -> Iterator[tuple[Path, Entry]]:
+        if path := inside(self.folder, name):
+            yield from ((path, entry) for entry in read_records(path))
+
+
+def _whole(entry: Entry) -> Fields:
+    if entry.problem:
+        raise BadInput(entry.problem)
+    return entry.fields
+
+
+def read_samples(arrival: Arrival, path: Path, entries: Iterator[Entry]) -> None:
+    sides = _SideFiles(arrival, path.parent)
+    for line, fields, _ in entries:
+        with arrival.at(path, line):
+            sample, answered = shaped(fields, _Sample), is_result(path, fields)
+            if len({task.turn for task in sample.tasks}) < len(sample.tasks):
+                raise BadInput("Two of its tasks have the same `turn`. Number them from 1.")
+            turns = _home(arrival, sample, sample.identity if answered else "-")
+            if turns is None:
+                key = arrival.add(_dialogue(arrival, sample, fields, sides), provisional=answered)
+                turns = arrival.library.path(key)[: len(sample.tasks)] if answered else []
+            else:
+                arrival.outcome.sessions[turns[0].prompt.session_id] = None
+            if answered:
+                _add_replies(arrival, path, sample, fields, turns)
+
+
+def _dialogue(arrival: Arrival, sample: _Sample, fields: Fields, sides: _SideFiles) -> Dialogue:
+    rows, grids = sides.rows(sample), sides.grids(sample)
+    references = [shaped(row, _Links) for row in rows if "reference_links" in row]
+    links = {link.turn_idx: link.refs for row in references for link in row.reference_links}
+    dynamic = {row.turn_idx: row.ref_turn_idxs for row in (shaped(r, _Dynamic) for r in rows if "ref_turn_idxs" in r)}
+    places: dict[int, str] = {}
+    tasks = []
+    for task, written in zip(sample.tasks, fields["tasks"], strict=True):
+        mode, output, earlier = task.modality.strip().lower(), task.output or _Output(), dict(places)
+        places[task.turn] = str(len(places))
+        if mode not in (Modality.TEXT, Modality.IMAGE):
+            raise BadInput(f"The `modality` of turn {task.turn} is “{task.modality}”. It must be text or image.")
+        if not (parts := _parts(arrival, task, sides.folder)):
+            raise BadInput(f"Turn {task.turn} has no text and no image under `input`. Add them.")
+        named = [ref.ref_turn in (places if ref.ref_type == "input" else earlier) for ref in links.get(task.turn, ())]
+        if not all(named) or not earlier.keys() >= set(dynamic.get(task.turn, ())):
+            raise BadInput(f"A side file links turn {task.turn} to a turn that is not ahead of it. Correct its row.")
+        expectation = Expectation(
+            {Modality.IMAGE: 1} if mode == Modality.IMAGE else {},
+            answer=output.answer or "",
+            dynamic_from=tuple(places[turn] for turn in dynamic.get(task.turn, ())),
+            points=tuple(output.evaluation_points or ()),
+            links=tuple(ImageLink(places[ref.ref_turn], ref.ref_type) for ref in links.get(task.turn, ())),
+            grid=grids.get(task.turn, ""),
+        )
+        record = {key: value for key, value in written.items() if key != "model_response"}
+        tasks.append(Task(parts, expectation, record, mode, {name: name for name in stored_names(parts)}))
+    domain, subdomain, number = sample.names
+    return Dialogue(
+        FORMAT,
+        sample.identity,
+        f"{domain} · {subdomain} · {number}",
+        [task.input for task in sample.tasks],
+        tasks,
+        {"imug_domain": domain, "imug_subdomain": subdomain},
+        sample.system_prompt or "",
+        {"sample": fields | {"tasks": None}, "side_rows": rows},
+    )
+
+
+def _parts(arrival: Arrival, task: _Task, folder: Path) -> Parts:
+    parts: list[Part] = []
+    for key, value in (pair for item in task.input for pair in item.items() if pair[0] in ("text", "image")):
+        if not isinstance(value, str | None):
+            raise BadInput(f"An input of turn {task.turn} has a `{key}` that is not text. Put it in quotes.")
+        if value and key == "text":
+            parts.append(Text(f"\n{value}" if parts and isinstance(parts[-1], Text) else value))
+        elif value:
+            parts.append(take_named(arrival.files, Modality.IMAGE, value, (folder, "images/"), (folder, "")))
+    return tuple(parts)
+
+
+def _home(arrival: Arrival, sample: _Sample, identity: str) -> list[Turn] | None:
+    """The turn for each task, if the library has the sample."""
+    for path in arrival.paths(identity, str(sample.sample_id)):
+        rest, numbered = iter(path), _numbered(arrival, path)
+        found = []
+        for task in sample.tasks:
+            texts = [Text(text) for item in task.input if isinstance(text := item.get("text"), str)]
+            asked = (squeezed(tuple(texts)), squeezed(tidy_prompt(texts)))
+            same = (turn for turn in rest if squeezed(turn.prompt.parts) in asked)
+            found.append(next(same, None) if task.input else numbered.get(task.turn))
+        if all(found):
+            return [turn for turn in found if turn]
+    return None
+
+
+def _numbered(arrival: Arrival, path: Sequence[Turn]) -> dict[int, Turn]:
+    sources = bundles.sources(arrival.library, path[0].prompt.session_id) if path else {}
+    written: list[Fields] = [json.loads(s.record) if (s := sources.get(turn.prompt.id)) else {} for turn in path]
+    pairs = enumerate(zip(written, path, strict=True), 1)
+    return {int(float(record.get("turn", number))): turn for number, (record, turn) in pairs}
+
+
+def _add_replies(arrival: Arrival, path: Path, sample: _Sample, fields: Fields, turns: Sequence[Turn]) -> None:
+    laid_out = path.parent.name.startswith("question_") and len(path.parents) > 4
+    model = arrival.model or encodable(path.parents[3].name if laid_out else path.stem)
+    extras = {key: value for key, value in fields.items() if key not in _Sample.__struct_fields__}
+    saw: list[str] = []
+    for task, written, turn in zip(sample.tasks, fields["tasks"], turns, strict=True):
+        if (response := task.model_response) is None:
+            continue
+        parts: Parts = ()
+        failed = response.startswith("ERROR:")
+        if not failed and (task.modality.strip().lower() or turn.prompt.mode) == Modality.IMAGE:
+            usual = f"turn_{task.turn}_output.png"
+            name = usual if inside(path.parent, usual) else response
+            parts = (take_named(arrival.files, Modality.IMAGE, name, (path.parent, "")),)
+        elif not failed:
+            parts = tuple(split_reply(response))
+        source = Source(FORMAT, json.dumps({"task": written, "result": extras}))
+        saw.append(arrival.answer(turn, Answer(model, parts, source, response if failed else None), saw[:]))
+
+
+def read_verdicts(arrival: Arrival, path: Path, entries: Iterator[Entry]) -> None:
+    """Static multiple choice is scored again here, so only the verdicts that took a judge are kept."""
+    model = arrival.model or path.stem.removesuffix("_img_score").removesuffix("_mcq_score")
+    for line, fields, _ in entries:
+        with arrival.at(path, line):
+            row = shaped(fields, _Verdict)
+            turns = _numbered(arrival, next(arrival.paths(row.identity, str(row.sample_id)), []))
+            values = [(row.turn, f"{POINT}{p.point_id}", p.score and p.score / TOP_POINT) for p in row.scores]
+            for number, metric, value in values + [(each.turn, "mcq", each.score) for each in row.mcq_scores]:
+                turn = turns.get(number)
+                replies = (
+                    [r for r in turn.replies if (r.run.model, r.run.revision) == (model, IMPORTED)] if turn else []
+                )
+                if not (turn and replies):
+                    raise BadInput(f"{model} has no imported reply to its turn {number}. Import the results first.")
+                if metric != "mcq" or DYNAMIC in turn.expectation.answer:
+                    score = Score(metric, value, "", turn.expectation_version, "The judge gave none." * (value is None))
+                    arrival.verdicts(turn, replies[-1].id, [score])

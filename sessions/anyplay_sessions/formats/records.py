@@ -1,0 +1,112 @@
+"""Reads JSON records one at a time: one a line, indented one after another, or in an array."""
+
+import json
+import re
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, TextIO
+
+from anyplay_sessions.errors import BadInput
+from anyplay_sessions.media import text_files
+from anyplay_sessions.wording import file_size
+
+MAX_RECORD_CHARACTERS = 200_000_000
+_CHUNK = 1 << 18
+_BETWEEN = re.compile(r"[\s,\[\]\ufeff\x1a]*")
+_FIRST_KEY = re.compile(r'\{\s*("[^"\n]*")')
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_DECODER = json.JSONDecoder()
+
+Fields = dict[str, Any]
+
+
+class Entry(NamedTuple):
+    line: int
+    fields: Fields
+    problem: str = ""
+
+
+def read_records(path: Path) -> Generator[Entry]:
+    """A broken record is given with its problem, and reading goes on at the next one."""
+    try:
+        with path.open("rb") as raw:
+            head = raw.read(65536)
+        # One stray byte does not make a UTF-8 file a Windows one.
+        mostly_utf8 = not head.decode(errors="ignore").isascii() and text_files.encoding_of(head) == "cp1252"
+        if not (encoding := "utf-8" if mostly_utf8 else text_files.encoding_of(head)):
+            raise BadInput("It is not a text file. Give a JSON or JSON Lines file, or a folder of them.")
+        with path.open(encoding=encoding, errors="surrogateescape") as file:
+            yield from _Scanner(file).entries()
+    except (OSError, UnicodeError) as error:
+        raise BadInput(f"It cannot be read ({error}). Check the file and its permissions.") from error
+
+
+class _Scanner:
+    def __init__(self, file: TextIO) -> None:
+        self._file = file
+        self._text, self._at, self._line = "", 0, 1  # the text always holds whole lines
+        self._indent = ""
+
+    def entries(self) -> Iterator[Entry]:
+        while True:
+            between = _BETWEEN.match(self._text, self._at)
+            self._go(between.end() if between else self._at)
+            if self._at < len(self._text):
+                yield self._entry()
+            elif not self._more():
+                return
+
+    def _entry(self) -> Entry:
+        line = self._line
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self._text, self._at)
+                break
+            except json.JSONDecodeError as error:
+                # No string holds a line break, so only an error at the very end can mean that there is more.
+                if error.pos < len(self._text.rstrip()) or not self._more():
+                    where = line + self._text.count("\n", self._at, error.pos)
+                    return self._skip(line, f"{error.msg}{f', at line {where}' * (where != line)}")
+            except (RecursionError, ValueError):
+                return self._skip(line, "it is nested too deeply or holds an endless number")
+        if not isinstance(value, dict):
+            return self._skip(line, "it is no object in braces")
+        undecoded = _UNDECODED.search(self._text, self._at, end)
+        self._note_indent()
+        self._go(end)
+        return (
+            Entry(line, {}, "It holds bytes that are not UTF-8. Save it as UTF-8.") if undecoded else Entry(line, value)
+        )
+
+    def _note_indent(self) -> bool:
+        """Returns whether the record opens its line."""
+        before = self._text[max(0, self._at - 80) : self._at].rpartition("\n")[2]
+        if opens := not before.strip():
+            self._indent = before if self._text[self._at] == "{" else self._indent
+        return opens
+
+    def _skip(self, line: int, cause: str) -> Entry:
+        opens, key = self._note_indent(), _FIRST_KEY.match(self._text, self._at)
+        in_array = rf"|,(?=\s*\{{\s*{re.escape(key[1])})" if key and not opens else ""
+        indent = re.escape(self._indent) if self._text[self._at] == "{" else r"[ \t]*"
+        following = re.compile(rf"\n(?={indent}\{{){in_array}")
+        while not (found := following.search(self._text, self._at)):
+            self._go(max(self._at, len(self._text) - 1))
+            if not self._more():
+                break
+        self._go(found.end() if found else len(self._text))
+        return Entry(line, {}, f"It is not valid JSON ({cause}). Correct or remove it.")
+
+    def _go(self, to: int) -> None:
+        self._line += self._text.count("\n", self._at, to)
+        self._at = to
+
+    def _more(self) -> bool:
+        start = max(0, self._at - 80)
+        held = self._text[start:]
+        fresh = self._file.read(max(_CHUNK, len(held))) + self._file.readline(MAX_RECORD_CHARACTERS)
+        if len(held) + len(fresh) > MAX_RECORD_CHARACTERS:
+            limit = file_size(MAX_RECORD_CHARACTERS)
+            raise BadInput(f"Line {self._line} is over the limit of {limit} for a record. Write one record a line.")
+        self._text, self._at = held + fresh, self._at - start
+        return bool(fresh)

@@ -1,0 +1,50 @@
+"""The folder that an export is written into."""
+
+import json
+import shutil
+from itertools import count
+from pathlib import Path, PurePosixPath
+from typing import TextIO
+
+
+class Target:
+    """With no folder it writes nothing, which serves to find out what an export would lack."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder
+        self._open: dict[str, TextIO] = {}
+        self._placed: dict[str, int] = {}  # in lower case, as some file systems see names
+
+    def make_folder(self, name: str) -> None:
+        if self._folder:
+            (self._folder / name).mkdir(parents=True, exist_ok=True)
+
+    def write(self, name: str, text: str, *, more: bool = False) -> None:
+        """With `more`, the file stays open and the next text goes after this one."""
+        if not self._folder:
+            return
+        if name not in self._open:
+            self.make_folder(str(PurePosixPath(name).parent))
+            # The escape of a lone surrogate is the same in JSON.
+            self._open[name] = (self._folder / name).open("x", encoding="utf-8", errors="backslashreplace", newline="")
+        self._open[name].write(text)
+        if not more:
+            self._open.pop(name).close()
+
+    def append(self, name: str, record: object) -> None:
+        self.write(name, json.dumps(record, ensure_ascii=False) + "\n", more=True)
+
+    def place(self, name: str, source: Path | None) -> str:
+        """Copies a file under that name, or a numbered one if another file has it. None only holds the name."""
+        path, mark = PurePosixPath(name.replace("\\", "/")), hash(source)
+        names = (str(path.with_stem(f"{path.stem}-{number}")) if number > 1 else str(path) for number in count(1))
+        free = next(each for each in names if self._placed.get(each.lower(), mark) == mark)
+        if self._folder and source and not (self._folder / free).exists():
+            self.make_folder(str(path.parent))
+            shutil.copyfile(source, self._folder / free)
+        self._placed[free.lower()] = mark
+        return free
+
+    def close(self) -> None:
+        while self._open:
+            self._open.popitem()[1].close()

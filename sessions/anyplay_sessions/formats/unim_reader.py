@@ -1,0 +1,229 @@
+"""Reads UniM's records, as a benchmark or as a model's responses with any scores in them."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from msgspec import Struct
+
+from anyplay_sessions.dialogue import Expectation, Origin, Score, Turn
+from anyplay_sessions.errors import BadInput
+from anyplay_sessions.formats.arrivals import Answer, Arrival, Dialogue, Task, shaped, squeezed
+from anyplay_sessions.formats.records import Entry, Fields
+from anyplay_sessions.formats.surroundings import take_named
+from anyplay_sessions.parts import Code, Media, Modality, Part, Parts, Text, modality_of
+from anyplay_sessions.splitting import split_code
+from anyplay_sessions.store import bundles
+from anyplay_sessions.store.bundles import Source
+from anyplay_sessions.wording import encodable, shorten
+
+FORMAT = "unim"
+TAG_NAME = re.compile(r"(image|audio|video|document|code|threeD)(\d*)")
+_TAG = re.compile(r"<((?:image|audio|video|document|code|threeD)\d*)>")
+_RESULT_NAME = re.compile(r"(?i)respons|result|predict")
+
+
+class _Message(Struct):
+    content: str
+    modal: dict[str, Any] | None = None
+    written_by: Any = None  # Anyplay's exports name the model whose reply became the reference
+
+
+class _Record(Struct):
+    id: str | int
+    domain: str = ""
+    subdomain: str = ""
+    input: _Message | None = None
+    output: _Message | None = None
+    content: str | None = None  # of a coherence result, which has captions for media
+    modal: dict[str, str] = {}
+
+    @property
+    def identity(self) -> str:
+        return json.dumps([FORMAT, str(self.id)])
+
+
+def is_record(fields: Fields) -> bool:
+    messages = [fields.get("input"), fields.get("output"), fields if "modal" in fields else None]
+    return "id" in fields and any(isinstance(message, dict) and "content" in message for message in messages)
+
+
+def is_result(path: Path, fields: Fields) -> bool:
+    """The two have one shape, so the file's name must tell where no score does."""
+    scored = fields.keys() & {"scores", "score", "eval_score"} or "score" in _table(fields.get("output"))
+    named = path.parent.name == "responses" or _RESULT_NAME.search(path.stem)
+    return bool(scored or named) or "input" not in fields
+
+
+def _table(value: object) -> Fields:
+    return value if isinstance(value, dict) else {}
+
+
+def _dialogue_key(fields: Fields) -> str:
+    """Anyplay's own exports say which dialogue a record is a turn of."""
+    is_turn = isinstance(fields.get("turn"), int) and isinstance(fields.get("session"), str)
+    return encodable(fields["session"]) if is_turn else ""
+
+
+def read(arrival: Arrival, path: Path, entries: Iterator[Entry]) -> None:
+    answers: bool | None = True if arrival.model else None
+    held: list[tuple[Entry, _Record]] = []
+
+    def add_held() -> None:
+        if held:
+            with arrival.at(path, held[0][0].line):
+                if home := _home(arrival, held[0][0].fields, held[0][1], own_only=True):
+                    arrival.outcome.sessions[home.prompt.session_id] = None
+                else:
+                    arrival.add(_dialogue(arrival, path, [(entry.fields, record) for entry, record in held]))
+            held.clear()
+
+    for entry in entries:
+        with arrival.at(path, entry.line):
+            fields, record = entry.fields, shaped(entry.fields, _Record)
+            answers = is_result(path, fields) if answers is None else answers
+            if answers:
+                _add_response(arrival, path, fields, record)
+                continue
+            _require_question(record)
+            last, key = held[-1][0].fields if held else {}, _dialogue_key(fields)
+            if not key or key != _dialogue_key(last) or fields["turn"] <= last["turn"]:
+                add_held()
+            held.append((entry, record))
+    add_held()
+
+
+def _require_question(record: _Record) -> None:
+    if not (record.input and (record.input.content.strip() or record.input.modal)):
+        raise BadInput("It has no `input`, and its benchmark is not in the library. Add that, or import it first.")
+
+
+class _Media:
+    """The parts behind a record's tags."""
+
+    def __init__(self, arrival: Arrival, path: Path, record: _Record) -> None:
+        folder = path.parent.parent if path.parent.name == "responses" else path.parent
+        fields = dict.fromkeys([record.domain, record.domain.replace("general_domain", "general_area")])
+        places = [(path.parent, ""), (folder, "")]
+        places += [(folder, f"{top}{field}/{record.subdomain}/") for top in ("", "data/") for field in fields]
+        self.files: dict[str, str] = {}
+        self._parts: dict[str, Part] = {}
+        for message in filter(None, (record.input, record.output)):
+            for tag, value in (message.modal or {}).items():
+                if not TAG_NAME.fullmatch(tag) or not isinstance(value, str):
+                    continue
+                if _modality(tag) is Modality.CODE:
+                    self._parts[tag] = _code(value)
+                    continue
+                self._parts[tag] = part = take_named(arrival.files, _modality(tag), value, *places)
+                self.files |= {value: part.file} if part.file else {}
+
+    def parts(self, content: str, uncited: Sequence[str] = ()) -> Parts:
+        """Each tag is a part, also a repeated one or one with no entry, as UniM's structure scores count it."""
+        pieces = _TAG.split(content)
+        parts = [self._part(piece) if index % 2 else Text(piece) for index, piece in enumerate(pieces) if piece]
+        return (*parts, *(self._parts[tag] for tag in uncited if tag in self._parts and tag not in pieces[1::2]))
+
+    def _part(self, tag: str) -> Part:
+        return self._parts.get(tag) or Media(_modality(tag), "", tag, 0, missing="The record has no entry for it.")
+
+
+def _modality(tag: str) -> Modality:
+    return Modality(re.sub(r"\d", "", tag).replace("threeD", Modality.THREE_D))
+
+
+def _code(value: str) -> Code:
+    match split_code(value.strip()):
+        case [Code(text, language)]:
+            return Code(text, language)
+        case _:
+            return Code(value.strip("\n"))
+
+
+def _dialogue(arrival: Arrival, path: Path, records: Sequence[tuple[Fields, _Record]]) -> Dialogue:
+    tasks = []
+    for fields, record in records:
+        assert record.input
+        media, output = _Media(arrival, path, record), record.output or _Message("")
+        reference = media.parts(output.content)
+        origin = Origin(output.written_by) if isinstance(output.written_by, str) else None
+        expectation = Expectation(reference=reference, reference_from=origin)
+        if not output.modal and not squeezed(reference):  # bare tags only say what is wanted
+            expectation = Expectation(dict(Counter(modality_of(p) for p in reference if isinstance(p, Media))) or None)
+        asked = media.parts(record.input.content, list(record.input.modal or ()))
+        tasks.append(Task(asked, expectation, fields, files=media.files))
+    fields, first = records[0]
+    labels: dict[str, Any] = {"unim_field": first.domain, "unim_domain": first.subdomain}
+    if (level := str(fields.get("difficulty_level"))) in ("1", "2", "3"):
+        labels["difficulty_level"] = int(level)
+    if isinstance(skills := fields.get("capabilities"), list):
+        labels["capabilities"] = [encodable(str(skill)) for skill in skills]
+    system_prompt = fields.get("system_prompt")
+    return Dialogue(
+        FORMAT,
+        json.dumps([FORMAT, "dialogue", key]) if (key := _dialogue_key(fields)) else first.identity,
+        f"{first.subdomain} · {first.id} · {shorten(first.input.content if first.input else '', 60)}".strip(" ·"),
+        [first.domain, first.subdomain, *(each["input"] for each, _ in records)],
+        tasks,
+        labels,
+        encodable(system_prompt) if isinstance(system_prompt, str) else "",
+    )
+
+
+def _home(arrival: Arrival, fields: Fields, record: _Record, *, own_only: bool = False) -> Turn | None:
+    """The turn that the record belongs to: an imported one with its id, or one that this library exported."""
+    key = _dialogue_key(fields)
+    asked = squeezed((Text(_TAG.sub("", record.input.content)),)) if record.input else None
+    found = []
+    for identity in () if own_only else (record.identity, json.dumps([FORMAT, "dialogue", key])):
+        for path in arrival.paths(identity):
+            sources = bundles.sources(arrival.library, path[0].prompt.session_id)
+            for turn in (turn for turn in path if turn.prompt.id in sources):
+                known = shaped(json.loads(sources[turn.prompt.id].record), _Record)
+                same = str(known.id) == str(record.id) and record.subdomain in ("", known.subdomain)
+                found += [turn] * (same and asked in (None, squeezed(turn.prompt.parts)))
+    if len(found) > 1 and asked is None:
+        raise BadInput(f"Several records have the id {record.id}. Give the response its `subdomain` and `input`.")
+    for path in arrival.paths(own_id=key) if key else ():
+        found += [turn for turn in path[fields["turn"] - 1 : fields["turn"]] if squeezed(turn.prompt.parts) == asked]
+    return found[0] if found else None
+
+
+def _add_response(arrival: Arrival, path: Path, fields: Fields, record: _Record) -> None:
+    content = record.output.content if record.output else record.content
+    if content is None:
+        raise BadInput("It has no `output`. Add the model's response.")
+    for tag, caption in record.modal.items():
+        content = content.replace(f"<{tag}:{caption}>", f"<{tag}>")
+    if not (turn := _home(arrival, fields, record)):
+        _require_question(record)
+        # The response must not pass for the reference.
+        question = {key: value for key, value in fields.items() if key not in ("scores", "score", "eval_score")}
+        question["output"] = {"modal": {}, "content": ""}
+        key = arrival.add(_dialogue(arrival, path, [(question, shaped(question, _Record))]), provisional=True)
+        turn = arrival.library.path(key)[0]
+    media, model = _Media(arrival, path, record), arrival.model or encodable(path.stem)
+    earlier = arrival.library.path(turn.prompt.session_id, turn.prompt.id)[:-1]
+    saw = [reply.id for each in earlier for reply in each.standing().values() if reply.run.model == model]
+    source = Source(FORMAT, json.dumps(fields), files=media.files)
+    arrival.answer(turn, Answer(model, media.parts(content), source, scores=_scores(fields, turn)), saw)
+
+
+def _scores(fields: Fields, turn: Turn) -> list[Score]:
+    def number(value: object, low: float, high: float) -> float | None:
+        return (value - low) / (high - low) if isinstance(value, int | float) and low <= value <= high else None
+
+    correctness, levels = _table(fields.get("output")).get("score"), _table(fields.get("score"))
+    older_scale = isinstance(correctness, float) and correctness <= 1
+    items = [share for value in _table(fields.get("scores")).values() if (share := number(value, 0, 100)) is not None]
+    scores = [
+        Score("sc", number(correctness, *((0, 1) if older_scale else (1, 5))), "", turn.expectation_version),
+        Score("gq", round(fmean(items), 4) if items else None, "", marks=("media only",)),
+        Score("hc", number(levels.get("coherence"), 1, 5), ""),
+        Score("sh", number(levels.get("style_consistency"), 1, 5), ""),
+    ]
+    return [score for score in scores if score.value is not None]

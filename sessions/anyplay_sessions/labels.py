@@ -1,0 +1,66 @@
+"""What a candidate can be labelled with. The names of classes, domains and capabilities are the benchmarks' own."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from anyplay_sessions.errors import BadInput
+from anyplay_sessions.parts import Value
+
+IMUG_CLASSES = {
+    "Static Spatial": "Color_Reasoning Apparel Interior_Design Geometric_Coloring Mechanisms Object_Inference "
+    "Counterintuitive_Reasoning",
+    "Temporal Causal": "Botany Chemistry Physics Damage_Repair Weather",
+    "Hybrid": "Stack_Simulation DIY Cooking Mirror_Reasoning Storage Paper_Crafting Everyday_Tasks",
+}
+CLASS_OF = {domain: name for name, domains in IMUG_CLASSES.items() for domain in domains.split()}
+UNIM_FIELDS = {
+    "natural_science": "math physics chemistry biology computer_science programming engineering medicine "
+    "earth_science environmental_science",
+    "social_science": "finance law linguistics psychology education history art sociology politics philosophy",
+    "general_domain": "sports news culture entertainment food architecture tourism fashion health pets",
+}
+FIELD_OF = {domain: name for name, domains in UNIM_FIELDS.items() for domain in domains.split()}
+CAPABILITIES = (
+    "perceptual understanding",
+    "spatial understanding",
+    "temporal understanding",
+    "semantic generation",
+    "content editing",
+    "creative expression",
+    "reasoning",
+    "emotional analysis",
+    "structural analysis",
+    "planning",
+)
+
+
+class Labels(Value, frozen=True):
+    status: Literal["draft", "accepted", "rejected"] = "draft"
+    imug_class: str = ""  # only for a domain that is not IMUG's own
+    imug_domain: str = ""
+    imug_subdomain: str = ""
+    unim_field: str = ""
+    unim_domain: str = ""
+    difficulty_level: Annotated[int, msgspec.Meta(ge=0, le=3)] = 0
+    capabilities: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    notes: str = ""
+
+
+def read_labels(stored: dict[str, Any]) -> Labels:
+    try:
+        return msgspec.convert(stored, Labels)
+    except msgspec.ValidationError as error:
+        raise BadInput(f"A label is wrong: {str(error).replace('`$.', '`')}. Correct it.") from error
+
+
+def with_labels(stored: dict[str, Any], labels: Labels) -> dict[str, Any]:
+    """Keys that are no labels, such as a probe's, stay."""
+    tags = tuple(dict.fromkeys(filter(None, (" ".join(tag.lower().split()) for tag in labels.tags))))
+    others = {key: value for key, value in stored.items() if key not in Labels.__struct_fields__}
+    return others | dict(msgspec.json.decode(msgspec.json.encode(msgspec.structs.replace(labels, tags=tags))))
+
+
+def imug_class(stored: dict[str, Any]) -> str:
+    return CLASS_OF.get(stored.get("imug_domain", "")) or str(stored.get("imug_class") or "Unassigned")
