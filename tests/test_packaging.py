@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -52,3 +53,16 @@ def test_an_install_outside_the_checkout_plays_a_turn(tmp_path, source):
     )
     session = run_json("chat", *model, "What is the capital of France?", program=venv / "bin/anyplay", cwd=tmp_path)
     assert "Paris" in session["turns"][0]["replies"][0]["parts"][0]["text"]
+
+
+def test_the_desktop_entry_quotes_its_folder_and_can_be_removed(tmp_path):
+    packaging = shutil.copytree(ROOT / "packaging", tmp_path / "my $HOME 100%/packaging")
+    with (packaging / "setup.sh").open("a") as setup:
+        setup.write("set_up() { :; }\n")  # spares a second environment
+    data = os.environ | {"XDG_DATA_HOME": str(tmp_path / "data")}
+    call(packaging / "desktop.sh", env=data)
+    entry = (tmp_path / "data/applications/anyplay.desktop").read_text()
+    assert f'Exec="{tmp_path}/my \\\\$HOME 100%%/packaging/run.sh"\nIcon=anyplay\n' in entry
+    assert (tmp_path / "data/icons/hicolor/scalable/apps/anyplay.svg").is_file()
+    call(packaging / "desktop.sh", "--remove", env=data)
+    assert not list((tmp_path / "data").rglob("anyplay.*"))

@@ -112,11 +112,13 @@ async def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--without", choices=SWITCHES)
     parser.add_argument("--only", type=lambda text: [int(number) for number in text.split(",")])
+    parser.add_argument("--float32", action="store_true", help="run the planner without quantising it")
     options = parser.parse_args()
     model = f"unima-without-{options.without}" if options.without else "unima"
     table = {"model": "unima"} | ({options.without: False} if options.without else {})
+    models = {model: table} | ({"smollm": {"dtype": "float32"}} if options.float32 else {})
     with closing(Library(options.folder)) as library:
-        engine = Engine(library, Config(models={model: table}, judge="none"), lambda question: asyncio.sleep(0, False))
+        engine = Engine(library, Config(models=models, judge="none"), lambda question: asyncio.sleep(0, False))
         try:
             await run(engine, model, options.only or range(1, len(REQUESTS) + 1))
         finally:

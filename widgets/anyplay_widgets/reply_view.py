@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QBoxLayout, QProgressBar, QSizePolicy, QWidget
 from anyplay_sessions.blindness import names_itself
 from anyplay_sessions.dialogue import AUTO, Reply, Status, Timings, Turn
 from anyplay_sessions.parts import Code, Damaged, Media, Part, Parts
-from anyplay_widgets.controls import STRETCH, ElidedLabel, Label, Problem, column, row, tool_button
+from anyplay_widgets.controls import STRETCH, ElidedLabel, Label, Problem, column, frame, row, tool_button
 from anyplay_widgets.part_actions import parts_data
 from anyplay_widgets.parts_view import PartsView
 from anyplay_widgets.score_card import ScoreCard
@@ -90,13 +90,11 @@ class ReplyView(QWidget):
         self._layout = row(spacing=10, margins=(12, 0))
         body = (self.trace, self.parts, self.activity, self._bar, self.problem, self.notices)
         self._layout.addLayout(column(column(header, self._facts, spacing=0), *body, STRETCH), 1)
-        self._layout.addLayout(column(self.scores, STRETCH, spacing=0))
+        self.side = frame("", column(self.scores, STRETCH, spacing=0))
+        self.side.setParent(self)
+        self.side.setHidden(hidden)
         self.setLayout(self._layout)
-        policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)  # columns are equally wide
-        policy.setHeightForWidth(True)
-        self.setSizePolicy(policy)
-        for widget in (inspect, self.scores):
-            widget.setHidden(hidden)
+        inspect.setHidden(hidden)
         self.show_turn(turn, reply)
 
     def show_turn(self, turn: Turn, reply: Reply) -> None:
@@ -128,10 +126,17 @@ class ReplyView(QWidget):
         ]
         self._facts.say(" · ".join(filter(None, facts)))
 
-    def arrange_for(self, width: int) -> None:
-        beside, directions = width >= _SCORES_BESIDE_FROM, QBoxLayout.Direction
+    def arrange_for(self, width: int, *, alone: bool) -> None:
+        """In a column, the turn places `side`, so that all score cards start level."""
+        beside, directions = alone and width >= _SCORES_BESIDE_FROM, QBoxLayout.Direction
         self._layout.setDirection(directions.LeftToRight if beside else directions.TopToBottom)
         self.scores.set_beside(beside)
+        self.side.setContentsMargins(*(0, 0, 0, 0) if alone else (12, 0, 12, 0))
+        policies = QSizePolicy.Policy
+        for widget in (self, self.side):  # whatever they hold, columns are equally wide
+            widget.setSizePolicy(policies.Preferred if alone else policies.Ignored, policies.Preferred)
+        if alone and self._layout.indexOf(self.side) < 0:
+            self._layout.addWidget(self.side)
 
     def _shown(self) -> Reply:
         return _masked(self.reply) if self._hidden else self.reply

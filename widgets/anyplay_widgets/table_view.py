@@ -17,16 +17,18 @@ def table_view(title: str, headings: Sequence[str], rows: Sequence[Sequence[str]
     table.setHorizontalHeaderLabels(headings)
     table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
     table.horizontalHeader().setMaximumSectionSize(_WIDEST_COLUMN)
-    table.horizontalHeader().setStretchLastSection(True)
     table.verticalHeader().hide()
     table.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
     table.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
     table.setTabKeyNavigation(False)
     table.setWordWrap(False)
+    table.setObjectName("figures")
     for line, cells in enumerate(rows):
         for place, text in enumerate(cells):
             table.setItem(line, place, QTableWidgetItem(text))
     table.resizeColumnsToContents()
+    for place in range(len(headings)):
+        table.setColumnWidth(place, table.columnWidth(place) + 14)
     lines = min(len(rows), _ROWS_IN_SIGHT) * table.verticalHeader().defaultSectionSize()
     table.setFixedHeight(table.horizontalHeader().sizeHint().height() + lines + 16)
     notes = [Label(note, "muted", scale=0.9, wrap=True)] if note else []

@@ -86,6 +86,7 @@ QListWidget {{ border: 1px solid {line}; border-radius: 6px; padding: 2px; }}
 QListWidget::item {{ padding: 4px; }}
 QListWidget::item:selected {{ background: {raised}; color: {text}; }}
 QTableView {{ gridline-color: {line}; border: 1px solid {line}; }}
+QTableView#figures {{ border: none; }}
 QTableView:focus {{ border-color: {accent}; }}
 QHeaderView::section, QTableCornerButton::section {{ background: {raised}; border: none; padding: 3px 6px; }}
 QToolTip {{ background: {raised}; color: {text}; border: 1px solid {line}; padding: 3px; }}

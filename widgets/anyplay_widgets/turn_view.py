@@ -81,7 +81,7 @@ class TurnView(QWidget):
         self.prompt = PartsView(stage, turn.prompt.parts)
         inside = column(header, self.prompt, spacing=2)
         inside.setContentsMargins(12, 6, 8, 11)
-        self._lines = column(spacing=14)
+        self._lines = column(spacing=10)
         self._absent = ElidedLabel(tone="muted", scale=0.9)
         play = link_button("Play up to here", lambda: requests.catch_up.emit(self.turn))
         self._unplayed = frame("", row(self._absent, play, STRETCH, margins=(12, 0)))
@@ -102,9 +102,9 @@ class TurnView(QWidget):
                 view = ReplyView(self._stage, self._requests, turn, reply, hidden=hidden)
             self.replies[reply.id], letter = view, ascii_uppercase[place % 26]
             view.name.setText(f"Model {letter}" if hidden else f"{letter}  " * (len(shown) > 1) + reply.run.model)
-        for view in old.values():
-            view.hide()
-            view.deleteLater()
+        for widget in (each for view in old.values() for each in (view.side, view)):
+            widget.hide()
+            widget.deleteLater()
         self._hidden = hidden
         self._arrange()
         self._votes.show_turn(turn, shown, hidden=hidden)
@@ -120,18 +120,23 @@ class TurnView(QWidget):
         views = list(self.replies.values())
         lines = -(-len(views) // max(1, self.width() // _NARROWEST_COLUMN))
         per_line = -(-len(views) // lines) if views else 1
+        if self._arrangement != (views, per_line):
+            self._arrangement = (views, per_line)
+            self._lay_out(views, per_line)
         for view in views:
-            view.arrange_for(self.width() if per_line == 1 else 0)
-        if self._arrangement == (views, per_line):
-            return
-        self._arrangement = (views, per_line)
-        while (item := self._lines.takeAt(0)) and (line := item.layout()):
-            while line.takeAt(0):
+            view.arrange_for(self.width(), alone=per_line == 1)
+
+    def _lay_out(self, views: list[ReplyView], per_line: int) -> None:
+        while (item := self._lines.takeAt(0)) and (old := item.layout()):
+            while old.takeAt(0):
                 pass
-            line.deleteLater()
+            old.deleteLater()
         for start in range(0, len(views), per_line):
-            self._lines.addLayout(columns := row(spacing=0))
-            for view in views[start : start + per_line]:
-                columns.addWidget(view, 1)
-            if spare := per_line - columns.count():
-                columns.addStretch(spare)
+            group: list[QWidget] = [*views[start : start + per_line]]
+            sides: list[QWidget] = [view.side for view in views[start : start + per_line]]
+            for widgets in (group, sides) if per_line > 1 and not self._hidden else (group,):
+                self._lines.addLayout(line := row(spacing=0))
+                for widget in widgets:
+                    line.addWidget(widget, 1)
+                if spare := per_line - len(widgets):
+                    line.addStretch(spare)

@@ -33,6 +33,7 @@ def make_application() -> QApplication:
             "desktop with packaging/run.sh. The commands of `anyplay --help` need no display."
         )
     application.setApplicationName("Anyplay")
+    application.setDesktopFileName("anyplay")
     application.setQuitOnLastWindowClosed(False)
     application.setStyle("Fusion")
     font = application.font()

@@ -70,7 +70,7 @@ class ModelPicker(QWidget):
         for name in self._ticked:
             self._add(name, self._abilities(name), name)
         if len(current) > 1:
-            self._add(listed(current), "Each of them answers every turn", "")
+            self._add(f"{len(current)} models", listed(current), "")
         self._current = self.box.count() - 1 if len(current) > 1 else self.box.findData(current[0])
         self._add("Another model…", "From Hugging Face, a folder or a server", None)
         self.box.setCurrentIndex(self._current)

@@ -194,7 +194,7 @@ def _dialogue(arrival: Arrival, sample: _Sample, fields: Fields, sides: _SideFil
     return Dialogue(
         FORMAT,
         sample.identity,
-        f"{domain} · {subdomain} · {number}",
+        f"{subdomain} {number} · {domain}",
         [task.input for task in sample.tasks],
         tasks,
         {"imug_domain": domain, "imug_subdomain": subdomain},

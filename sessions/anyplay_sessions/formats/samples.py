@@ -66,7 +66,7 @@ class Report:
 
     def lines(self, *, with_sessions: bool = True) -> list[str]:
         lines = []
-        headings = ("Did not fit the format:", "Still needed for scoring:")
+        headings = ("Does not fit the format:", "Still needed for scoring:")
         for heading, remarks in zip(headings, (self.left_out, self.lacking), strict=True):
             places: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
             for remark in dict.fromkeys(remarks):

@@ -166,7 +166,7 @@ def _dialogue(arrival: Arrival, path: Path, records: Sequence[tuple[Fields, _Rec
     return Dialogue(
         FORMAT,
         json.dumps([FORMAT, "dialogue", key]) if (key := _dialogue_key(fields)) else first.identity,
-        f"{first.subdomain} · {first.id} · {shorten(first.input.content if first.input else '', 60)}".strip(" ·"),
+        f"{first.subdomain} {first.id} · {shorten(first.input.content if first.input else '', 60)}".strip(" ·"),
         [first.domain, first.subdomain, *(each["input"] for each, _ in records)],
         tasks,
         labels,

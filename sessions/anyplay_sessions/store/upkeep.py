@@ -74,6 +74,8 @@ def _drafted(library: Library) -> set[str]:
 
 def reclaim(library: Library, own_connections: int = 1) -> int:
     """Deletes the files that no session or draft names, and returns their size. The bin's files stay."""
+    if library.read_only:
+        raise BadInput(f"{library.folder} is read-only, so nothing in it can be deleted.")
     if owners.count_alive(library.folder / "running") > own_connections:
         raise BadInput("Another Anyplay has this library open, and may be about to use a file. Close it first.")
     # A process that starts from now on writes its files anew, and so later than this.
