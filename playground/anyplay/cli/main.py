@@ -23,6 +23,7 @@ _COMMANDS = {
     "judge": "file_commands",
     "models": "machine_commands",
     "doctor": "machine_commands",
+    "serve": "serve",
 }
 
 
