@@ -24,8 +24,16 @@ def free_memory() -> dict[str, int]:
     return free | {"cpu": free_ram()}
 
 
-def place(parameters: int, free: dict[str, int], device: str = "auto", dtype: str = "auto") -> tuple[str, Any]:
-    """The `device_map` and dtype for a model of that size."""
+def place(
+    parameters: int,
+    free: dict[str, int],
+    device: str = "auto",
+    dtype: str = "auto",
+    *,
+    beside: int = 0,
+    smaller: str = "choose a smaller model",
+) -> tuple[str, Any]:
+    """The `device_map` and dtype for a model of that size, with `beside` bytes left over."""
     if device == "auto":
         gpus = [name for name in free if name.startswith("cuda")]
     else:
@@ -40,12 +48,12 @@ def place(parameters: int, free: dict[str, int], device: str = "auto", dtype: st
     dtypes = _dtypes(first) if dtype == "auto" else [getattr(torch, dtype)]
     for device_map, room in choices:
         for chosen in dtypes:
-            if parameters * chosen.itemsize * _HEADROOM <= room:
+            if parameters * chosen.itemsize * _HEADROOM + beside <= room:
                 return device_map, chosen
-    needed = file_size(parameters * dtypes[-1].itemsize * _HEADROOM)
+    needed = file_size(parameters * dtypes[-1].itemsize * _HEADROOM + beside)
     raise OutOfMemory(
         f"The model needs about {needed}, and {first} has {file_size(choices[-1][1])} free. "
-        "Close other programs, choose a smaller model, or set another `device` for it in config.toml."
+        f"Close other programs, {smaller}, or set another `device` for it in config.toml."
     )
 
 

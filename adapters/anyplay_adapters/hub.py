@@ -3,7 +3,7 @@
 import contextlib
 import io
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -25,7 +25,11 @@ _SMALL_FILES = (".json", ".txt", ".jinja", ".model", ".tiktoken")
 _ABANDONED_SECONDS = 600
 
 
-def _repository_folder(repository: str) -> Path:
+def must_ask(size: int, licence: str) -> bool:
+    return size > ASK_ABOVE_BYTES or licence.lower() not in _OPEN_LICENCES
+
+
+def repository_folder(repository: str) -> Path:
     from huggingface_hub import constants
 
     return Path(constants.HF_HUB_CACHE, "models--" + repository.replace("/", "--"))
@@ -33,7 +37,7 @@ def _repository_folder(repository: str) -> Path:
 
 def cached(repository: str, revision: str) -> Path | None:
     """The snapshot's folder, whole or not. Never asks the network."""
-    folder = _repository_folder(repository)
+    folder = repository_folder(repository)
     pointer = folder / "refs" / revision
     snapshot = folder / "snapshots" / (pointer.read_text().strip() if pointer.is_file() else revision)
     return snapshot if snapshot.is_dir() else None
@@ -66,11 +70,10 @@ def fetch(
     folder: str | None = None,
 ) -> None:
     """Downloads, in order, the files that `pick` chooses among those in `folder`."""
-    import httpx2
     import huggingface_hub as hub
 
     emit(Progress(f"Looking up {repository}"))
-    try:
+    with explained(repository, "use hf:FOLDER"):
         api = hub.HfApi()
         info = api.model_info(repository, revision=revision, timeout=30)
         listing = api.list_repo_tree(repository, folder, recursive=True, revision=revision)
@@ -83,7 +86,7 @@ def fetch(
         names = [name for name in picked if not (snapshot and (snapshot / name).exists())]
         total = sum(sizes[name] for name in names)
         licence = str(getattr(info.card_data, "license", None) or "not stated")
-        if not agreed and (total > ASK_ABOVE_BYTES or licence not in _OPEN_LICENCES):
+        if not agreed and must_ask(total, licence):
             raise NeedsConsent(f"{repository} is a download of {file_size(total)}. Its licence: {licence}.")
         _remove_abandoned(repository)
         done = 0
@@ -91,6 +94,16 @@ def fetch(
             bar = _progress_bar(emit, repository, done, total)
             hub.hf_hub_download(repository, name, revision=revision, tqdm_class=bar)
             done += sizes[name]
+
+
+@contextlib.contextmanager
+def explained(repository: str, other_way: str) -> Iterator[None]:
+    """Words a failed download."""
+    import httpx2
+    import huggingface_hub as hub
+
+    try:
+        yield
     except hub.errors.GatedRepoError as error:
         raise ModelError(
             f"{repository} is gated. Accept its terms on huggingface.co, then run `hf auth login`."
@@ -103,7 +116,7 @@ def fetch(
     except (OSError, httpx2.HTTPError) as error:
         raise ModelError(
             f"{repository} could not be downloaded ({shorten(str(error), 160)}). "
-            "Check the connection and the free disk space, or use hf:FOLDER."
+            f"Check the connection and the free disk space, or {other_way}."
         ) from error
 
 
@@ -126,7 +139,7 @@ def _progress_bar(emit: Emit, repository: str, before: int, total: int) -> Any:
 
 def _remove_abandoned(repository: str) -> None:
     """A killed download leaves a partial file that the hub's client never looks at again."""
-    for partial in (_repository_folder(repository) / "blobs").glob("*.incomplete"):
+    for partial in (repository_folder(repository) / "blobs").glob("*.incomplete"):
         with contextlib.suppress(OSError):
             if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
                 partial.unlink()

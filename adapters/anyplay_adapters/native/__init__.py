@@ -1,0 +1,1 @@
+"""What the models that Anyplay runs from their published research checkpoints have in common."""

@@ -1,0 +1,74 @@
+"""Finding, downloading and checking the parts of a model with several files."""
+
+import pytest
+
+from anyplay_adapters.catalog import Model
+from anyplay_adapters.native import setup
+from anyplay_adapters.protocol import ModelError, NeedsConsent
+from support.several_files import FILES, Several, publishing
+
+
+@pytest.fixture
+def server(monkeypatch, tmp_path):
+    with publishing(monkeypatch, tmp_path) as server:
+        yield server
+
+
+def model(**options):
+    return Model("several", "support.several_files:Several", "", options, Several("", options).describe())
+
+
+def labels(**options):
+    return [state.label for state in setup.states_of(model(**options))]
+
+
+async def ignore(event):
+    pass
+
+
+def ranges(server, name):
+    return [r.headers.get("Range") for r in server.requests if r.command == "GET" and r.path.endswith(name)]
+
+
+async def test_a_restricted_part_asks_before_any_request(runner, server):
+    assert model().card.needs == ["a download of 3 parts, about 2.0 MB"]
+    with pytest.raises(NeedsConsent, match=r"ear \(1.0 MB, CC-BY-NC-4.0\)"):
+        await setup.download(model(), ignore, agreed=False)
+    assert not server.requests
+
+
+async def test_broken_downloads_go_on_where_they_ended(runner, server):
+    for server.cut, expected in [("eye.pt", 1), ("ear.pt", 2)]:
+        with pytest.raises(ModelError, match=f"{server.cut} could not be downloaded"):
+            await setup.download(model(), ignore, agreed=True)
+        assert labels().count("found") == expected
+    server.cut = ""
+    await setup.download(model(), ignore, agreed=True)
+    assert ranges(server, "eye.pt") == ranges(server, "ear.pt") == [None, "bytes=512002-"]
+    assert [state.path.read_bytes() for state in setup.states_of(model())[1:]] == [FILES["eye.pt"]] * 2
+    assert not ranges(server, "README")
+    assert not model().card.needs
+
+
+async def test_a_file_that_changed_meanwhile_is_begun_again(runner, server):
+    server.cut = "ear.pt"
+    with pytest.raises(ModelError):
+        await setup.download(model(), ignore, agreed=True)
+    server.cut, server.version = "", '"2"'
+    await setup.download(model(), ignore, agreed=True)
+    assert ranges(server, "ear.pt") == [None, None]
+    assert not list(setup.states_of(model())[2].path.parent.glob("*.partial"))
+
+
+async def test_local_parts_are_found_beside_each_other_and_the_wrong_one_is_named(runner, server, tmp_path):
+    for name, data in FILES.items():
+        (path := tmp_path / "kit" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+    brain = str(tmp_path / "kit")
+    assert labels(brain=brain) == ["found", "found", "to download"]
+    assert labels(brain=brain, eye=str(tmp_path / "gone"), ear=brain) == ["found", "not found", "not found"]
+    with pytest.raises(ModelError, match=r"kit lacks ear\.pt\. Point `ear` at the ear"):
+        await setup.download(model(brain=brain, ear=brain), ignore, agreed=True)
+    (tmp_path / "kit/ear.pt").write_bytes(b"other")
+    verdicts = await setup.check(model(brain=brain), ignore)
+    assert verdicts == {"brain": "", "eye": "", "ear": f"{tmp_path}/kit/ear.pt is not good."}
