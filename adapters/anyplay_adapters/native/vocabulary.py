@@ -60,6 +60,10 @@ class Vocabulary:
             return False
         return not (self._model.is_control(id) or self._model.is_unknown(id))
 
+    def is_added(self, id: int) -> bool:
+        """Some tokenizers list their start and padding tokens as added too."""
+        return id in self.names and id != self.start and id != self._model.unk_id()
+
     def text(self, ids: list[int]) -> str:
         """Of ids that are all text."""
         return str(self._model.decode(ids))
@@ -75,11 +79,11 @@ class Vocabulary:
         return self.names.get(id) or (self._model.id_to_piece(id) if id < self.text_size else f"<{id}>")
 
     def _text_ids(self, text: str) -> list[int]:
+        """Some models have control tokens among their own pieces, and would find them in typed text."""
         ids = []
         for id in self._model.encode(text):
-            # Some models have control tokens among their own pieces, and would find them in typed text.
-            typed = id in self.names and not self._model.is_unknown(id)
-            ids += [each for letter in self.names[id] for each in self._letter_ids(letter)] if typed else [id]
+            letters = self.names[id] if self.is_added(id) else ""
+            ids += [each for letter in letters for each in self._letter_ids(letter)] or [id]
         return ids
 
     def _letter_ids(self, letter: str) -> list[int]:

@@ -1,0 +1,1 @@
+"""Networks that turn pictures and sound into codes and back. All but `components` are for workers only."""

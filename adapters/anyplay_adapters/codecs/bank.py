@@ -1,0 +1,73 @@
+"""A model's codecs behind plain calls, each loaded on first use."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from PIL import Image
+
+from anyplay_adapters.codecs import encodec, seed2, soundstorm, speech_tokenizer, unclip
+from anyplay_adapters.codecs.components import ENCODEC, SEED_QUANTIZER, SEED_VIT, UNCLIP
+from anyplay_adapters.native import audio
+from anyplay_adapters.native.shelf import Report, Shelf
+from anyplay_adapters.protocol import Emit
+
+_R = TypeVar("_R")
+Layers = list[list[int]]
+LARGEST_BYTES = 4_000_000_000  # unCLIP at 16 bits, while it paints
+
+
+class Codecs:
+    def __init__(self, shelf: Shelf, paths: Mapping[str, Path]) -> None:
+        self._shelf, self._paths = shelf, paths
+
+    def image_codes(self, picture: Image.Image, resampling: Image.Resampling, emit: Emit) -> list[int]:
+        def build() -> seed2.Encoder:
+            return seed2.Encoder(self._paths[SEED_VIT.option], self._paths[SEED_QUANTIZER.option], self._shelf.half)
+
+        pixels = seed2.pixels(picture, resampling)
+        return self._shelf.use("image encoder", build, "Looking", lambda encoder, _: encoder.forward(pixels), emit)
+
+    def paint(self, codes: list[int], seed: int, target: Path, emit: Emit) -> None:
+        def build() -> unclip.Painter:
+            return unclip.Painter(self._paths[UNCLIP.option], self._paths[SEED_QUANTIZER.option], self._shelf.half)
+
+        def work(painter: unclip.Painter, report: Report) -> Image.Image:
+            return painter.paint(codes, seed, report)
+
+        self._shelf.use(UNCLIP.title, build, "Painting", work, emit).save(target)
+
+    def speech_codes(self, samples: Any, rate: int, emit: Emit) -> Layers:
+        return self._speech("Listening", lambda codec: codec.encode(audio.resample(samples, rate, codec.rate)), emit)
+
+    def speak(self, layers: Layers, target: Path, emit: Emit) -> None:
+        audio.write(target, *self._speech("Speaking", lambda codec: (codec.decode(layers), codec.rate), emit))
+
+    def voiced(self, codes: list[int], voice: Layers, seed: int, emit: Emit) -> Layers:
+        return self._shelf.use(
+            soundstorm.TITLE,
+            lambda: soundstorm.load(self._paths["soundstorm"]),
+            "Giving the speech a voice",
+            lambda network, report: network.complete(codes, voice, soundstorm.gumbel(seed), report),
+            emit,
+        )
+
+    def music_codes(self, samples: Any, rate: int, emit: Emit) -> Layers:
+        def encode(network: Any) -> Layers:
+            return encodec.encode(network, audio.resample(samples, rate, network.config.sampling_rate))
+
+        return self._music("Listening", encode, emit)
+
+    def play(self, layers: Layers, target: Path, emit: Emit) -> None:
+        def decode(network: Any) -> tuple[Any, int]:
+            return encodec.decode(network, layers), network.config.sampling_rate
+
+        audio.write(target, *self._music("Playing the music", decode, emit))
+
+    def _speech(self, label: str, work: Callable[[speech_tokenizer.SpeechTokenizer], _R], emit: Emit) -> _R:
+        folder, title = self._paths["speech_tokenizer"], speech_tokenizer.TITLE
+        return self._shelf.use(title, lambda: speech_tokenizer.load(folder), label, lambda codec, _: work(codec), emit)
+
+    def _music(self, label: str, work: Callable[[Any], _R], emit: Emit) -> _R:
+        folder = self._paths[ENCODEC.option]
+        return self._shelf.use(ENCODEC.title, lambda: encodec.load(folder), label, lambda codec, _: work(codec), emit)
