@@ -4,14 +4,18 @@ import json
 import sqlite3
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
-from anyplay_adapters.catalog import Catalog
+from anyplay.config import change_config, read_config
+from anyplay_adapters.catalog import Catalog, Model
+from anyplay_adapters.native import setup
+from anyplay_adapters.native.components import local_path
 from anyplay_sessions.errors import BadInput
-from anyplay_sessions.wording import shorten
+from anyplay_sessions.wording import encodable, listed, shorten
 
 _PACKAGES = (
     "anyplay",
@@ -20,6 +24,7 @@ _PACKAGES = (
     "torch",
     "transformers",
     "diffusers",
+    "sentencepiece",
     "sounddevice",
     "pyvista",
     "sqlite-utils",
@@ -96,16 +101,48 @@ def model_states(catalog: Catalog, names: Iterable[str]) -> list[dict[str, Any]]
     states = []
     for name in names:
         try:
-            card = catalog.resolve(name).card
-            state = {
-                "about": card.about,
-                "takes": card.takes,
-                "gives": card.gives,
-                "modes": card.modes,
-                "needs": card.needs,
-                "error": None,
-            }
+            model = catalog.resolve(name)
+            state = {field: getattr(model.card, field) for field in ("about", "takes", "gives", "modes", "needs")}
+            state |= {"parts": part_states(model), "error": None}
         except BadInput as error:
-            state = {"about": "", "takes": (), "gives": (), "modes": (), "needs": (), "error": str(error)}
+            state = {"about": "", "takes": (), "gives": (), "modes": (), "needs": (), "parts": (), "error": str(error)}
         states.append({"name": name, **state})
     return states
+
+
+def part_states(model: Model, verdicts: Mapping[str, str] | None = None) -> list[dict[str, Any]]:
+    """Of a model with several files. `verdicts` are those of a check."""
+    parts = []
+    for state in setup.states_of(model):
+        component, verdict = state.component, (verdicts or {}).get(state.component.option)
+        parts.append(
+            {
+                "part": component.option,
+                "title": component.title,
+                "size": component.size,
+                "licence": component.licence,
+                "state": state.label if verdict is None else "wrong" if verdict else "checked",
+                "path": state.path and str(state.path),
+                "source": str(state.sources[0]) if state.sources else None,
+                "problem": state.problem or verdict or None,
+            }
+        )
+    return parts
+
+
+def point_parts(folder: Path, name: str, places: Mapping[str, str]) -> None:
+    """Records in config.toml where a model's parts are: each a path, a Hub id, or nothing for the usual place."""
+    named = read_config(folder).models
+    known = [state.component.option for state in setup.states_of(Catalog(named).resolve(name))]
+    if unknown := sorted(places.keys() - set(known)):
+        raise BadInput(f"{name} has no part {listed(unknown, 'or')}. Its parts are: {listed(known) or 'none'}.")
+    values = {part: _from_anywhere(encodable(place)) for part, place in places.items()}
+    states = setup.states_of(Catalog({name: named.get(name, {}) | values}).resolve(name))
+    if problems := [state.problem for state in states if state.problem and state.component.option in places]:
+        raise BadInput(" ".join(problems))
+    folder.mkdir(parents=True, exist_ok=True)
+    change_config(folder, ("models", name), {part: value or None for part, value in values.items()})
+
+
+def _from_anywhere(place: str) -> str:
+    return str(local_path(place)) if place and local_path(place).exists() else place

@@ -11,6 +11,7 @@ from anyplay_adapters.anygpt.dialect import IMAGE, MUSIC, SPEECH
 from anyplay_adapters.codecs.bank import LARGEST_BYTES, Codecs
 from anyplay_adapters.native import audio
 from anyplay_adapters.native.chat import TokenChat, read_vocabulary
+from anyplay_adapters.native.components import local_path
 from anyplay_adapters.native.plans import Plan
 from anyplay_adapters.native.spans import Kind, Layers, Span, Turn
 from anyplay_adapters.native.vocabulary import Piece
@@ -29,7 +30,7 @@ class AnyGPTChat(TokenChat):
 
     def __init__(self, paths: Mapping[str, Path], options: Options) -> None:
         self._options = options
-        self._voice = audio.read(Path(options.voice).expanduser(), _VOICE_SECONDS) if options.voice else None
+        self._voice = audio.read(local_path(options.voice), _VOICE_SECONDS) if options.voice else None
         if self._voice and self._voice[2]:
             raise ModelError(f"The `voice` {options.voice} is over {_VOICE_SECONDS} s long. About 10 s is enough.")
         self._voice_codes: Layers = []

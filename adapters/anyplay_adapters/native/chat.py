@@ -130,17 +130,20 @@ class TokenChat(ABC):
 
     def _reply(self, request: Request, plan: Plan, prompt: list[int], emit: Emit) -> None:
         drawing = Drawing(self._lexicon, plan, prompt, self._context - len(prompt), emit)
-        reply, heard = drawing.reply, ""
+        reply, heard, gap = drawing.reply, "", ""
 
         def give(item: Item) -> None:
-            nonlocal heard
+            nonlocal heard, gap
             if isinstance(item, str):
-                emit(Text(item))
+                emit(Text(gap + item))
+                gap = ""
             elif isinstance(item, Heard):
                 emit(Text("Heard: " * (not heard) + item.text, reasoning=True))
                 heard += item.text
             elif self._give_span(item, heard, Path(request.folder, str(reply.spans)), request.seed, emit):
-                heard = ""
+                heard = gap = ""
+            else:
+                gap = " "  # the words on either side of a lost span must not run together
 
         if plan.sampling.beams > 1:
             self._reader.forget()  # each beam needs a cache of its own
@@ -161,7 +164,7 @@ class TokenChat(ABC):
         if not reply.ended:
             full = len(prompt) + drawing.limit >= self._context
             remedy = "The model's context is full." if full else "Raise the maximum tokens for more."
-            emit(Notice(f"The reply was cut off at {drawing.limit:,} tokens. {remedy}"))
+            emit(Notice(f"The reply was cut off at {count(drawing.limit, 'token')}. {remedy}"))
 
     def _give_span(self, span: Span, heard: str, stem: Path, seed: int, emit: Emit) -> bool:
         layers, fault = span.salvaged()

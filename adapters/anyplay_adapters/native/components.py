@@ -1,6 +1,7 @@
 """The files and folders that a model is made of, and where they are on this machine."""
 
 import hashlib
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -131,8 +132,12 @@ def locate(components: Sequence[Component], settings: Mapping[str, str]) -> list
     return states
 
 
+def local_path(setting: str) -> Path:
+    return Path(os.path.expanduser(setting)).absolute()  # noqa: PTH111  (pathlib's raises for an unknown user)
+
+
 def _as_set(component: Component, setting: str) -> State:
-    given = Path(setting).expanduser().absolute()
+    given = local_path(setting)
     if _HUB_ID.fullmatch(setting) and not given.exists():
         insides = dict.fromkeys(source.inside or source.name * source.is_url for source in component.sources)
         sources = [Source(setting, inside) for inside in insides]

@@ -7,21 +7,49 @@ from typing import Any
 import click
 
 from anyplay import environment
+from anyplay.cli import model_setup, model_trial
 from anyplay.cli.output import json_option, say, say_json
+from anyplay.cli.running import yes_option
 from anyplay.config import library_folder, read_config
 from anyplay_adapters.catalog import Catalog
+from anyplay_sessions.errors import BadInput
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import count, file_size, listed
 
 
 def _readiness(state: dict[str, Any]) -> str:
+    if wrong := [part["title"] for part in state["parts"] if part["state"] == "wrong"]:
+        return f"needs the right {listed(wrong)}"
     return str(state["error"] or (f"needs {listed(state['needs'])}" if state["needs"] else "ready"))
 
 
+def _description(state: dict[str, Any], mark: str = "") -> str:
+    about = f"\n  {state['about']}\n  Takes {listed(state['takes'])}; gives {listed(state['gives'])}."
+    return f"{state['name']}{mark}: {_readiness(state)}" + about * (not state["error"])
+
+
+def _part_text(part: dict[str, Any]) -> str:
+    facts = f"{part['title']}, about {file_size(part['size'])}, licence: {part['licence']}"
+    return (
+        f"  {part['part']:<18}{part['state']:<13}{facts}\n{'':<20}{part['problem'] or part['path'] or part['source']}"
+    )
+
+
 @click.command()
+@click.argument("name", required=False)
+@click.option("--use", "places", multiple=True, metavar="PART=PATH", help="Take a part from a local file or folder.")
+@click.option("--download", is_flag=True, help="Download the parts that are missing, then check them.")
+@click.option("--check", is_flag=True, help="Check the keys and shapes of its parts.")
+@yes_option
 @json_option
-def models(as_json: bool) -> int:
-    """List the models, with what each takes and gives."""
+def models(name: str | None, places: tuple[str, ...], download: bool, check: bool, yes: bool, as_json: bool) -> int:
+    """List the models, or show and set up the parts of the one named."""
+    if name is not None:
+        state = model_setup.set_up(name.strip(), places, download=download, check=check, yes=yes)
+        say_json(state) if as_json else say("\n".join([_description(state), *map(_part_text, state["parts"])]))
+        return int(any(part["problem"] or (check and not part["path"]) for part in state["parts"]))
+    if places or download or check:
+        raise BadInput("Name the model to set up, as in `anyplay models mio --check`.")
     config = read_config(library_folder())
     catalog = Catalog(config.models)
     states = environment.model_states(catalog, dict.fromkeys([config.default_model, *catalog.names()]))
@@ -29,17 +57,33 @@ def models(as_json: bool) -> int:
         say_json([state | {"default": state["name"] == config.default_model} for state in states])
     else:
         for state in states:
-            say(f"{state['name']}{' (default)' * (state['name'] == config.default_model)}: {_readiness(state)}")
-            if not state["error"]:
-                say(f"  {state['about']}\n  Takes {listed(state['takes'])}; gives {listed(state['gives'])}.")
+            say(_description(state, " (default)" * (state["name"] == config.default_model)))
+            if state["parts"]:
+                say(f"  `anyplay models {state['name']}` shows its {count(len(state['parts']), 'part')}.")
         say(f"\nAny other model: {listed((f'{name}:{form}' for name, form in catalog.schemes().items()), 'or')}.")
     return int(any(state["error"] for state in states))
 
 
 @click.command()
+@click.option("--model", help="Play a short turn for each modality that this model takes and gives.")
+@yes_option
 @json_option
-def doctor(as_json: bool) -> int:
-    """Check libraries, devices, memory, and what each model still needs."""
+def doctor(model: str | None, yes: bool, as_json: bool) -> int:
+    """Check libraries, devices, memory, and what each model still needs; or try one model out."""
+    return _check_machine(as_json) if model is None else _try_model(model, yes, as_json)
+
+
+def _try_model(name: str, yes: bool, as_json: bool) -> int:
+    turns = model_trial.try_out(name, yes=yes)
+    if as_json:
+        say_json({"model": name, "turns": turns})
+    else:
+        for turn in turns:
+            say(f"{turn['turn']:<14} {'ok' if turn['ok'] else 'FAILED':<7}{turn['error'] or turn['gave']}")
+    return int(not all(turn["ok"] for turn in turns))
+
+
+def _check_machine(as_json: bool) -> int:
     folder = library_folder()
     config = read_config(folder)
     catalog = Catalog(config.models)
