@@ -19,7 +19,7 @@ EMBEDDING = 12
 def anygpt(folder):
     chat, speech = folder / "AnyGPT-chat", folder / "AnyGPT-speech-modules"
     write_llama(chat, anygpt_tokenizer(chat), max_position_embeddings=2048)
-    _favour(chat, {"<eos>": 4, "<eosp>": 3, "<eomu>": 4})
+    _favour(chat, {"<eos>": 1.5, "<eosp>": 3, "<eomu>": 4})
     seed2(folder)
     speech_tokenizer(speech / "speechtokenizer", "ckpt.dev", "Snake")
     soundstorm(speech / "soundstorm/speechtokenizer_soundstorm_mls.pt")
@@ -30,7 +30,7 @@ def anygpt(folder):
 def mio(folder):
     folder = folder / "MIO-7B-Instruct"
     write_llama(folder, mio_tokenizer(folder) + 4, num_key_value_heads=2, max_position_embeddings=4096)
-    _favour(folder, {"<|endoftext|>": 3} | {f"<spch{value}>": 1 for value in range(1024)})
+    _favour(folder, {"<|endoftext|>": 1.5} | {f"<spch{value}>": 1 for value in range(1024)})
     seed2(folder)
     speech_tokenizer(folder / "SpeechTokenizer", "SpeechTokenizer.pt", "ELU")
     return {"model": "mio", "language_model": str(folder), "device": "cpu"}

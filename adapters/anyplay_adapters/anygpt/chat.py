@@ -8,7 +8,7 @@ from PIL import Image
 from anyplay_adapters.anygpt import dialect
 from anyplay_adapters.anygpt.adapter import Options
 from anyplay_adapters.anygpt.dialect import IMAGE, MUSIC, SPEECH
-from anyplay_adapters.codecs.bank import LARGEST_BYTES, Codecs
+from anyplay_adapters.codecs.bank import Codecs, room_needed
 from anyplay_adapters.native import audio
 from anyplay_adapters.native.chat import TokenChat, read_vocabulary
 from anyplay_adapters.native.components import local_path
@@ -34,7 +34,7 @@ class AnyGPTChat(TokenChat):
         if self._voice and self._voice[2]:
             raise ModelError(f"The `voice` {options.voice} is over {_VOICE_SECONDS} s long. About 10 s is enough.")
         self._voice_codes: Layers = []
-        super().__init__(paths, options, dialect.CONTEXT, LARGEST_BYTES)
+        super().__init__(paths, options, dialect.CONTEXT, room_needed(paths))
         self._codecs = Codecs(self._shelf, paths)
 
     def _plan(self, request: Request) -> Plan:

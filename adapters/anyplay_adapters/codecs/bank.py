@@ -10,11 +10,16 @@ from anyplay_adapters.codecs import encodec, seed2, soundstorm, speech_tokenizer
 from anyplay_adapters.codecs.components import ENCODEC, SEED_QUANTIZER, SEED_VIT, UNCLIP
 from anyplay_adapters.native import audio
 from anyplay_adapters.native.shelf import Report, Shelf
+from anyplay_adapters.native.spans import Layers
 from anyplay_adapters.protocol import Emit
 
 _R = TypeVar("_R")
-Layers = list[list[int]]
-LARGEST_BYTES = 4_000_000_000  # unCLIP at 16 bits, while it paints
+_PAINTING_BYTES = 4_000_000_000  # an estimate for unCLIP at full size and 16 bits
+
+
+def room_needed(paths: Mapping[str, Path]) -> int:
+    """Bytes for the largest codec at work."""
+    return min(_PAINTING_BYTES, 2 * sum(path.stat().st_size for path in paths[UNCLIP.option].glob("*/*.*")))
 
 
 class Codecs:

@@ -12,7 +12,7 @@ from transformers.models.llama.modeling_llama import rotate_half
 
 from anyplay_adapters.native.weights import Weights
 
-TITLE = "SoundStorm"
+TITLE = "SoundStorm voice model"
 _HEADS, _LAYERS, _CODES = 8, 7, 1024
 _MASK = _CODES
 _KEPT_LOGITS = 308

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from anyplay_adapters.codecs.bank import LARGEST_BYTES, Codecs
+from anyplay_adapters.codecs.bank import Codecs, room_needed
 from anyplay_adapters.hf.checkpoint import read_json
 from anyplay_adapters.mio import dialect
 from anyplay_adapters.mio.adapter import Options
@@ -27,7 +27,7 @@ class MIOChat(TokenChat):
 
     def __init__(self, paths: Mapping[str, Path], options: Options) -> None:
         positions = read_json(paths["language_model"] / "config.json").get("max_position_embeddings", dialect.CONTEXT)
-        super().__init__(paths, options, min(positions, dialect.CONTEXT), LARGEST_BYTES)
+        super().__init__(paths, options, min(positions, dialect.CONTEXT), room_needed(paths))
         self._options, self._codecs = options, Codecs(self._shelf, paths)
 
     def _plan(self, request: Request) -> Plan:

@@ -82,8 +82,9 @@ def _transfer(
     """`size` is 0 where the server does not tell it. Only bytes of the same `version` are ever joined."""
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f"{target.name}.{hashlib.sha256(version.encode()).hexdigest()[:8]}.partial")
+    lock = target.with_name(f"{target.name}.lock")
     try:
-        with FileLock(f"{target}.lock", blocking=False):
+        with FileLock(lock, blocking=False):
             if target.exists():
                 return
             for stale in set(target.parent.glob(f"{target.name}.*.partial")) - {partial}:
@@ -99,6 +100,9 @@ def _transfer(
             partial.replace(target)
     except Timeout as error:
         raise ModelError(f"Another download is writing {target}. Try again when it has ended.") from error
+    finally:
+        if target.exists():  # from then on nobody writes, so nobody needs it
+            lock.unlink(missing_ok=True)
 
 
 def _receive(url: str, headers: dict[str, str], partial: Path, start: int, report: Callable[[int], None]) -> None:

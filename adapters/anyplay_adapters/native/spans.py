@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from anyplay_adapters.native.vocabulary import Token, Vocabulary
+from anyplay_sessions.wording import count
 
 Layers = list[list[int]]
 
@@ -50,7 +51,7 @@ class Span:
         if not frames:
             return [], f"The model began {kind.name} output and wrote none."
         if kind.length and frames != kind.length:
-            return [], f"An {kind.name} had {frames} codes in place of {kind.length}, and could not be decoded."
+            return [], f"An {kind.name} had {count(frames, 'code')} in place of {kind.length}, and was not decoded."
         whole = next((layer for layer, codes in enumerate(self.codes) if len(codes) < frames), kind.layers)
         layers = [codes[:frames] for codes in self.codes[:whole]]
         if layers != self.codes:
