@@ -21,6 +21,7 @@ class Card:
     memory: int = 0  # bytes of RAM to free for it before it loads
     needs: Sequence[str] = ()  # what is missing, as in "a download of 518 MB"
     offers: Sequence[str] = ()  # which of "choose", "constrain" and "entail" the adapter has
+    draws_in_context: bool = True  # False if it cannot see earlier turns, or their images, while it draws
 
 
 @dataclass(frozen=True)
@@ -143,6 +144,7 @@ class Adapter:
 
     target_form = ""  # such as "URL"; empty for a preset, which takes no target
     option_names = ()  # type: Sequence[str]
+    python = ""  # the interpreter for the worker, if not Anyplay's own; the option `python` overrides it
 
     def describe(self) -> Card:
         """Must be quick and offline. Raise `ModelError` if the target or an option is wrong."""

@@ -1,6 +1,7 @@
 """`hf:ID_OR_FOLDER`, and the presets built on it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from anyplay_adapters import hub
@@ -12,6 +13,14 @@ from anyplay_adapters.protocol import Card, Emit, Request
 
 if TYPE_CHECKING:
     from anyplay_adapters.hf.chat_model import ChatModel
+
+_JANUS, _OMNI = "janus", "qwen2_5_omni"
+# Neither decides by itself to draw or to speak, so neither has the mode "auto".
+_UNIFIED = {
+    _JANUS: Card("", ("text", "image"), ("text", "image"), ("text", "image"), draws_in_context=False),
+    _OMNI: Card("", ("text", "image", "audio", "video"), ("text", "audio"), ("text", "audio")),
+}
+_VOICES = "spk_dict.pt"
 
 
 class TransformersAdapter(CheckpointAdapter):
@@ -28,13 +37,16 @@ class TransformersAdapter(CheckpointAdapter):
     def describe(self) -> Card:
         folder = self._folder()
         sees = self._model.sees_images if self._model else folder is None or checkpoint.sees_images(folder)
-        takes = ("text", "image") if sees else ("text",)
-        return self._completed(Card(self._about, takes, offers=("choose", "constrain")))
+        card = _UNIFIED.get(self._family(), Card(takes=("text", "image") if sees else ("text",)))
+        return self._completed(replace(card, about=self._about, offers=("choose", "constrain")))
 
     def load(self, emit: Emit) -> None:
         from anyplay_adapters.hf.chat_model import ChatModel
+        from anyplay_adapters.hf.janus import JanusModel
+        from anyplay_adapters.hf.omni import OmniModel
 
-        self._model = ChatModel(self._files(), self._settings)
+        kinds: dict[str, type[ChatModel]] = {_JANUS: JanusModel, _OMNI: OmniModel}
+        self._model = kinds.get(self._family(), ChatModel)(self._files(), self._settings)
 
     def generate(self, request: Request, emit: Emit) -> None:
         assert self._model
@@ -49,7 +61,15 @@ class TransformersAdapter(CheckpointAdapter):
         self._model.constrain(request, schema, emit)
 
     def _wanted_files(self, names: list[str]) -> list[str]:
-        return hub.wanted_files(names, with_code=self._settings.trust_remote_code)
+        wanted = hub.wanted_files(names, with_code=self._settings.trust_remote_code)
+        return [_VOICES, *wanted] if wanted and _VOICES in names else wanted
+
+    def _family(self) -> str:
+        """Until the download, the name must tell, or a first turn that asks for an image would be refused."""
+        if folder := self._folder():
+            return str(checkpoint.read_json(folder / "config.json").get("model_type"))
+        name = self._source.lower().replace(".", "_").replace("-", "_")
+        return next((family for family in _UNIFIED if family in name), "")
 
 
 class SmolVLM(TransformersAdapter):
@@ -76,3 +96,25 @@ class SmolLM(TransformersAdapter):
     @property
     def _settings(self) -> Options:
         return checked({"dtype": "int8"} | self.options, Options)
+
+
+class Janus(TransformersAdapter):
+    target_form = ""
+
+    _about = "Janus-Pro-1B (DeepSeek Model License): reads images, and draws when told to. It draws from text alone."
+    _download = "a download of about 4 GB, which asks first"
+
+    @property
+    def _source(self) -> str:
+        return "deepseek-community/Janus-Pro-1B"
+
+
+class QwenOmni(TransformersAdapter):
+    target_form = ""
+
+    _about = "Qwen2.5-Omni-3B (research use only): reads images, sound and video, and speaks its reply when told to."
+    _download = "a download of about 12 GB, which asks first"
+
+    @property
+    def _source(self) -> str:
+        return "Qwen/Qwen2.5-Omni-3B"

@@ -10,7 +10,7 @@ import transformers
 
 from anyplay_adapters import devices
 from anyplay_adapters.hf import checkpoint, int8
-from anyplay_adapters.hf.completion import Completer, has_examples
+from anyplay_adapters.hf.completion import READING, Completer, has_examples
 from anyplay_adapters.hf.options import Options
 from anyplay_adapters.hf.prefix_cache import Prefix, PrefixCaches
 from anyplay_adapters.hf.prompting import Encoded, Prompter
@@ -21,7 +21,6 @@ from anyplay_adapters.protocol import (
     ModelError,
     Notice,
     OutOfMemory,
-    Progress,
     Request,
     Step,
     Stopped,
@@ -36,6 +35,8 @@ _SEPARABLE_INPUTS = {"input_ids", "attention_mask", "pixel_values", "pixel_atten
 
 
 class ChatModel:
+    _prompter_class = Prompter
+
     def __init__(self, folder: Path, options: Options) -> None:
         parameters, free = checkpoint.parameter_count(folder), devices.free_memory()
         on_cpu = (next(iter(free)) if options.device == "auto" else options.device) == "cpu"
@@ -45,11 +46,9 @@ class ChatModel:
         with _loading_errors():
             source = {"local_files_only": True, "trust_remote_code": options.trust_remote_code}
             config = transformers.AutoConfig.from_pretrained(folder, **source)
-            self.sees_images = type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING or (
-                "AutoModelForImageTextToText" in getattr(config, "auto_map", {})
-            )
-            reader = transformers.AutoProcessor if self.sees_images else transformers.AutoTokenizer
-            processor = reader.from_pretrained(folder, **source)
+            reader, kind = self._classes(config)
+            self.sees_images = reader is not transformers.AutoTokenizer
+            self._processor = processor = reader.from_pretrained(folder, **source)
             tokenizer_template = getattr(getattr(processor, "tokenizer", None), "chat_template", None)
             processor.chat_template = options.chat_template or processor.chat_template or tokenizer_template
             if not processor.chat_template:
@@ -57,10 +56,10 @@ class ChatModel:
                     "This is not a chat model: it has no chat template. "
                     "Choose an instruction-tuned one, or give it a `chat_template` in config.toml."
                 )
-            kind = transformers.AutoModelForImageTextToText if self.sees_images else transformers.AutoModelForCausalLM
-            self._model = kind.from_pretrained(folder, dtype=dtype, device_map=device, weights_only=True, **source)
+            self._whole = kind.from_pretrained(folder, dtype=dtype, device_map=device, weights_only=True, **source)
         if quantised:
-            int8.quantise(self._model)
+            int8.quantise(self._whole)
+        self._model = getattr(self._whole, "thinker", self._whole)  # the part that writes text
         precision = "int8" if quantised else str(dtype).removeprefix("torch.")
         image_options = {}
         if hasattr(getattr(processor, "image_processor", None), "do_image_splitting"):
@@ -68,7 +67,7 @@ class ChatModel:
             usual = device != "cpu" and processor.image_processor.do_image_splitting
             image_options["do_image_splitting"] = usual if options.split_images is None else options.split_images
         self._setting = Step(f"Running on {device} in {precision}", _tiling(image_options))
-        self._prompter = Prompter(processor, self.sees_images, image_options)
+        self._prompter = self._prompter_class(processor, self.sees_images, image_options)
         self._image_token = getattr(config, "image_token_id", None)
         self._caches = PrefixCaches(self._image_token)
         self._context = getattr(config.get_text_config(), "max_position_embeddings", None) or 2**31
@@ -97,12 +96,19 @@ class ChatModel:
             logits = self._next_logits(request, emit)
         return list(torch.stack([logits[tokens].logsumexp(0) for tokens in own]).softmax(0).tolist())
 
+    def _classes(self, config: Any) -> tuple[Any, Any]:
+        """Those that load the processor and the model."""
+        remote = "AutoModelForImageTextToText" in getattr(config, "auto_map", {})
+        if remote or type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
+            return transformers.AutoProcessor, transformers.AutoModelForImageTextToText
+        return transformers.AutoTokenizer, transformers.AutoModelForCausalLM
+
     def _next_logits(self, request: Request, emit: Emit) -> Any:
         if has_examples(request) and not _has_images(request):
             return self._completer.next_logits(request, emit)
         prompt = self._prompter.fit(request.history, self._context, 1, emit)
         inputs, _ = self._inputs(prompt)
-        with between_layers(self._model, lambda: emit(Progress("Reading the prompt"))):
+        with between_layers(self._model, lambda: emit(READING)):
             output = self._model.generate(
                 **inputs, do_sample=False, max_new_tokens=1, output_logits=True, return_dict_in_generate=True
             )
@@ -121,34 +127,32 @@ class ChatModel:
             ) from error
 
     def _generate(self, request: Request, emit: Emit) -> None:
-        reading = Progress("Reading the prompt")
         emit(self._setting)
-        emit(reading)
+        emit(READING)
         wanted = request.max_tokens or DEFAULT_MAX_TOKENS
         prompt = self._prompter.fit(request.history, self._context, min(wanted, self._context // 4), emit)
         ids = prompt.ids
         limit = min(wanted, self._context - len(ids))
         inputs, prefix = self._inputs(prompt)
         cached = len(prefix.ids) if prefix else 0
-        emit(Details(given=_with_image_list(prompt), prompt_tokens=len(ids), cached_tokens=cached))
+        emit(Details(given=_with_media_list(prompt), prompt_tokens=len(ids), cached_tokens=cached))
         if prompt.text.rstrip().endswith("<think>"):  # the template has opened the reasoning itself
             emit(Text("<think>"))
         stream = TextStream(self._prompter.tokenizer, emit)
         torch.manual_seed(request.seed)
+        settings = _sampling(request) | {
+            "max_new_tokens": limit,
+            "num_beams": 1,
+            "use_cache": True,
+            "cache_implementation": None,
+            "streamer": stream,
+            "stopping_criteria": transformers.StoppingCriteriaList([stream]),
+            "return_dict_in_generate": True,
+        }
         # Once tokens come, the stream looks for Stop, in a way that leaves the cache whole.
-        with between_layers(self._model, lambda: None if stream.ids else emit(reading)):
-            output = self._model.generate(
-                **inputs,
-                **_sampling(request),
-                max_new_tokens=limit,
-                num_beams=1,
-                use_cache=True,
-                cache_implementation=None,
-                streamer=stream,
-                stopping_criteria=transformers.StoppingCriteriaList([stream]),
-                return_dict_in_generate=True,
-            )
-        self._keep(prompt, output.cache, stream.ids)
+        with between_layers(self._model, lambda: None if stream.ids else emit(READING)):
+            cache = self._write(inputs, settings, request, emit)
+        self._keep(prompt, cache, stream.ids)
         if stream.stopped:
             raise Stopped
         emit(Details(raw=self._prompter.tokenizer.decode(stream.ids), new_tokens=len(stream.ids)))
@@ -157,22 +161,26 @@ class ChatModel:
             remedy = "Raise the maximum tokens for more." if limit == wanted else "The model's context is full."
             emit(Notice(f"The reply was cut off at {limit:,} tokens. {remedy}"))
 
+    def _write(self, inputs: dict[str, Any], settings: dict[str, Any], request: Request, emit: Emit) -> Any:
+        """Runs the model until its reply has ended, and returns the cache."""
+        return self._model.generate(**inputs, **settings).cache
+
     def _keep(self, prompt: Encoded, cache: Any, made: list[int]) -> None:
         if self._can_cache(prompt) and isinstance(cache, transformers.DynamicCache):
             held = (prompt.ids + made)[: cache.get_seq_length()]
-            self._caches.keep(Prefix(cache, held, len(prompt.ids), prompt.images))
+            self._caches.keep(Prefix(cache, held, len(prompt.ids), prompt.media))
 
     def _can_cache(self, prompt: Encoded) -> bool:
         if self._model.config.is_encoder_decoder:
             return False
-        return not prompt.images or (self._image_token is not None and prompt.tensors.keys() <= _SEPARABLE_INPUTS)
+        return not prompt.media or (self._image_token is not None and prompt.tensors.keys() <= _SEPARABLE_INPUTS)
 
     def _inputs(self, prompt: Encoded) -> tuple[dict[str, Any], Prefix | None]:
         tensors = prompt.tensors
-        prefix = self._caches.take(prompt.ids, prompt.images) if self._can_cache(prompt) else None
+        prefix = self._caches.take(prompt.ids, prompt.media) if self._can_cache(prompt) else None
         if prefix and prefix.images:
             tensors = {name: tensors[name] for name in ("input_ids", "attention_mask")}
-            tensors |= self._prompter.pixels(prompt.images[len(prefix.images) :])
+            tensors |= self._prompter.pixels(prompt.media[len(prefix.images) :])
         inputs = transformers.BatchFeature(tensors).to(self._model.device, dtype=self._model.dtype)
         return dict(inputs) | ({"cache": prefix.cache} if prefix else {}), prefix
 
@@ -187,9 +195,9 @@ def _tiling(image_options: dict[str, Any]) -> str:
     return ""
 
 
-def _with_image_list(prompt: Encoded) -> str:
-    images = "".join(f"\n[image {number}: {path}]" for number, path in enumerate(prompt.images, 1))
-    return prompt.text + ("\n" + images if images else "")
+def _with_media_list(prompt: Encoded) -> str:
+    files = "".join(f"\n[file {number}: {path}]" for number, path in enumerate(prompt.media, 1))
+    return prompt.text + ("\n" + files if files else "")
 
 
 def _sampling(request: Request) -> dict[str, Any]:

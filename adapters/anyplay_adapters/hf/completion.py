@@ -21,7 +21,7 @@ from anyplay_adapters.stopping import between_layers
 
 _KEPT_FILES = 32
 _CHUNK = 256  # tokens; on a CPU, one layer must not take so long that Stop has to kill the worker
-_READING = Progress("Reading the prompt")
+READING = Progress("Reading the prompt")
 
 
 class _RoomyLayer(transformers.DynamicLayer):  # type: ignore[misc]
@@ -102,7 +102,7 @@ class Completer:
         return self._read([*rest, *opening], cache, emit), cache
 
     def _read(self, ids: Sequence[int], cache: Any, emit: Emit) -> Any:
-        with between_layers(self._model, lambda: emit(_READING)):
+        with between_layers(self._model, lambda: emit(READING)):
             for start in range(0, len(ids), _CHUNK):
                 chunk = torch.tensor([ids[start : start + _CHUNK]], device=self._model.device)
                 logits = self._model(input_ids=chunk, cache=cache, use_cache=True, logits_to_keep=1).logits

@@ -19,7 +19,7 @@ _WORD_JOINER = "\u2060"
 @dataclass(frozen=True)
 class Encoded:
     text: str
-    images: list[str]
+    media: list[str]
     tensors: dict[str, Any]
     notices: list[str]
 
@@ -29,10 +29,10 @@ class Encoded:
 
 
 class Prompter:
-    def __init__(self, processor: Any, sees_images: bool, image_options: dict[str, Any]) -> None:
+    def __init__(self, processor: Any, sees_images: bool, processor_options: dict[str, Any]) -> None:
         self._processor = processor
         self._sees_images = sees_images
-        self._image_options = image_options
+        self._options = processor_options
         self.tokenizer = getattr(processor, "tokenizer", processor)
         controls = {str(token) for token in self.tokenizer.added_tokens_decoder.values() if token.special}
         controls |= {str(getattr(processor, "image_token", ""))}
@@ -72,7 +72,8 @@ class Prompter:
         """The image tensors for just these images."""
         if not images:
             return {}
-        tensors = self._tensors(str(self._processor.image_token) * len(images), images)
+        placeholders = str(self._processor.image_token) * len(images)
+        tensors = self._tensors(placeholders, [Part("image", path=path) for path in images], [])
         return {name: tensor for name, tensor in tensors.items() if name not in ("input_ids", "attention_mask")}
 
     def _encode(self, history: Sequence[Message]) -> Encoded:
@@ -92,8 +93,8 @@ class Prompter:
             merged = Message("user", [Part("text", history[0].text + "\n\n"), *history[1].parts])
             text = self._render([merged, *history[2:]])
             notices.append("This model has no system role, so the system prompt opens the first message.")
-        images = [part.path for message in history for part in message.parts if part.modality == "image"]
-        return Encoded(text, images, self._tensors(text, images), notices)
+        media = [part for message in history for part in message.parts if part.path]
+        return Encoded(text, [part.path for part in media], self._tensors(text, media, notices), notices)
 
     def _plain(self, text: str) -> str:
         return self._controls.sub(lambda found: found[0][0] + _WORD_JOINER + found[0][1:], text)
@@ -103,21 +104,21 @@ class Prompter:
             if not self._sees_images:
                 return self._plain(message.text)
             return [
-                {"type": "image"} if part.modality == "image" else {"type": "text", "text": self._plain(part.text)}
+                {"type": part.modality} if part.path else {"type": "text", "text": self._plain(part.text)}
                 for part in message.parts
             ]
 
         messages = [{"role": message.role, "content": content(message)} for message in history]
         return str(self._processor.apply_chat_template(messages, add_generation_prompt=True, tokenize=False))
 
-    def _tensors(self, text: str, images: Sequence[str]) -> dict[str, Any]:
+    def _tensors(self, text: str, media: Sequence[Part], notices: list[str]) -> dict[str, Any]:
+        """Adds to `notices` whatever of the media it leaves out."""
         if not self._sees_images:
             return dict(
                 self.tokenizer(text, return_tensors="pt", add_special_tokens=False, return_token_type_ids=False)
             )
         # As `apply_chat_template` does: a processor adds the opening token only if the template has not.
         opened = bool(self.tokenizer.bos_token) and text.startswith(self.tokenizer.bos_token)
-        pictures = (
-            {"images": [[Image.open(path).convert("RGB") for path in images]], **self._image_options} if images else {}
-        )
-        return dict(self._processor(text=[text], return_tensors="pt", add_special_tokens=not opened, **pictures))
+        options = self._options | {"add_special_tokens": not opened}
+        pictures = [[Image.open(part.path).convert("RGB") for part in media]] if media else None
+        return dict(self._processor(text=[text], images=pictures, return_tensors="pt", **options))
