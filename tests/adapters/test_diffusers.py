@@ -57,7 +57,7 @@ async def test_a_pipeline_gives_a_file_that_follows_its_inputs(
     if takes_a_picture:
         assert same < await distance("a fox", picture)
     else:
-        assert "takes no image" in (await play(engine, "a fox", picture, model="tiny")).error
+        assert (await play(engine, "a fox", picture, model="tiny")).status is Status.UNSUPPORTED
 
 
 def test_one_copy_of_each_component_is_downloaded():

@@ -2,13 +2,16 @@
 
 import re
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from anyplay_adapters.hf import checkpoint
 from anyplay_adapters.hf.downloaded import CheckpointAdapter
 from anyplay_adapters.hf.options import SourceOptions
 from anyplay_adapters.options import checked
 from anyplay_adapters.protocol import Card, Emit, Request
+
+if TYPE_CHECKING:
+    from anyplay_adapters.diffusion.pipeline import Pipeline
 
 _INDEX = "model_index.json"
 _FAMILIES = {"3d": "ShapE", "audio": "Audio|AceStep|Music", "video": "Video|Wan|LTX|Mochi|AnimateDiff"}
@@ -30,6 +33,7 @@ class DiffusersAdapter(CheckpointAdapter):
     option_names = Options.__struct_fields__
 
     _layout = _INDEX
+    _pipeline: "Pipeline | None" = None
 
     @property
     def _settings(self) -> Options:
@@ -39,7 +43,8 @@ class DiffusersAdapter(CheckpointAdapter):
         folder = self._folder()
         gives = (_modality(folder),) if folder else ("image", *_FAMILIES)
         about = "A diffusers pipeline. It sees only the last prompt."
-        return self._completed(Card(about, ("text", "image"), gives, ("auto", *gives)))
+        takes = ("text",) if self._pipeline and not self._pipeline.editor else ("text", "image")
+        return self._completed(Card(about, takes, gives, ("auto", *gives), draws_in_context=False))
 
     def load(self, emit: Emit) -> None:
         from anyplay_adapters.diffusion.pipeline import Pipeline
@@ -47,6 +52,7 @@ class DiffusersAdapter(CheckpointAdapter):
         self._pipeline = Pipeline(self._files(), _modality(self._files()), self._settings.device)
 
     def generate(self, request: Request, emit: Emit) -> None:
+        assert self._pipeline
         options = self._settings
         self._pipeline.run(request, _RECIPES.get(self.target, {}) | options.arguments, options.frame_rate, emit)
 

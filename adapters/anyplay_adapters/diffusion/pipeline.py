@@ -1,11 +1,12 @@
 """Loads and calls a diffusers pipeline. For workers only."""
 
 import inspect
+import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import diffusers
-import numpy as np
 import torch
 import transformers
 import trimesh
@@ -14,7 +15,8 @@ from PIL import Image
 from anyplay_adapters import devices
 from anyplay_adapters.hf import checkpoint
 from anyplay_adapters.protocol import Details, Emit, ModelError, Notice, OutOfMemory, Output, Progress, Request
-from anyplay_sessions.media import sound, video
+from anyplay_adapters.speech import write_sound
+from anyplay_sessions.media import video
 from anyplay_sessions.wording import shorten
 
 _LARGEST_INPUT = 1024
@@ -37,16 +39,23 @@ class Pipeline:
             raise ModelError(f"diffusers cannot load this pipeline: {shorten(str(error), 300)}") from error
         self._pipe.set_progress_bar_config(disable=True)
         self._place(self._pipe)
+        self.editor = self._for_a_picture()
 
     def run(self, request: Request, arguments: dict[str, Any], frame_rate: int, emit: Emit) -> None:
         prompt = request.history[-1]
         pictures = [part.path for part in prompt.parts if part.modality == "image"]
-        pipe = self._for_a_picture() if pictures else self._pipe
+        pipe = self.editor if pictures else self._pipe
         accepted = inspect.signature(pipe.__call__).parameters
         if unknown := arguments.keys() - accepted.keys():
             raise ModelError(f"This pipeline has no argument {', '.join(sorted(unknown))}. Correct it in config.toml.")
         if "prompt" not in accepted:
             raise ModelError("This pipeline takes no text. Choose one that does.")
+        if not pictures and _needs_a_picture(pipe):
+            raise ModelError("This pipeline only edits, and sees only the last prompt. Attach an image to it.")
+        if (room := arguments.get("max_sequence_length") or _room(pipe, accepted)) and len(
+            pipe.tokenizer(prompt.text.strip()).input_ids
+        ) > room:
+            emit(Notice(f"This pipeline read only the first {room} tokens of the prompt."))
         if len(request.history) > 1 or len(pictures) > 1:
             emit(Notice("A diffusers pipeline sees only the last prompt's text and its last image."))
         call = {"prompt": prompt.text.strip(), **arguments}
@@ -54,7 +63,7 @@ class Pipeline:
         if pictures:
             call["image"] = picture = Image.open(pictures[-1]).convert("RGB")
             picture.thumbnail((_LARGEST_INPUT, _LARGEST_INPUT))
-        steps = arguments.get("num_inference_steps", accepted["num_inference_steps"].default)
+        steps = arguments.get("num_inference_steps", getattr(accepted.get("num_inference_steps"), "default", 0))
 
         def report(step: int) -> None:
             emit(Progress(f"Denoising: step {step + 1}", min(1.0, (step + 1) / steps) if steps else None))
@@ -85,11 +94,12 @@ class Pipeline:
             pipe.to(self._device)
 
     def _for_a_picture(self) -> Any:
+        """The pipeline that takes an image, if there is one."""
         if "image" in inspect.signature(self._pipe.__call__).parameters:
             return self._pipe
         name = type(self._pipe).__name__.replace("Pipeline", "ImageToVideoPipeline")
         if self._modality != "video" or not hasattr(diffusers, name):
-            raise ModelError("This pipeline takes no image. Choose one that edits, or leave the image out.")
+            return None
         sibling = getattr(diffusers, name)
         known = dict(self._pipe.config) | self._pipe.components
         pipe = sibling(**{name: known.get(name) for name in inspect.signature(sibling).parameters})
@@ -110,10 +120,20 @@ class Pipeline:
         else:
             pipe = self._pipe
             rate = getattr(pipe, "sample_rate", None) or getattr(pipe, "vocoder", pipe.vae).config.sampling_rate
-            samples = np.atleast_2d(np.asarray(result.audios[0], dtype=np.float32)).T
-            whole = np.ascontiguousarray((samples.clip(-1, 1) * 32767).astype(np.int16))
-            sound.write_wav(path := folder / "sound.wav", [whole], rate, whole.shape[1])
+            write_sound(path := folder / "sound.wav", result.audios[0], rate)
         return path
+
+
+def _needs_a_picture(pipe: Any) -> bool:
+    return bool(re.search("Img2Img|Pix2Pix|ImageToVideo|Edit|Inpaint", type(pipe).__name__))
+
+
+def _room(pipe: Any, accepted: Mapping[str, inspect.Parameter]) -> int | None:
+    """How many tokens of a prompt it reads, where that can be told."""
+    if getattr(pipe, "tokenizer", None) is None:
+        return None
+    limit = accepted["max_sequence_length"].default if "max_sequence_length" in accepted else None
+    return limit if isinstance(limit, int) else int(pipe.tokenizer.model_max_length)
 
 
 def _weights(component: Path) -> list[Path]:
