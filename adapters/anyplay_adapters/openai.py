@@ -1,30 +1,18 @@
-"""`openai:BASE_URL#MODEL`, a client of chat-completions servers such as vLLM, llama.cpp and Ollama."""
+"""`openai:BASE_URL#MODEL`, a client of chat-completions servers such as vLLM, vLLM-Omni, llama.cpp and Ollama."""
 
-import json
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
 from anyplay_adapters import servers
+from anyplay_adapters.completions import Relay, events
 from anyplay_adapters.options import checked
-from anyplay_adapters.protocol import (
-    Adapter,
-    Card,
-    Details,
-    Emit,
-    Message,
-    ModelError,
-    Notice,
-    Part,
-    Progress,
-    Request,
-    Text,
-)
+from anyplay_adapters.protocol import Adapter, Card, Details, Emit, Message, ModelError, Part, Progress, Request
+from anyplay_adapters.speech import without_read_out
 
 _EXAMPLE = "openai:http://127.0.0.1:8000/v1#MODEL"
-_PROTOCOL = "a chat completion"
 
 
 class Options(Struct, frozen=True):
@@ -45,8 +33,10 @@ class OpenAIAdapter(Adapter):
         options = checked(self.options, Options)
         unset = "api_key_env" in self.options and not os.environ.get(options.api_key_env)
         return Card(
-            "An OpenAI-compatible server. Whether its model reads images or audio is up to the server.",
+            "An OpenAI-compatible server. Whether its model reads or makes images and audio is up to the server.",
             takes=tuple(dict.fromkeys(("text", *options.takes))),
+            gives=("text", "image", "audio"),
+            modes=("auto", "text", "image", "audio"),
             needs=("its key in the environment variable that api_key_env names",) if unset else (),
             offers=("constrain",),
         )
@@ -71,13 +61,13 @@ class OpenAIAdapter(Adapter):
         try:
             body = _body(request, model, servers.encoded) | extra
             with servers.post(url, body, options.timeout, headers) as response:
-                if "event-stream" in response.headers.get("content-type", ""):
-                    _relay(_events(response.iter_bytes()), emit)
-                else:
-                    _relay([servers.read(response), "[DONE]"], emit)
+                streams = "event-stream" in response.headers.get("content-type", "")
+                Relay(request, emit).run(
+                    events(response.iter_bytes()) if streams else [servers.read(response), "[DONE]"]
+                )
         except ModelError as error:
             # Servers repeat a wrong key in their complaint, and the complaint is stored.
-            raise ModelError(str(error).replace(key, "[key]") if key else str(error)) from None
+            raise type(error)(str(error).replace(key, "[key]") if key else str(error)) from None
 
 
 def _body(request: Request, model: str, data: Callable[[Part], str]) -> dict[str, Any]:
@@ -93,63 +83,16 @@ def _body(request: Request, model: str, data: Callable[[Part], str]) -> dict[str
         return [item(part) for part in message.parts] if any(part.path for part in message.parts) else message.text
 
     sampling = {"temperature": request.temperature, "top_p": request.top_p, "max_tokens": request.max_tokens}
+    streaming = {"stream": True, "stream_options": {"include_usage": True}}
+    # Only a mode that needs `modalities` sends it, as some servers of text models refuse the field.
+    by_mode: dict[str, dict[str, Any]] = {
+        "image": {"modalities": ["image"], "extra_body": {"seed": request.seed}},
+        "audio": {"modalities": ["text", "audio"], **streaming},
+    }
     return {
         "model": model,
-        "messages": [{"role": message.role, "content": content(message)} for message in request.history],
-        "stream": True,
-        "stream_options": {"include_usage": True},
+        "messages": [{"role": each.role, "content": content(each)} for each in without_read_out(request.history)],
+        **by_mode.get(request.mode, streaming),
         "seed": request.seed,
         **{name: value for name, value in sampling.items() if value is not None},
     }
-
-
-def _events(chunks: Iterable[bytes]) -> Iterator[str]:
-    """The data of server-sent events. Split as bytes, since U+2028 inside JSON ends no line."""
-    pending = b""
-    for chunk in chunks:
-        *lines, pending = (pending + chunk).split(b"\n")
-        yield from (line[5:].decode(errors="replace").strip() for line in lines if line.startswith(b"data:"))
-    if pending.strip() == b"data: [DONE]":
-        yield "[DONE]"
-
-
-def _relay(events: Iterable[str], emit: Emit) -> None:
-    finished = False
-    for event in filter(None, events):
-        if event == "[DONE]":
-            return
-        try:
-            finished |= _relay_chunk(json.loads(event), emit)
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise servers.nonsense(event, _PROTOCOL) from error
-    if not finished:
-        raise ModelError("The server closed the stream before the reply was whole. Check its log.")
-
-
-def _relay_chunk(chunk: dict[str, Any], emit: Emit) -> bool:
-    """Returns whether the reply has ended."""
-    if chunk.get("error"):
-        raise ModelError(f"The server reported an error: {servers.error_text(chunk['error'])}")
-    if usage := chunk.get("usage"):
-        cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
-        emit(
-            Details(
-                prompt_tokens=usage.get("prompt_tokens"),
-                cached_tokens=cached,
-                new_tokens=usage.get("completion_tokens"),
-            )
-        )
-    if not (chunk.get("choices") if usage else chunk["choices"]):
-        return False
-    choice = chunk["choices"][0]
-    delta = choice.get("delta") or choice.get("message") or {}
-    if reasoning := delta.get("reasoning_content") or delta.get("reasoning"):
-        emit(Text(reasoning, reasoning=True))
-    if text := delta.get("content") or delta.get("refusal"):
-        emit(Text(text))
-    ending = choice.get("finish_reason")
-    if ending == "length":
-        emit(Notice("The reply was cut off at the token limit. Raise the maximum tokens for more."))
-    elif ending not in (None, "", "stop"):
-        emit(Notice(f"The server ended the reply early: {ending}."))
-    return bool(ending)

@@ -1,11 +1,13 @@
 import base64
 import json
 
+import numpy as np
 import pytest
 
 from anyplay_adapters.catalog import Catalog
 from anyplay_sessions.dialogue import Expectation, Sampling, Status
-from anyplay_sessions.parts import Damaged, Modality, Reasoning, Text
+from anyplay_sessions.media import sound
+from anyplay_sessions.parts import Damaged, Modality, Reasoning, Text, modality_of
 from support import samples
 from support.driving import finished, play, start, until
 from support.servers import free_port, serving
@@ -28,9 +30,13 @@ def delta(finish=None, **fields):
     return {"choices": [{"delta": fields, "finish_reason": finish}]}
 
 
+def in_base64(path):
+    return base64.b64encode(path.read_bytes()).decode()
+
+
 async def test_imug_draws_when_an_image_is_wanted_and_sends_the_whole_history(engine, server, tmp_path):
     photo = samples.image(tmp_path / "a.png")
-    data = base64.b64encode(photo.read_bytes()).decode()
+    data = in_base64(photo)
     server.answer = lambda request: request.send({"response": {"image": f"data:image/png;base64,{data}", "text": "B"}})
     wanted = Expectation({Modality.IMAGE: 1})
     drawn = await play(engine, "Edit", photo, model=server.imug, expectation=wanted)
@@ -89,10 +95,45 @@ async def test_openai_streams_and_takes_images_and_audio_in_order(engine, server
     assert (request.body["model"], request.body["max_tokens"], request.body["seed"]) == ("some/model", 3, reply.seed)
     content = request.body["messages"][0]["content"]
     assert [item["type"] for item in content] == ["text", "image_url", "text", "input_audio"]
-    assert (
-        content[1]["image_url"]["url"] == "data:image/jpeg;base64," + base64.b64encode(files[0].read_bytes()).decode()
-    )
+    assert content[1]["image_url"]["url"] == "data:image/jpeg;base64," + in_base64(files[0])
     assert base64.b64decode(content[3]["input_audio"]["data"]).startswith(b"RIFF")
+
+
+async def test_openai_joins_streamed_speech_and_keeps_it_out_of_the_history(engine, server, tmp_path):
+    tones = [samples.tone(0.2, 24000, pitch)[:, None] for pitch in (300, 900)]
+    pieces = []
+    for tone in tones:
+        sound.write_wav(tmp_path / "piece.wav", [tone], 24000, 1)
+        pieces.append(delta("stop", content=in_base64(tmp_path / "piece.wav")) | {"modality": "audio"})
+    server.answer = stream(delta("stop", content="Hello") | {"modality": "text"}, *pieces, "[DONE]")
+    reply = await play(engine, "Speak", model=server.openai, mode="audio")
+    words, speech = reply.parts
+    assert (words, speech.kind, server.requests[0].body["modalities"]) == (Text("Hello"), "speech", ["text", "audio"])
+    heard = np.concatenate(list(sound.blocks(engine.library.files.path(speech.file), 24000, 1)))
+    assert np.array_equal(heard, np.concatenate(tones))
+
+    quiet = await play(engine, "Write", after=reply, model=server.openai, mode="text")
+    assert server.requests[1].body["messages"][1] == {"role": "assistant", "content": "Hello"}
+    assert quiet.parts == (Text("Hello"),)
+    assert "also sent audio" in quiet.notices[0]
+
+
+async def test_openai_reads_images_and_audio_from_a_whole_answer(engine, server, tmp_path):
+    picture = f"data:image/png;base64,{in_base64(samples.image(tmp_path / 'a.png'))}"
+    content = [{"type": "image_url", "image_url": {"url": url}} for url in (picture, f"{server.url}/a.png")]
+    messages = [
+        {"content": [{"type": "text", "text": "See"}, *content]},
+        {"content": None, "audio": {"data": in_base64(samples.audio(tmp_path / "a.wav")), "transcript": ""}},
+    ]
+    server.answer = lambda request: request.send({"choices": [{"message": message} for message in messages]})
+    reply = await play(engine, "Draw", model=server.openai, mode="image")
+    assert [modality_of(part) for part in reply.parts] == ["text", "image", "audio"]
+    assert "not followed" in reply.notices[0]
+    (request,) = server.requests
+    assert (request.body["modalities"], "stream" in request.body) == (["image"], False)
+
+    server.answer = stream(delta("stop", content="I cannot draw"))
+    assert "sent none" in (await play(engine, "Draw", model=server.openai, mode="image")).notices[0]
 
 
 async def test_a_key_that_the_server_repeats_is_not_stored(engine, server, monkeypatch):
