@@ -1,5 +1,6 @@
 """Turns a model's name into its adapter."""
 
+import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
@@ -23,6 +24,7 @@ class Model:
     options: dict[str, Any]
     card: Card
     composite: Composite | None = None
+    python: str = ""  # the worker's interpreter, if not our own
 
 
 @cache
@@ -38,6 +40,17 @@ def _adapter_class(name: str) -> type[Adapter]:
             f"The adapter “{name}” cannot be imported ({error}). Reinstall or remove its package."
         ) from error
     return adapter
+
+
+def _interpreter(name: str, python: object) -> str:
+    if python == "":
+        return ""
+    if not (found := isinstance(python, str) and shutil.which(Path(python).expanduser())):
+        raise BadInput(
+            f"The interpreter of “{name}”, {python}, is not a program. "
+            "Set `python` in its table of config.toml to a file such as ~/envs/old/bin/python."
+        )
+    return str(Path(found).absolute())  # not resolved: an environment's interpreter is a link out of it
 
 
 class Catalog:
@@ -86,8 +99,9 @@ class Catalog:
         if bool(target) != bool(adapter.target_form):
             form = f"{scheme}:{adapter.target_form}" if adapter.target_form else scheme
             raise BadInput(f"“{spec}” is not a whole model name. Write it as {form}.")
-        if unknown := sorted(options.keys() - set(adapter.option_names)):
-            known = listed(adapter.option_names) or "none"
+        option_names = [*adapter.option_names, *(() if issubclass(adapter, Composite) else ("python",))]
+        if unknown := sorted(options.keys() - set(option_names)):
+            known = listed(option_names)
             raise BadInput(f"The model “{name}” has no option {listed(unknown, 'or')}. Its options are: {known}.")
         if "FOLDER" in adapter.target_form and (folder := Path(target).expanduser()).is_dir():
             # A session goes on from any current folder.
@@ -99,7 +113,8 @@ class Catalog:
         except ModelError as error:
             raise BadInput(str(error)) from error
         composite = instance if isinstance(instance, Composite) else None
-        return Model(name, _registered()[scheme].value, target, options, card, composite)
+        python = _interpreter(name, options.get("python", instance.python))
+        return Model(name, _registered()[scheme].value, target, options, card, composite, python)
 
     def _target_forms(self) -> dict[str, str]:
         forms = {}

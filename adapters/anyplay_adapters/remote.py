@@ -32,8 +32,11 @@ class Worker:
         self._calls = 0
 
     @classmethod
-    async def start(cls) -> "Worker":
-        return cls(await Child.start("anyplay_adapters.worker", _QUIET))
+    async def start(cls, adapter_class: str, python: str) -> "Worker":
+        try:
+            return cls(await Child.start("anyplay_adapters.worker", _QUIET, python, [adapter_class.partition(":")[0]]))
+        except OSError as error:
+            raise ModelError(f"{error.filename} cannot be started ({error.strerror}). Check that it runs.") from error
 
     @property
     def alive(self) -> bool:

@@ -6,10 +6,12 @@ import json
 import os
 import signal
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, Self
 
-from anyplay_sessions import wire
+from anyplay_sessions import guest, wire
 from anyplay_sessions.errors import AnyplayError
 
 _LOG_BYTES = 4000
@@ -29,6 +31,15 @@ class ChildEnded(AnyplayError):
         self.log = log
 
 
+def _as_guest(python: str, module: str, lent: Sequence[str]) -> list[str]:
+    homes = {}
+    for name in (wire.__name__, module, *lent):
+        spec = find_spec(name.partition(".")[0])
+        assert spec
+        homes[spec.name] = [str(Path(place).parent) for place in spec.submodule_search_locations or [str(spec.origin)]]
+    return [python, guest.__file__, module, json.dumps(homes)]
+
+
 class Child:
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         self._process = process
@@ -39,13 +50,15 @@ class Child:
         self._tasks = [asyncio.create_task(job()) for job in (self._read_messages, self._read_log)]
 
     @classmethod
-    async def start(cls, module: str, environment: Mapping[str, str] | None = None) -> Self:
+    async def start(
+        cls, module: str, environment: Mapping[str, str] | None = None, python: str = "", lent: Sequence[str] = ()
+    ) -> Self:
+        """Another `python` sees the packages of `module` and of the `lent` modules, and nothing else of ours."""
+        # With -P, a file in the user's current folder cannot shadow a library.
+        command = _as_guest(python, module, lent) if python else [sys.executable, "-P", "-m", module]
         pipe = asyncio.subprocess.PIPE
         process = await asyncio.create_subprocess_exec(
-            sys.executable,
-            "-P",  # a file in the user's current folder must not shadow a library
-            "-m",
-            module,
+            *command,
             stdin=pipe,
             stdout=pipe,
             stderr=pipe,

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from anyplay_adapters import protocol, worker
-from anyplay_sessions import wire
+from anyplay_sessions import guest, wire
 from anyplay_sessions.dialogue import Status
 from anyplay_sessions.parts import text_of
 from support.driving import finished, is_gone, play, start, until
@@ -93,7 +93,7 @@ async def test_the_least_recently_used_goes_first(engine, monkeypatch):
 
 
 def test_the_workers_side_needs_only_the_standard_library_of_python_3_8():
-    for module in (protocol, worker, wire):
+    for module in (protocol, worker, wire, guest):
         ast.parse(Path(module.__file__).read_text(), feature_version=(3, 8))
     roots = os.pathsep.join(str(Path(module.__file__).parents[1]) for module in (worker, wire))
     subprocess.run([sys.executable, "-S", "-c", f"import {worker.__name__}"], env={"PYTHONPATH": roots}, check=True)
