@@ -60,6 +60,8 @@ class ImugAdapter(Adapter):
             raise servers.nonsense(body, "an /infer response") from failure
         if error:  # BLIP3-o's server reports failures with HTTP 200
             raise ModelError(f"The server reported an error: {servers.error_text(error)}")
+        for notice in answer["notices"] if isinstance(answer.get("notices"), list) else ():  # from `anyplay serve`
+            emit(Notice(str(notice)))
         if not content or not isinstance(content, str):
             raise ModelError(f"The server was asked for {request.mode} and sent none. Check its log.")
         if request.mode == "text":

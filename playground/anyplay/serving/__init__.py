@@ -1,0 +1,1 @@
+"""Offers a model over IMUG-Bench's `/infer` protocol."""
