@@ -63,7 +63,7 @@ class Pool:
 
     async def _load(self, model: Model, on_event: OnEvent) -> Loaded:
         await on_event(Progress(f"Starting {model.name}"))
-        worker = await Worker.start(model.adapter_class, model.python)
+        worker = await Worker.start(model.python, model.adapter_class.partition(":")[0])
         try:
             identity = _identity(model)
             await worker.call("create", identity, on_event)

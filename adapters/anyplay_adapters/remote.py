@@ -32,9 +32,10 @@ class Worker:
         self._calls = 0
 
     @classmethod
-    async def start(cls, adapter_class: str, python: str) -> "Worker":
+    async def start(cls, python: str = "", *lent: str) -> "Worker":
+        """Another `python` is lent the packages of the modules named."""
         try:
-            return cls(await Child.start("anyplay_adapters.worker", _QUIET, python, [adapter_class.partition(":")[0]]))
+            return cls(await Child.start("anyplay_adapters.worker", _QUIET, python, lent))
         except OSError as error:
             raise ModelError(f"{error.filename} cannot be started ({error.strerror}). Check that it runs.") from error
 

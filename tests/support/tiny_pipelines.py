@@ -18,8 +18,9 @@ def _tokenizer():
     )
 
 
-def _clip(kind=transformers.CLIPTextModel):
-    return kind(transformers.CLIPTextConfig(vocab_size=200, bos_token_id=0, eos_token_id=1, projection_dim=32, **SMALL))
+def _clip(kind=transformers.CLIPTextModel, width=32):
+    sizes = SMALL | {"hidden_size": width, "vocab_size": 200, "projection_dim": 32}
+    return kind(transformers.CLIPTextConfig(bos_token_id=0, eos_token_id=1, **sizes))
 
 
 def _vae(channels=3):
@@ -39,13 +40,14 @@ def _t5(kind):
     return kind(kind.config_class(vocab_size=200, d_model=32, d_ff=37, d_kv=8, num_heads=2, num_layers=1))
 
 
-def _stable(kind, channels):
+def _stable(kind, channels, width=32):
     scheduler = diffusers.DDIMScheduler(steps_offset=1, clip_sample=False)
-    return kind(_vae(), _clip(), _tokenizer(), _unet(in_channels=channels), scheduler, None, None, None, False)
+    parts = _vae(), _clip(width=width), _tokenizer(), _unet(in_channels=channels, cross_attention_dim=width)
+    return kind(*parts, scheduler, None, None, None, False)
 
 
-def image():
-    return _stable(diffusers.StableDiffusionPipeline, 4)
+def image(width=32):
+    return _stable(diffusers.StableDiffusionPipeline, 4, width)
 
 
 def image_edit():
@@ -114,6 +116,16 @@ def sound():
         diffusers.DDIMScheduler(steps_offset=1, clip_sample=False),
         transformers.SpeechT5HifiGan(vocoder),
     )
+
+
+def first_audioldm(width):
+    second = sound()
+    text = transformers.ClapTextModelWithProjection(
+        transformers.ClapTextConfig(vocab_size=200, projection_dim=width, **SMALL)
+    )
+    labels = {"class_embed_type": "simple_projection", "projection_class_embeddings_input_dim": width}
+    unet = _unet(cross_attention_dim=8, class_embeddings_concat=True, **labels)
+    return diffusers.AudioLDMPipeline(second.vae, text, second.tokenizer, unet, second.scheduler, second.vocoder)
 
 
 def mesh():
