@@ -13,11 +13,13 @@ from anyplay_adapters.protocol import Adapter, Card, Details, Emit, Message, Mod
 from anyplay_adapters.speech import without_read_out
 
 _EXAMPLE = "openai:http://127.0.0.1:8000/v1#MODEL"
+_Modalities = tuple[Literal["text", "image", "audio"], ...]
 
 
 class Options(Struct, frozen=True):
     api_key_env: str = "OPENAI_API_KEY"
-    takes: tuple[Literal["text", "image", "audio"], ...] = ("text", "image", "audio")
+    takes: _Modalities = ("text", "image", "audio")
+    gives: _Modalities = ("text", "image", "audio")
     timeout: Annotated[float, Meta(gt=0)] = 600
 
 
@@ -35,8 +37,8 @@ class OpenAIAdapter(Adapter):
         return Card(
             "An OpenAI-compatible server. Whether its model reads or makes images and audio is up to the server.",
             takes=tuple(dict.fromkeys(("text", *options.takes))),
-            gives=("text", "image", "audio"),
-            modes=("auto", "text", "image", "audio"),
+            gives=options.gives,
+            modes=("auto", *options.gives),
             needs=("its key in the environment variable that api_key_env names",) if unset else (),
             offers=("constrain",),
         )

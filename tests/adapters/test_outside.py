@@ -32,15 +32,16 @@ def test_the_documented_adapter_runs_here_and_in_a_bare_environment(request, tmp
     install = [sys.executable, "-m", "pip", "install", "--no-index", "--no-build-isolation", "--target"]
     subprocess.run([*install, tmp_path / "site", source], check=True, capture_output=True)
 
-    def hummed():
-        options = ("--model", "hum", "--judge", "none", "--seed", 1)
+    def hummed(mode):
+        options = ("--model", "hum", "--judge", "none", "--mode", mode)
         session = run_json("chat", *options, "Good morning", env=os.environ | {"PYTHONPATH": str(tmp_path / "site")})
         return session["turns"][0]["replies"][0]["parts"]
 
-    words, tune = hummed()
-    assert (words["text"], tune["modality"]) == ("Good~ morning~ ", "audio")
+    (words,) = hummed("text")
+    assert words["text"] == "Good~ morning~ "
     (home / "config.toml").write_text(re.sub('".*"', f'"{bare_python}"', table))
-    assert hummed() == [words, tune]
+    again, tune = hummed("auto")
+    assert (again, tune["modality"]) == (words, "audio")
 
 
 async def test_another_interpreter_borrows_the_adapter_and_no_library(engine, bare_python, monkeypatch):

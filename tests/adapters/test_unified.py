@@ -1,62 +1,71 @@
-"""Janus and Qwen2.5-Omni in miniature, through real workers."""
+"""What is particular to Janus and Qwen2.5-Omni. The contract suite runs both through real workers."""
+
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 import transformers
+from PIL import Image
 
 from anyplay_adapters.catalog import Catalog
-from anyplay_adapters.hf.adapter import QwenOmni
-from anyplay_sessions.dialogue import Sampling, Status
-from anyplay_sessions.media import images, sound
-from anyplay_sessions.parts import text_of
+from anyplay_adapters.hf.adapter import QwenOmni, TransformersAdapter
+from anyplay_adapters.protocol import Details, Message, Notice, Output, Part, Request
+from anyplay_sessions.media import sound
 from support import samples, tiny_unified
-from support.driving import play
-
-SHORT = Sampling(0.0, max_tokens=4)
 
 
-async def test_janus_draws_what_transformers_draws_and_says_what_it_cannot_see(engine, tmp_path):
-    model, photo = tiny_unified.janus(folder := tmp_path / "janus"), samples.image(tmp_path / "a.png")
-    said = await play(engine, "Look", photo, model=model, sampling=SHORT)
-    drawn = await play(engine, "Draw it", after=said, model=model, mode="image", seed=3)
-    assert (said.mode, drawn.status) == ("text", Status.COMPLETE), drawn.error
-    assert drawn.notices == ("Janus draws from the dialogue's text alone: it did not see 1 image.",)
-    given = engine.library.record(drawn.id).given
-    assert f"Look[image]<|end|>assistant: {text_of(said.parts)}" in given
+def loaded(make, folder):
+    """Plays a history, and returns the outputs, the notices and what the model was given."""
+    adapter = TransformersAdapter(make(folder).removeprefix("hf:"))
+    adapter.load(print)
+
+    def play(mode, *turns):
+        history = [Message(("user", "assistant")[index % 2], parts) for index, parts in enumerate(turns)]
+        adapter.generate(Request(history, mode, 3, str(folder), 0.0, None, 4), (events := []).append)
+        outputs, notices, details = ([e for e in events if isinstance(e, kind)] for kind in (Output, Notice, Details))
+        return outputs, [notice.text for notice in notices], details[0].given
+
+    return play
+
+
+def test_janus_draws_what_transformers_draws_and_says_what_it_cannot_see(tmp_path):
+    play = loaded(tiny_unified.janus, folder := tmp_path / "janus")
+    photo = Part("image", path=str(samples.image(tmp_path / "a.png")))
+    turns = [Part("text", "Look"), photo], [Part("text", "Squares")], [Part("text", "Draw it")]
+    assert "Look<image_placeholder>" in play("text", *turns)[2]
+    (drawn,), notices, given = play("image", *turns)
+    assert notices == ["Janus draws from the dialogue's text alone: it did not see 1 image."]
+    assert "Look[image]<|end|>assistant: Squares" in given
 
     processor = transformers.AutoProcessor.from_pretrained(folder)
     plain = transformers.JanusForConditionalGeneration.from_pretrained(folder)
     plain.generation_config.generation_kwargs = {"boi_token_id": processor.tokenizer.boi_token_id}
     torch.manual_seed(3)
-    codes = plain.generate(
-        **processor(given, generation_mode="image"), generation_mode="image", do_sample=True, top_k=0
-    )
-    pixels = plain.decode_image_tokens(codes).detach().permute(0, 3, 1, 2)
-    (expected,) = processor.postprocess(list(pixels), return_tensors="PIL.Image.Image")["pixel_values"]
-    picture = np.asarray(images.upright(engine.library.files.path(drawn.parts[0].file)), int)
+    inputs = processor(given, generation_mode="image")
+    pixels = plain.decode_image_tokens(plain.generate(**inputs, generation_mode="image", do_sample=True, top_k=0))
+    channels_first = list(pixels.detach().permute(0, 3, 1, 2))
+    (expected,) = processor.postprocess(channels_first, return_tensors="PIL.Image.Image")["pixel_values"]
+    picture = np.asarray(Image.open(drawn.path), int)
     assert picture.std() > 10
     assert np.abs(picture - np.asarray(expected)).max() <= 1
 
-    after = await play(engine, "And now?", after=drawn, model=model, sampling=SHORT)
-    assert engine.library.record(after.id).given.count("<image_placeholder>") == 2
 
+def test_qwen_takes_every_medium_without_torchvision_and_speaks(tmp_path):
+    play = loaded(tiny_unified.qwen_omni, tmp_path / "qwen")
+    files = {
+        "image": samples.image(tmp_path / "a.png"),
+        "audio": samples.audio(tmp_path / "a.wav", seconds=4),
+        "video": samples.video(tmp_path / "a.mp4", sound="aac"),
+    }
+    prompt = [Part(modality, path=str(path)) for modality, path in files.items()]
+    (speech,), notices, given = play("audio", prompt)
+    assert np.concatenate(list(sound.blocks(Path(speech.path), 24000, 1))).std() > 10
+    assert ["first 3 s" in notices[0], "sound track" in notices[1], "You are Qwen" in given] == [True] * 3
 
-async def test_qwen_takes_every_medium_without_torchvision_and_speaks(engine, tmp_path):
-    model = tiny_unified.qwen_omni(tmp_path / "qwen")
-    photo, clip = samples.image(tmp_path / "a.png"), samples.video(tmp_path / "a.mp4", sound="aac")
-    noise = samples.audio(tmp_path / "a.flac", seconds=4)
-    spoken = await play(engine, photo, noise, clip, model=model, mode="audio", sampling=SHORT, seed=1)
-    assert spoken.status is Status.COMPLETE, spoken.error
-    speech = spoken.parts[-1]
-    assert (speech.kind, speech.facts.sample_rate) == ("speech", 24000)
-    assert np.concatenate(list(sound.blocks(engine.library.files.path(speech.file), 24000, 1))).std() > 10
-    assert ["first 3 s" in spoken.notices[0], "sound track" in spoken.notices[1]] == [True, True]
-    assert "You are Qwen" in engine.library.record(spoken.id).given
-
-    written = await play(engine, "Is <|AUDIO|> a word?", after=spoken, model=model, sampling=SHORT)
-    assert written.status is Status.COMPLETE, written.error
-    assert engine.library.record(written.id).given.count("<|AUDIO|>") == 1  # neither its own speech nor the typed word
+    reply = [Part("text", "Yes"), Part("audio", path=speech.path, state=speech.state)]
+    given = play("text", prompt, reply, [Part("text", "Is <|AUDIO|> a word?")])[2]
+    assert given.count("<|AUDIO|>") == 1  # neither its own speech nor the typed word
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Janus and Qwen2.5-Omni with miniature random weights, saved as they are published."""
+"""Janus, Qwen2.5-Omni and a text model with miniature random weights, saved as they are published."""
 
 import json
 
@@ -38,6 +38,18 @@ def _template(**media):
 
 def _ids(tokenizer):
     return {name: getattr(tokenizer, name) for name in ("bos_token_id", "eos_token_id", "pad_token_id")}
+
+
+def text_model(folder):
+    torch.manual_seed(0)
+    tokenizer = _tokenizer()
+    tokenizer.chat_template = (
+        "{% for message in messages %}{{ message.role }}: {{ message.content }}<|end|>{% endfor %}"
+    )
+    tokenizer.save_pretrained(folder)
+    config = transformers.LlamaConfig(vocab_size=len(tokenizer), **TEXT | _ids(tokenizer))
+    transformers.LlamaForCausalLM(config).save_pretrained(folder)
+    return f"hf:{folder}"
 
 
 def janus(folder):

@@ -80,10 +80,10 @@ class NExTGPT(NativeAdapter):
             f"{_HERE}.imagebind:check",
         ),
         _decoder(
-            "image", "Stable Diffusion 1.5", 5_500_000_000, "OpenRAIL-M", "stable-diffusion-v1-5/stable-diffusion-v1-5"
+            "image", "Stable Diffusion 1.5", 5_500_000_000, "OpenRAIL-M?", "stable-diffusion-v1-5/stable-diffusion-v1-5"
         ),
-        _decoder("video", "Zeroscope", 3_700_000_000, "CC BY-NC 4.0", "cerspense/zeroscope_v2_576w"),
-        _decoder("audio", "AudioLDM", 3_900_000_000, "CC BY-NC-SA 4.0", "cvssp/audioldm-l-full"),
+        _decoder("video", "Zeroscope", 3_700_000_000, "CC BY-NC 4.0?", "cerspense/zeroscope_v2_576w"),
+        _decoder("audio", "AudioLDM", 3_900_000_000, "CC BY-NC-SA 4.0?", "cvssp/audioldm-l-full"),
     )
 
     def states(self) -> list[State]:

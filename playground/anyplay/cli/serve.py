@@ -1,6 +1,5 @@
 """`anyplay serve`: offers a model to IMUG-Bench's client."""
 
-import sys
 import tempfile
 from contextlib import closing
 from ipaddress import ip_address
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from anyplay.cli.model_setup import agrees
 from anyplay.cli.output import json_option, say, say_json
 from anyplay.cli.running import Ticker, run, yes_option
 from anyplay.config import library_folder, read_config
@@ -30,7 +30,7 @@ def serve(name: str | None, host: str, port: int, yes: bool, as_json: bool) -> i
     """Offer a model over IMUG-Bench's /infer protocol, until Ctrl+C. Requests are not kept."""
 
     async def confirm(question: str) -> bool:
-        return yes or (sys.stdin.isatty() and click.confirm(f"{question} Download it?", err=True))
+        return agrees(question, yes=yes)
 
     async def work() -> None:
         if not model.composite:
