@@ -16,6 +16,7 @@ from anyplay_sessions.parts import Modality, Parts, Value, output_counts
 
 AUTO = "auto"
 MODES = (AUTO, *(modality.value for modality in Modality))
+ANY_MODE = (*MODES, "speech", "music")  # some models can be told which kind of audio to make
 DYNAMIC = "<DYNAMIC>"
 MAX_WANTED = 99
 OVERRIDE = "user"  # as a scorer

@@ -135,7 +135,7 @@ def test_doctor_reports_the_machine_and_what_a_model_needs(tmp_path, monkeypatch
     assert all(report["libraries"].values())
     assert report["devices"][-1]["name"] == "cpu"
     assert report["checks"]["3d"]["ok"]
-    needs = {model["name"]: model["needs"][0] for model in report["models"]}
+    needs = {model["name"]: model["needs"][0] for model in report["models"] if model["needs"]}
     assert ("518 MB" in needs["smolvlm"], "planner" in needs["unima"]) == (True, True)
 
 

@@ -4,6 +4,7 @@ import threading
 from contextlib import closing
 
 import pytest
+from msgspec.structs import replace
 
 from anyplay.engine.replay import Plan, Replay
 from anyplay.exchange import import_path
@@ -102,8 +103,8 @@ async def test_a_fixed_history_shows_exposure_bias_and_is_never_made_up(engine, 
 
     bench(*(imug_sample(n, question("One?"), question("Two?"), drawing("Draw"), question("Four?")) for n in range(2)))
     with serving(chatting(misled)) as server:
-        model = f"openai:{server.url}#m"
-        await replay(engine, model)
+        engine.configure(replace(engine.config, models={"m": {"model": f"openai:{server.url}#m", "gives": ["text"]}}))
+        await replay(engine, model := "m")
         assert await replay(engine, model, history="references") == {"complete": 4, "unsupported": 2, "unavailable": 2}
     gap = next(
         row for row in build_report(library, library.session_ids(), "none")["exposure"] if row["metric"] == "mcq"

@@ -10,6 +10,7 @@ from anyplay.app.leaderboard_dialog import LeaderboardDialog
 from anyplay.app.library_dialogs import ImportDialog
 from anyplay.app.probe_dialog import ProbeDialog
 from anyplay.app.replay_dialog import ReplayDialog
+from anyplay.app.setup_dialog import SetupDialog
 from anyplay.app.turn_actions import EditDialog
 from anyplay_sessions.parts import Text, text_of
 from anyplay_widgets.expectation_editor import ExpectationEditor
@@ -167,3 +168,12 @@ async def test_a_probe_runs_from_its_dialog(open_window):
     )
     findings.close()
     guide.close()
+
+
+async def test_picking_a_model_that_lacks_its_parts_opens_its_set_up(open_window, tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    window = open_window()
+    window.pane.choose_model("mio")
+    assert "to download" in words(dialog(SetupDialog))
+    dialog(SetupDialog).close()
+    assert button(window, "Set up").isVisible()

@@ -15,6 +15,7 @@ from anyplay.engine.delivery import objection
 from anyplay.engine.engine import Engine
 from anyplay.engine.events import EngineEvent, ReplyProgressed, ScoringProgressed
 from anyplay_adapters.catalog import Model
+from anyplay_adapters.native.setup import has_setup
 from anyplay_sessions.dialogue import AUTO, Draft, Setup
 from anyplay_sessions.errors import AnyplayError, BadInput
 from anyplay_sessions.parts import Media, Modality, Part
@@ -55,9 +56,11 @@ class DialoguePane(QWidget):
         self.composer.setMaximumWidth(COLUMN_WIDTH)
         self._roles = tool_button("roles", "Roles", self.edit_roles, labelled=True)
         self._roles.setToolTip("UniMA's models, tools and switches")
+        self._set_up = tool_button("import", "Set up", self.set_up_model, labelled=True)
+        self._set_up.setToolTip("The model's parts: download them, point at your copies, or check them")
         self.candidate_button = tool_button("candidate", "Candidate", self.edit_candidate, labelled=True)
         self.candidate_button.setToolTip("Label this dialogue as a benchmark sample")
-        self.header = row(self.picker, self._roles, self.candidate_button, margins=(10, 7))
+        self.header = row(self.picker, self._roles, self._set_up, self.candidate_button, margins=(10, 7))
         foot = row(spacing=0)
         foot.setContentsMargins(MARGIN, 6, MARGIN + 12, 12)  # the transcript has a scroll bar on its right
         foot.addStretch(0)
@@ -140,6 +143,8 @@ class DialoguePane(QWidget):
 
     def choose_model(self, name: str) -> None:
         self._use((name,))
+        if any(has_setup(model) and model.card.needs for model in self._models):
+            self.set_up_model()
 
     def compare(self, name: str) -> None:
         """Adds the model to the session's, which has it catch up, or takes it out."""
@@ -194,6 +199,14 @@ class DialoguePane(QWidget):
     def _seating(self) -> Seating:
         return Seating(self._names(), self._setup.blind)
 
+    def set_up_model(self) -> None:
+        from anyplay.app.setup_dialog import SetupDialog
+
+        name = next(model.name for model in sorted(self._models, key=lambda m: not m.card.needs) if has_setup(model))
+        dialog = SetupDialog(self, self._engine, name)
+        dialog.finished.connect(self._show_models)
+        dialog.open()
+
     def edit_roles(self) -> None:
         name = next((model.name for model in self._models if model.composite), "unima")
         dialog = UnimaDialog(self, self._engine, name)
@@ -236,6 +249,7 @@ class DialoguePane(QWidget):
         except BadInput as error:
             self._models, self._model_problem = [], str(error)
         self._roles.setHidden(not any(model.composite for model in self._models))
+        self._set_up.setHidden(not any(map(has_setup, self._models)))
         self.composer.set_modes(
             list(dict.fromkeys(mode for model in self._models for mode in model.card.modes)) or [AUTO]
         )

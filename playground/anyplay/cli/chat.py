@@ -11,7 +11,7 @@ from anyplay.cli.output import json_option, print_session, say
 from anyplay.cli.running import judge_option, open_engine, report_unscored, run, sampling_options, yes_option
 from anyplay.engine.engine import Engine
 from anyplay.engine.events import EngineEvent, TurnChanged
-from anyplay_sessions.dialogue import MODES, Draft, Setup, Status, Turn, checked_strategy, now
+from anyplay_sessions.dialogue import ANY_MODE, Draft, Setup, Status, Turn, checked_strategy, now
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.wording import encodable
 
@@ -21,7 +21,7 @@ from anyplay_sessions.wording import encodable
 @click.option("--model", "models", multiple=True, help="Repeat it to compare several. Default: the session's.")
 @click.option("--session", "session_id", metavar="ID", help="Continue this session.")
 @click.option("--edit", metavar="TURN", type=click.IntRange(1), help="Start a branch in place of that turn's prompt.")
-@click.option("--mode", type=click.Choice(MODES, case_sensitive=False), help="What the model is told to make.")
+@click.option("--mode", type=click.Choice(ANY_MODE, case_sensitive=False), help="What the model is told to make.")
 @expectation_options
 @judge_option
 @click.option("--system", "system_prompt", help="The system prompt.")

@@ -8,6 +8,7 @@ import click
 
 from anyplay import environment
 from anyplay.cli import model_setup, model_trial
+from anyplay.cli.library_check import check_library
 from anyplay.cli.output import json_option, say, say_json
 from anyplay.cli.running import yes_option
 from anyplay.config import library_folder, read_config
@@ -66,10 +67,16 @@ def models(name: str | None, places: tuple[str, ...], download: bool, check: boo
 
 @click.command()
 @click.option("--model", help="Play a short turn for each modality that this model takes and gives.")
+@click.option("--library", is_flag=True, help="Verify the database and every media file.")
+@click.option("--reclaim", is_flag=True, help="With --library: delete the media that nothing uses.")
 @yes_option
 @json_option
-def doctor(model: str | None, yes: bool, as_json: bool) -> int:
-    """Check libraries, devices, memory, and what each model still needs; or try one model out."""
+def doctor(model: str | None, library: bool, reclaim: bool, yes: bool, as_json: bool) -> int:
+    """Check the machine and what each model still needs; or try one model out; or verify the library."""
+    if (library and model) or (reclaim and not library):
+        raise BadInput("Pass either --model or --library. --reclaim goes with --library.")
+    if library:
+        return check_library(reclaim=reclaim, as_json=as_json)
     return _check_machine(as_json) if model is None else _try_model(model, yes, as_json)
 
 
@@ -88,7 +95,7 @@ def _check_machine(as_json: bool) -> int:
     config = read_config(folder)
     catalog = Catalog(config.models)
     with closing(Library(folder)) as library:
-        stored = len(library.sessions())
+        stored = len(library.session_ids())
     versions, devices, checks = (
         environment.versions(),
         environment.free_memory_by_device(),

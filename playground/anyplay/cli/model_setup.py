@@ -1,23 +1,16 @@
 """`anyplay models NAME`: points a model at its parts, downloads them and checks them."""
 
 import asyncio
-import sys
 from collections.abc import Sequence
 from typing import Any
 
-import click
-
 from anyplay import environment
-from anyplay.cli.running import Ticker
+from anyplay.cli.running import Ticker, agrees
 from anyplay.config import library_folder, read_config
 from anyplay_adapters.catalog import Catalog, Model
 from anyplay_adapters.native import setup
 from anyplay_adapters.protocol import ModelError, NeedsConsent
 from anyplay_sessions.errors import AnyplayError, BadInput
-
-
-def agrees(question: str, *, yes: bool) -> bool:
-    return yes or (sys.stdin.isatty() and click.confirm(f"{question} Download it?", err=True))
 
 
 def set_up(name: str, places: Sequence[str], *, download: bool, check: bool, yes: bool) -> dict[str, Any]:

@@ -9,9 +9,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from anyplay.cli.model_setup import agrees
 from anyplay.cli.output import say
-from anyplay.cli.running import Ticker, run
+from anyplay.cli.running import Ticker, agrees, run
 from anyplay.config import library_folder, read_config
 from anyplay.engine.engine import Engine
 from anyplay_adapters.protocol import Card

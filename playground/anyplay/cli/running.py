@@ -76,10 +76,14 @@ class Ticker:
             self.tick("", event.label, event.fraction)
 
 
+def agrees(question: str, *, yes: bool) -> bool:
+    return yes or (sys.stdin.isatty() and click.confirm(f"{question} Download it?", err=True))
+
+
 @contextlib.contextmanager
 def open_engine(judge: str | None, *, yes: bool, quiet: bool = False) -> Iterator[Engine]:
     async def confirm(question: str) -> bool:
-        return yes or (sys.stdin.isatty() and click.confirm(f"{question} Download it?", err=True))
+        return agrees(question, yes=yes)
 
     folder = library_folder()
     config = read_config(folder)

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import click
 
-from anyplay.cli.model_setup import agrees
 from anyplay.cli.output import json_option, say, say_json
-from anyplay.cli.running import Ticker, run, yes_option
+from anyplay.cli.running import Ticker, agrees, run, yes_option
 from anyplay.config import library_folder, read_config
 from anyplay.engine.engine import Engine
 from anyplay.serving.answering import Answerer

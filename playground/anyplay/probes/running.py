@@ -87,7 +87,7 @@ class ProbeRun:
         except BadInput:
             return None
         # An agent's drawing tool is given a plan, never the dialogue.
-        in_context = getattr(model.card, "draws_in_context", True) and not model.composite
+        in_context = model.card.draws_in_context and not model.composite
         return in_context if Modality.IMAGE in model.card.modes else None
 
     async def _replay(self, session_ids: Sequence[str], plan: Plan) -> None:

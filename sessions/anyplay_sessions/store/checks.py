@@ -3,7 +3,7 @@
 import re
 from datetime import datetime
 
-from anyplay_sessions.dialogue import MAX_SEED, MODES
+from anyplay_sessions.dialogue import ANY_MODE, MAX_SEED
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.labels import read_labels
 from anyplay_sessions.store.bundles import Bundle
@@ -29,7 +29,7 @@ def require_sound(bundle: Bundle) -> None:
         "a row names another session": all(each.session_id == key for each in owned),
         "a row names no prompt of it": prompts >= {*heads, *answered.values(), *(name for name, _ in versions)},
         "an expectation's version is repeated": len(set(versions)) == len(versions),
-        "a mode is unknown": all(each.mode in MODES for each in bundle.prompts),
+        "a mode is unknown": all(each.mode in ANY_MODE for each in bundle.prompts),
         "a seed or version is out of range": all(0 <= number <= MAX_SEED for number in numbers),
         "a score names no reply of it": all(each.reply_id in answered for each in bundle.scores),
         "a score is not from 0 to 1": all(0 <= (each.score.value or 0) <= 1 for each in bundle.scores),
