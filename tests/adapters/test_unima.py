@@ -85,6 +85,16 @@ async def test_the_judger_can_send_the_chain_back_to_reading(engine, planner, tm
     assert "It is red. ← E1" in engine.library.record(reply.id).raw
 
 
+async def test_readings_stand_where_their_files_stood_among_the_words(engine, planner, tmp_path):
+    planner.says |= {"PLAN": [plan("answer: the question")], "ANSWER": ["B"]}
+    one, two = (samples.text(tmp_path / f"{name}.txt", f"All about {name}s.") for name in ("cat", "dog"))
+    await play(engine, "Which is on dogs?\nA. ", one, "\nB. ", two)
+    assert (
+        dict(planner.heard)["ANSWER"]
+        == "Which is on dogs?\nA. [document: All about cats.]\nB. [document: All about dogs.]"
+    )
+
+
 async def test_retries_are_bounded_and_the_fault_is_shown(engine, planner):
     planner.says |= {"PLAN": [plan("code: a loop")], "CODE": [f"```python\nfor {n}\n```" for n in range(9)]}
     reply = await play(engine, "A loop, please")

@@ -68,13 +68,7 @@ class Agent:
             desk = desk if start == 3 else plain
             if start < 3 or None in faulty:
                 sound = []
-                await desk.doing("Planning")
-                if start == 3 and case.wishes and checking.check_outputs(plain):
-                    desk, case.wishes = plain, wants.mended(case.request, case.wishes)
-                else:
-                    case.wishes = await planning.list_outputs(desk)
-                listing = "\n".join(f"{wish.make}: {wish.of}" for wish in case.wishes)
-                await desk.step(f"3. Tool list: {count(len(case.wishes), 'output')}", listing)
+                desk = await self._list_outputs(desk, again=start == 3)
             faults = checking.check_outputs(plain) if verifying else []
             if last or not faults:
                 case.items = await self._draft(desk, sound)
@@ -83,6 +77,18 @@ class Agent:
             await desk.step("The planner's answer cannot be read", error.raw)
             return [Fault(str(error), 3 if case.restated else 1)]
         return await self._verdict(faults) if verifying else []
+
+    async def _list_outputs(self, desk: Desk, *, again: bool) -> Desk:
+        """Returns the desk to draft at: once rules have mended the list, its fault is no longer worth telling."""
+        case = self._desk.case
+        await desk.doing("Planning")
+        if again and case.wishes and checking.check_outputs(self._desk):
+            desk, case.wishes = self._desk, wants.mended(case.request, case.wishes)
+        else:
+            case.wishes = await planning.list_outputs(desk)
+        listing = "\n".join(f"{wish.make}: {wish.of}" for wish in case.wishes)
+        await desk.step(f"3. Tool list: {count(len(case.wishes), 'output')}", listing)
+        return desk
 
     async def _verdict(self, faults: list[Fault]) -> list[Fault]:
         desk = self._desk

@@ -9,7 +9,7 @@ from anyplay_adapters.readers.excerpts import excerpt
 from anyplay_adapters.unima import lessons
 from anyplay_adapters.unima.desk import Desk
 from anyplay_adapters.unima.report import Evidence, Paper, Source
-from anyplay_sessions.parts import Code, Media, text_of
+from anyplay_sessions.parts import Code, Media, Text, as_written, modality_of, text_of
 from anyplay_sessions.splitting import split_code
 from anyplay_sessions.wording import count
 
@@ -32,6 +32,8 @@ async def write(desk: Desk, instructions: str, task: str) -> Said:
     evidence = [each for each in case.known if not (computed and each.by == "text extraction")]
     if desk.options.frugal and instructions is lessons.ANSWER:  # it also mixes up its inputs
         evidence = [each for each in evidence if each.asked]
+    if instructions is lessons.ANSWER and not computed and case.request in task and (placed := _in_place(desk)):
+        task, evidence = task.replace(case.request, placed[0]), placed[1]
     facts = known(evidence, case.request, desk.characters)
     avoid = f"\n\nAvoid this fault: {desk.fault}" if desk.fault else ""
     exchanges, notices = _recent(desk, with_media=instructions is lessons.ANSWER)
@@ -49,8 +51,27 @@ async def write(desk: Desk, instructions: str, task: str) -> Said:
     draw = desk.draw if desk.fault else Draw(sampling.temperature or 0.0, job.seed, sampling.top_p)
     limit = sampling.max_tokens or _TOKENS[instructions][not desk.options.frugal]
     result = await desk.models.say(desk.options.planner, history, limit, draw, enough)
-    result.notices += notices + ["The evidence was shortened to fit the planner."] * ("[…]" in facts)
+    result.notices += notices + ["The evidence was shortened to fit the planner."] * ("[…]" in facts + task)
     return result
+
+
+def _in_place(desk: Desk) -> tuple[str, list[Evidence]] | None:
+    """Where words stand between attachments, as in "A. <image> B. <image>", each reading must stand at its place.
+
+    Returns the request written so, and the rest of the evidence.
+    """
+    prompt, case = desk.job.prompt, desk.case
+    places = [place for place, part in enumerate(prompt) if isinstance(part, Media | Code)]
+    if len(places) < 2 or not any(isinstance(p, Text) and p.text.strip() for p in prompt[places[0] : places[-1]]):
+        return None
+    readings, share = dict(zip(places, case.evidence[-len(places) :], strict=True)), desk.characters // len(places)
+    pieces = (
+        f"[{modality_of(part).label}: {excerpt(readings[place].text, case.request, max(200, share))}]"
+        if place in readings
+        else as_written(part)
+        for place, part in enumerate(prompt)
+    )
+    return "".join(pieces), [each for each in case.known if each not in readings.values()]
 
 
 def _recent(desk: Desk, *, with_media: bool) -> tuple[list[Message], list[str]]:
