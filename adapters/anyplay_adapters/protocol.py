@@ -21,7 +21,7 @@ class Card:
     memory: int = 0  # bytes of RAM to free for it before it loads
     needs: Sequence[str] = ()  # what is missing, as in "a download of 518 MB"
     offers: Sequence[str] = ()  # which of "choose", "constrain" and "entail" the adapter has
-    draws_in_context: bool = True  # False if it cannot see earlier turns, or their images, while it draws
+    draws_in_context: bool = True  # False if it cannot see the earlier turns' text while it draws
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ class DiffusersAdapter(CheckpointAdapter):
         folder = self._folder()
         gives = (_modality(folder),) if folder else ("image", *_FAMILIES)
         about = "A diffusers pipeline. It sees only the last prompt."
-        takes = ("text",) if self._pipeline and not self._pipeline.editor else ("text", "image")
+        takes = ("text",) if self._pipeline and not self._pipeline.takes_images else ("text", "image")
         return self._completed(Card(about, takes, gives, ("auto", *gives), draws_in_context=False))
 
     def load(self, emit: Emit) -> None:

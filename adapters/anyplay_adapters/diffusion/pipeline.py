@@ -39,12 +39,15 @@ class Pipeline:
             raise ModelError(f"diffusers cannot load this pipeline: {shorten(str(error), 300)}") from error
         self._pipe.set_progress_bar_config(disable=True)
         self._place(self._pipe)
-        self.editor = self._for_a_picture()
+        self._takes_one = "image" in inspect.signature(self._pipe.__call__).parameters
+        sibling = type(self._pipe).__name__.replace("Pipeline", "ImageToVideoPipeline")
+        self._sibling = getattr(diffusers, sibling, None) if modality == "video" else None
+        self.takes_images = self._takes_one or self._sibling is not None
 
     def run(self, request: Request, arguments: dict[str, Any], frame_rate: int, emit: Emit) -> None:
         prompt = request.history[-1]
         pictures = [part.path for part in prompt.parts if part.modality == "image"]
-        pipe = self.editor if pictures else self._pipe
+        pipe = self._as_sibling() if pictures and not self._takes_one else self._pipe
         accepted = inspect.signature(pipe.__call__).parameters
         if unknown := arguments.keys() - accepted.keys():
             raise ModelError(f"This pipeline has no argument {', '.join(sorted(unknown))}. Correct it in config.toml.")
@@ -93,14 +96,9 @@ class Pipeline:
         else:
             pipe.to(self._device)
 
-    def _for_a_picture(self) -> Any:
-        """The pipeline that takes an image, if there is one."""
-        if "image" in inspect.signature(self._pipe.__call__).parameters:
-            return self._pipe
-        name = type(self._pipe).__name__.replace("Pipeline", "ImageToVideoPipeline")
-        if self._modality != "video" or not hasattr(diffusers, name):
-            return None
-        sibling = getattr(diffusers, name)
+    def _as_sibling(self) -> Any:
+        """The same components, in the pipeline that starts a video from an image."""
+        sibling: Any = self._sibling
         known = dict(self._pipe.config) | self._pipe.components
         pipe = sibling(**{name: known.get(name) for name in inspect.signature(sibling).parameters})
         pipe.set_progress_bar_config(disable=True)

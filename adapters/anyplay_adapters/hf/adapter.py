@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _JANUS, _OMNI = "janus", "qwen2_5_omni"
 # Neither decides by itself to draw or to speak, so neither has the mode "auto".
 _UNIFIED = {
-    _JANUS: Card("", ("text", "image"), ("text", "image"), ("text", "image"), draws_in_context=False),
+    _JANUS: Card("", ("text", "image"), ("text", "image"), ("text", "image")),
     _OMNI: Card("", ("text", "image", "audio", "video"), ("text", "audio"), ("text", "audio")),
 }
 _VOICES = "spk_dict.pt"
