@@ -22,6 +22,19 @@ def pytest_addoption(parser):
     parser.addoption("--require-conformance", action="store_true", help="fail, not skip, without ANYPLAY_SHARED")
 
 
+def pytest_configure(config):
+    if hasattr(config, "workerinput"):  # beside other tests, a second thread would mostly wait
+        os.environ["OMP_NUM_THREADS"] = "1"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests share fixtures, so one process runs them. The large models take turns, and start first."""
+    items.sort(key=lambda item: not item.get_closest_marker("large_models"))
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("large" if item.get_closest_marker("large_models") else item.path.stem))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def scripted_adapter(tmp_path_factory):
     site = tmp_path_factory.mktemp("site")

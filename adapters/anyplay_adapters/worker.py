@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import importlib
 import traceback
 from dataclasses import asdict
@@ -10,6 +11,12 @@ from typing import Any
 
 from anyplay_adapters.protocol import Adapter, Event, Message, ModelError, Part, Progress, Request, Stopped
 from anyplay_sessions import wire
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return "The disk has no room for what the model made. Free some space, then retry."
+    return f"{type(error).__name__}: {error}"
 
 
 class _Worker:
@@ -32,7 +39,7 @@ class _Worker:
                 kind = next(c for c in type(error).__mro__ if c.__module__ == ModelError.__module__)
                 ending = {"error": str(error), "kind": kind.__name__}
             except Exception as error:
-                ending = {"error": f"{type(error).__name__}: {error}", "traceback": traceback.format_exc()}
+                ending = {"error": _explained(error), "traceback": traceback.format_exc()}
             self._parent.send(ending)
 
     def _note_stop(self, message: dict[str, Any]) -> bool:

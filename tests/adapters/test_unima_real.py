@@ -13,6 +13,8 @@ from anyplay_sessions.parts import Media, modality_of, text_of
 from support import samples
 from support.driving import play
 
+pytestmark = pytest.mark.large_models
+
 
 @pytest.mark.timeout(1800)
 async def test_five_turns_take_and_give_all_seven_modalities_and_an_edit_keeps_places(engine, tmp_path):

@@ -85,7 +85,7 @@ async def run(engine, model, numbers):
             wanted = Expectation({Modality(name): count for name, count in case["want"].items()})
             setup = Setup((model,), seed=0)
             if turn:
-                engine.retry(turn.prompt.id, model, setup)
+                engine.retry(turn.replies[-1], setup)
             else:
                 turn = engine.send(None, Draft((Text(case["request"]),), wanted), setup)
                 library.rename(turn.prompt.session_id, title)

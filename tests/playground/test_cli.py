@@ -37,7 +37,7 @@ def test_chat_show_sessions_and_export(tmp_path):
     assert [(found["id"], found["title"]) for found in run_json("sessions", "again")] == [(session["id"], "Renamed")]
     assert run_json("sessions", "absent") == []
     assert run_json("export", "--format", "unim", "--out", tmp_path / "unim")["exported"] == 2
-    assert "Did not fit the format" in run("export", "--format", "imug", "--out", tmp_path / "imug").stdout
+    assert "Does not fit the format" in run("export", "--format", "imug", "--out", tmp_path / "imug").stdout
 
 
 def test_a_failed_model_exits_1_and_the_other_reply_is_kept(tmp_path):
@@ -53,7 +53,7 @@ def test_a_failed_model_exits_1_and_the_other_reply_is_kept(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["chat", "--model", "smol", "Hi"], "There is no model “smol”. Use smollm, smolvlm, unima"),
+        (["chat", "--model", "smol", "Hi"], "There is no model “smol”. Use anygpt, janus, mio"),
         (["chat", "--model", "hf:", "Hi"], "hf:ID_OR_FOLDER"),
         (["chat", "--model", "hf:./no/such/folder", "Hi"], "neither a folder nor"),
         (["chat", "--model", "openai:http://127.0.0.1:1/v1", "Hi"], "after a #"),

@@ -8,6 +8,7 @@ from anyplay_sessions.parts import Text
 from support import samples
 from support.driving import play
 
+pytestmark = pytest.mark.large_models
 FACTS = (
     "The lighthouse was built in 1874. It is forty metres tall. Its lamp is powered by the sun. Nobody lives there now."
 )

@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 from PySide6.QtWidgets import QFileDialog
 
-from anyplay.app.setup_dialog import SetupDialog, has_setup
+from anyplay.app.setup_dialog import SetupDialog
 from anyplay_adapters import catalog
 from anyplay_adapters.native import setup
+from anyplay_adapters.native.setup import has_setup
 from support import tiny_native
 from support.driving import run, run_json, until
 from support.qt import button, dialog, words
