@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from anyplay.exchange import FORMATS, import_path
-from anyplay_sessions.dialogue import Expectation, ImageLink, Status
+from anyplay_sessions.dialogue import Expectation, ImageLink, Setup, Status
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.formats.export import export
 from anyplay_sessions.formats.records import read_records
@@ -152,6 +152,40 @@ async def test_an_export_comes_back_as_the_dialogue_here_and_elsewhere(engine, l
         export(other, [], FORMATS[kind], again := tmp_path / "again")
     for path in out.rglob("*.json*"):
         assert [*read_records(path)] == [*read_records(again / path.relative_to(out))]
+
+
+async def test_official_scores_of_an_export_come_back_to_the_replies_that_were_judged(engine, library, tmp_path):
+    heard = await play(engine, samples.audio(tmp_path / "a.wav"), "say IMUG drops this turn")
+    asked = Expectation(points=("It is red.",))
+    drawn = await play(engine, f"make image {samples.image(tmp_path / 'a.png')}", after=heard, expectation=asked)
+    export(library, [], FORMATS["imug"], tmp_path / "out")
+    (sample,) = lines_of(tmp_path / "out/data/benchmark.jsonl")
+    row = {key: sample[key] for key in ("sample_id", "domain", "subdomain")} | {"turn": 1}
+    scores = write_lines(tmp_path / "scripted_all_img_score.jsonl", [row | {"scores": [{"point_id": 1, "score": 4}]}])
+    assert import_path(library, scores).problems == []
+    assert values(library.turn(drawn.prompt_id), drawn)["points"] == 0.8
+    engine.retry(drawn, Setup())
+    await engine.wait()
+    assert "several replies" in import_path(library, scores).problems[0].reason
+
+
+async def test_a_unim_export_survives_splitlines_and_a_tool_that_respells_its_values(engine, library, tmp_path):
+    first = await play(engine, "say One\n\u2028and\x85more", expectation=Expectation({}))
+    await play(engine, "say Two", after=first, expectation=Expectation({}))
+    export(library, [], FORMATS["unim"], out := tmp_path / "out")
+    for path, spelled in ((out / "benchmark.jsonl", float), (out / "responses/scripted_all.jsonl", str)):
+        one, two = (row | {"turn": spelled(row["turn"])} for row in map(json.loads, path.read_text().splitlines()))
+        write_lines(path, [one, two])
+    lacking = {"output": {"modal": {}, "content": ""}, "missing_model_output": True}
+    write_lines(path, [one | {"subdomain": " UNLABELLED"}, two | lacking])
+    with closing(Library(tmp_path / "other")) as other:
+        (key,) = import_path(other, out).sessions
+        answered, failed = other.path(key)
+    assert (answered.prompt.parts, values(answered, answered.replies[0])["sts"]) == (
+        library.turn(first.prompt_id).prompt.parts,
+        1,
+    )
+    assert (failed.replies[0].status, values(failed, failed.replies[0])) == (Status.FAILED, {})
 
 
 async def test_text_stays_text_in_the_page_and_the_sheet(engine, library, tmp_path):

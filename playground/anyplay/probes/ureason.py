@@ -58,7 +58,9 @@ def _dialogue(record: Fields, setting: str, identity: str = "") -> Dialogue:
     if setting == GUIDED:
         reasoning = Task((Text(item.prompt),), Expectation(points_alone=True), record, Modality.TEXT)
         tasks = [reasoning, Task((Text("Now draw that final scene."),), drawn, {}, Modality.IMAGE)]
-    labels = labels_for(UREASON, task=item.category, id=str(item.id), setting=setting, shows=item.expect_en)
+    labels = labels_for(
+        UREASON, task=item.category.strip().lower(), id=str(item.id), setting=setting, shows=item.expect_en
+    )
     title, identity = f"UReason · {item.category} · {item.id} · {setting}", identity or f"{UREASON}/{setting}/{item.id}"
     return Dialogue(UREASON, identity, title, item.prompt, tasks, labels, sampling=_SAMPLING)
 

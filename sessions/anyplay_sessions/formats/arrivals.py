@@ -209,9 +209,26 @@ class Arrival:
                 self._score(turn.prompt.id)
 
 
+def judged_reply(turn: Turn, model: str) -> Reply | None:
+    """The reply that a file of scores means by that name: an imported one, or else one that was exported."""
+    if imported := [r for r in turn.replies if (r.run.model, r.run.revision) == (model, IMPORTED)]:
+        return imported[-1]
+    own = [reply for reply in turn.replies if _is_exported_as(reply.run, model)]
+    if len(own) > 1:
+        raise BadInput(
+            f"{model} has several replies to one of its turns, and the scores do not say which was judged. "
+            "Import the export and its scores into another library."
+        )
+    return own[0] if own else None
+
+
+def _is_exported_as(run: Run, model: str) -> bool:
+    name = names_of_runs([run])[run.id]
+    return run.revision != IMPORTED and model in (name, f"{name}-{run.id}")
+
+
 def _is_export_of(reply: Reply, answer: Answer) -> bool:
-    name = names_of_runs([reply.run])[reply.run.id]
-    if reply.run.revision == IMPORTED or answer.model not in (name, f"{name}-{reply.run.id}"):
+    if not _is_exported_as(reply.run, answer.model):
         return False
     return bool(answer.error) or not squeezed(answer.parts) or squeezed(answer.parts) == squeezed(reply.parts)
 

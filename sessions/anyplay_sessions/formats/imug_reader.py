@@ -8,17 +8,18 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from anyplay_sessions.dialogue import DYNAMIC, IMPORTED, Expectation, ImageLink, Score, Turn, checked_grid
+from anyplay_sessions.dialogue import DYNAMIC, Expectation, ImageLink, Score, Turn, checked_grid
 from anyplay_sessions.errors import BadInput
-from anyplay_sessions.formats.arrivals import Answer, Arrival, Dialogue, Task, shaped, squeezed
+from anyplay_sessions.formats.arrivals import Answer, Arrival, Dialogue, Task, judged_reply, shaped, squeezed
 from anyplay_sessions.formats.records import Entry, Fields, read_records
 from anyplay_sessions.formats.surroundings import inside, take_named
 from anyplay_sessions.metrics import POINT, TOP_POINT
-from anyplay_sessions.parts import Modality, Part, Parts, Text, stored_names
+from anyplay_sessions.parts import Media, Modality, Part, Parts, Text, stored_names
 from anyplay_sessions.splitting import split_reply, tidy_prompt
 from anyplay_sessions.store import bundles
 from anyplay_sessions.store.bundles import Source
-from anyplay_sessions.wording import encodable
+from anyplay_sessions.store.files import MediaFiles
+from anyplay_sessions.wording import encodable, listed
 
 FORMAT = "imug"
 
@@ -113,6 +114,19 @@ def is_side_row(fields: Fields) -> bool:
 
 def is_verdict(fields: Fields) -> bool:
     return "sample_id" in fields and bool(fields.keys() & {"scores", "mcq_scores"})
+
+
+def why_unfit(turn: Turn, files: MediaFiles) -> str:
+    """Why an export drops the turn, if it does. Results and scores are numbered without such turns."""
+    media = [part for part in turn.prompt.parts if isinstance(part, Media)]
+    wanted = turn.expectation.wanted_counts() or {}
+    if others := sorted({part.modality.label for part in media if part.modality is not Modality.IMAGE}):
+        return f"its prompt holds {listed(others)}, and IMUG has only text and images."
+    if wanted and not wanted.keys() & {Modality.IMAGE, Modality.CODE}:
+        return f"it asks for {listed(m.label for m in wanted)}, and IMUG has only text and images."
+    if missing := [part.name for part in media if not part.missing and not files.has(part.file)]:
+        return f"{listed(missing)} is missing from the library."
+    return ""
 
 
 class _SideFiles:
@@ -232,6 +246,7 @@ def _home(arrival: Arrival, sample: _Sample, identity: str) -> list[Turn] | None
 
 def _numbered(arrival: Arrival, path: Sequence[Turn]) -> dict[int, Turn]:
     sources = bundles.sources(arrival.library, path[0].prompt.session_id) if path else {}
+    path = [turn for turn in path if turn.prompt.id in sources or not why_unfit(turn, arrival.files)]
     written: list[Fields] = [json.loads(s.record) if (s := sources.get(turn.prompt.id)) else {} for turn in path]
     pairs = enumerate(zip(written, path, strict=True), 1)
     return {int(float(record.get("turn", number))): turn for number, (record, turn) in pairs}
@@ -266,12 +281,8 @@ def read_verdicts(arrival: Arrival, path: Path, entries: Iterator[Entry]) -> Non
             turns = _numbered(arrival, next(arrival.paths(row.identity, str(row.sample_id)), []))
             values = [(row.turn, f"{POINT}{p.point_id}", p.score and p.score / TOP_POINT) for p in row.scores]
             for number, metric, value in values + [(each.turn, "mcq", each.score) for each in row.mcq_scores]:
-                turn = turns.get(number)
-                replies = (
-                    [r for r in turn.replies if (r.run.model, r.run.revision) == (model, IMPORTED)] if turn else []
-                )
-                if not (turn and replies):
-                    raise BadInput(f"{model} has no imported reply to its turn {number}. Import the results first.")
+                if not ((turn := turns.get(number)) and (reply := judged_reply(turn, model))):
+                    raise BadInput(f"{model} has no reply to its turn {number}. Import the results first.")
                 if metric != "mcq" or DYNAMIC in turn.expectation.answer:
                     score = Score(metric, value, "", turn.expectation_version, "The judge gave none." * (value is None))
-                    arrival.verdicts(turn, replies[-1].id, [score])
+                    arrival.verdicts(turn, reply.id, [score])

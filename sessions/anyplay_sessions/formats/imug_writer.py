@@ -7,14 +7,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from anyplay_sessions.dialogue import DYNAMIC, Reply, Status, Turn
-from anyplay_sessions.formats.imug_reader import FORMAT
+from anyplay_sessions.formats.imug_reader import FORMAT, why_unfit
 from anyplay_sessions.formats.records import Fields
 from anyplay_sessions.formats.samples import Job, Sample
 from anyplay_sessions.formats.surroundings import stays_inside
 from anyplay_sessions.media import images
 from anyplay_sessions.media.saving import safe_name
 from anyplay_sessions.parts import Damaged, Media, Modality, Parts, as_written, images_in, output_counts, text_of
-from anyplay_sessions.wording import listed
 
 _UNLABELLED = {"domain": "Unlabelled", "subdomain": "unlabelled"}
 _OUTPUT_KEYS = ("answer", "evaluation_points")
@@ -74,18 +73,9 @@ class _SampleWriter:
         return {"sample_id": number} | dict(zip(_UNLABELLED, names, strict=True))
 
     def _fits(self, number: int, turn: Turn) -> bool:
-        media = [part for part in turn.prompt.parts if isinstance(part, Media)]
-        wanted = turn.expectation.wanted_counts() or {}
-        if others := sorted({part.modality.label for part in media if part.modality is not Modality.IMAGE}):
-            reason = f"its prompt holds {listed(others)}, and IMUG has only text and images."
-        elif wanted and not wanted.keys() & {Modality.IMAGE, Modality.CODE}:
-            reason = f"it asks for {listed(m.label for m in wanted)}, and IMUG has only text and images."
-        elif missing := [part.name for part in media if not part.missing and not self._files.has(part.file)]:
-            reason = f"{listed(missing)} is missing from the library."
-        else:
-            return True
-        self._report.drop_turn(self._sample, number, reason)
-        return False
+        if reason := why_unfit(turn, self._files):
+            self._report.drop_turn(self._sample, number, reason)
+        return not reason
 
     def write(self) -> None:
         if not self._turns:

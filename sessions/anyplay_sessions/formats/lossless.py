@@ -36,8 +36,8 @@ def is_bundle(fields: Fields) -> bool:
 def read(arrival: Arrival, path: Path, entries: Iterator[Entry]) -> None:
     for line, fields, _ in entries:
         with arrival.at(path, line):
-            if fields.get("anyplay") != _VERSION:
-                raise BadInput(f"Its format is {fields.get('anyplay')}, and this Anyplay reads {_VERSION}. Update it.")
+            if (version := shaped(fields.get("anyplay"), int)) != _VERSION:
+                raise BadInput(f"Its format is {version}, and this Anyplay reads {_VERSION}. Update it.")
             bundle = shaped(fields, Bundle)
             require_sound(bundle)
             for name in (name for name in bundle.files() if not arrival.files.has(name)):

@@ -49,5 +49,5 @@ def take_named(files: MediaFiles, modality: Modality, name: str, *places: tuple[
         except BadInput as error:
             why = str(error)
     else:
-        why = "It was not in the benchmark's folder. Put it there and import again."
+        why = "It was not in the benchmark's folder. Put it there, and import the benchmark again."
     return Media(modality, "", shorten(encodable(name), 300), 0, missing=why)

@@ -6,6 +6,9 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import TextIO
 
+# JSON allows these bare, but the benchmarks' own readers end a line at them.
+_LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+
 
 class Target:
     """With no folder it writes nothing, which serves to find out what an export would lack."""
@@ -27,7 +30,8 @@ class Target:
             self.make_folder(str(PurePosixPath(name).parent))
             # The escape of a lone surrogate is the same in JSON.
             self._open[name] = (self._folder / name).open("x", encoding="utf-8", errors="backslashreplace", newline="")
-        self._open[name].write(text)
+        needs_escapes = name.endswith((".json", ".jsonl")) and any(chr(code) in text for code in _LINE_ENDS)
+        self._open[name].write(text.translate(_LINE_ENDS) if needs_escapes else text)
         if not more:
             self._open.pop(name).close()
 

@@ -31,6 +31,7 @@ class _Message(Struct):
     content: str
     modal: dict[str, Any] | None = None
     written_by: Any = None  # Anyplay's exports name the model whose reply became the reference
+    text_only: Any = None  # they also tell a wish for text alone from no wish at all
 
 
 class _Record(Struct):
@@ -41,6 +42,7 @@ class _Record(Struct):
     output: _Message | None = None
     content: str | None = None  # of a coherence result, which has captions for media
     modal: dict[str, str] = {}
+    missing_model_output: Any = None  # UniM's scorers put an empty response in the place of one that is lacking
 
     @property
     def identity(self) -> str:
@@ -63,10 +65,15 @@ def _table(value: object) -> Fields:
     return value if isinstance(value, dict) else {}
 
 
+def _turn_number(fields: Fields) -> int:
+    """From 1, or 0 if it has none."""
+    found = re.fullmatch(r"\s*([0-9]{1,9})(\.0*)?\s*", str(fields.get("turn")))
+    return int(found[1]) if found else 0
+
+
 def _dialogue_key(fields: Fields) -> str:
     """Anyplay's own exports say which dialogue a record is a turn of."""
-    is_turn = isinstance(fields.get("turn"), int) and isinstance(fields.get("session"), str)
-    return encodable(fields["session"]) if is_turn else ""
+    return encodable(fields["session"]) if _turn_number(fields) and isinstance(fields.get("session"), str) else ""
 
 
 def read(arrival: Arrival, path: Path, entries: Iterator[Entry]) -> None:
@@ -91,15 +98,17 @@ def read(arrival: Arrival, path: Path, entries: Iterator[Entry]) -> None:
                 continue
             _require_question(record)
             last, key = held[-1][0].fields if held else {}, _dialogue_key(fields)
-            if not key or key != _dialogue_key(last) or fields["turn"] <= last["turn"]:
+            if not key or key != _dialogue_key(last) or _turn_number(fields) <= _turn_number(last):
                 add_held()
             held.append((entry, record))
     add_held()
 
 
 def _require_question(record: _Record) -> None:
-    if not (record.input and (record.input.content.strip() or record.input.modal)):
+    if not record.input:
         raise BadInput("It has no `input`, and its benchmark is not in the library. Add that, or import it first.")
+    if not (record.input.content.strip() or record.input.modal):
+        raise BadInput("Its `input` is empty. Add the question.")
 
 
 class _Media:
@@ -153,7 +162,8 @@ def _dialogue(arrival: Arrival, path: Path, records: Sequence[tuple[Fields, _Rec
         origin = Origin(output.written_by) if isinstance(output.written_by, str) else None
         expectation = Expectation(reference=reference, reference_from=origin)
         if not output.modal and not squeezed(reference):  # bare tags only say what is wanted
-            expectation = Expectation(dict(Counter(modality_of(p) for p in reference if isinstance(p, Media))) or None)
+            wanted = dict(Counter(modality_of(part) for part in reference if isinstance(part, Media)))
+            expectation = Expectation(wanted if wanted or output.text_only is True else None)
         asked = media.parts(record.input.content, list(record.input.modal or ()))
         tasks.append(Task(asked, expectation, fields, files=media.files))
     fields, first = records[0]
@@ -176,7 +186,7 @@ def _dialogue(arrival: Arrival, path: Path, records: Sequence[tuple[Fields, _Rec
 
 def _home(arrival: Arrival, fields: Fields, record: _Record, *, own_only: bool = False) -> Turn | None:
     """The turn that the record belongs to: an imported one with its id, or one that this library exported."""
-    key = _dialogue_key(fields)
+    key, number, subdomain = _dialogue_key(fields), _turn_number(fields), record.subdomain.strip().lower()
     asked = squeezed((Text(_TAG.sub("", record.input.content)),)) if record.input else None
     found = []
     for identity in () if own_only else (record.identity, json.dumps([FORMAT, "dialogue", key])):
@@ -184,12 +194,12 @@ def _home(arrival: Arrival, fields: Fields, record: _Record, *, own_only: bool =
             sources = bundles.sources(arrival.library, path[0].prompt.session_id)
             for turn in (turn for turn in path if turn.prompt.id in sources):
                 known = shaped(json.loads(sources[turn.prompt.id].record), _Record)
-                same = str(known.id) == str(record.id) and record.subdomain in ("", known.subdomain)
+                same = str(known.id) == str(record.id) and subdomain in ("", known.subdomain.strip().lower())
                 found += [turn] * (same and asked in (None, squeezed(turn.prompt.parts)))
     if len(found) > 1 and asked is None:
         raise BadInput(f"Several records have the id {record.id}. Give the response its `subdomain` and `input`.")
     for path in arrival.paths(own_id=key) if key else ():
-        found += [turn for turn in path[fields["turn"] - 1 : fields["turn"]] if squeezed(turn.prompt.parts) == asked]
+        found += [turn for turn in path[number - 1 : number] if squeezed(turn.prompt.parts) == asked]
     return found[0] if found else None
 
 
@@ -210,7 +220,10 @@ def _add_response(arrival: Arrival, path: Path, fields: Fields, record: _Record)
     earlier = arrival.library.path(turn.prompt.session_id, turn.prompt.id)[:-1]
     saw = [reply.id for each in earlier for reply in each.standing().values() if reply.run.model == model]
     source = Source(FORMAT, json.dumps(fields), files=media.files)
-    arrival.answer(turn, Answer(model, media.parts(content), source, scores=_scores(fields, turn)), saw)
+    if record.missing_model_output is True:
+        arrival.answer(turn, Answer(model, (), source, "The results hold no response to it."), saw)
+    else:
+        arrival.answer(turn, Answer(model, media.parts(content), source, scores=_scores(fields, turn)), saw)
 
 
 def _scores(fields: Fields, turn: Turn) -> list[Score]:

@@ -159,6 +159,9 @@ class _Writer:
             self._report.lacks(self._sample, self._number, "A reference answer, which UniM's scorers compare with.")
         if given - wanted:
             self._leave_out("The wanted counts: UniM counts what the reference holds.")
+            wanted = given
+        elif expectation.wanted_counts() == {} and not expectation.reference:
+            message["text_only"] = True
         # Bare tags are all that UniM's structure scorer reads, so wanted counts can stand in this form.
         bare = [f"<{_next_tag(modality, numbers)}>" for modality in (wanted - given).elements()]
         origin = {"written_by": expectation.reference_from.model} if expectation.reference_from else {}
