@@ -5,6 +5,7 @@ import json
 import os
 import sys
 import time
+import traceback
 from itertools import pairwise
 from statistics import median
 
@@ -143,7 +144,7 @@ async def tenth_turn(window):
         picture = take_in(library.files, photo(library.scratch / "photo.jpg"))
         started, words = time.perf_counter(), f"Describe picture {number} in detail."
         send(window, picture, words)
-        await until(lambda: last_reply(window).parts)
+        await until(lambda: any(reply.parts for reply in window.pane.transcript.turns[-1].replies))
         seconds = time.perf_counter() - started
         await window.engine.wait()
         history.append([str(library.files.path(picture.file)), words, text_of(last_reply(window).parts)])
@@ -168,6 +169,8 @@ def run(work, home, *arguments):
     async def measure(window):
         try:
             print(json.dumps(await globals()[work](window, *arguments)))
+        except Exception:
+            traceback.print_exc()
         finally:
             window.closing.set()
 

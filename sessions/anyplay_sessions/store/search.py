@@ -12,7 +12,8 @@ from anyplay_sessions.parts import Code, Damaged, Media, Modality, Part
 BIN = "in:bin"
 _TRIGRAM = 3
 _MAX_WORDS = 32
-_RARE = 2000
+_RARE = 2000  # texts of all
+_COMMON = 40  # of the newest `_RARE` texts
 _TERM = re.compile(r'(?:model|tag):"[^"]*"|\S+')
 _COMPARISON = re.compile(rf"({'|'.join(METRICS)})(<=|>=|<|>|=)([01]?\.[0-9]+|[01])")
 _Clause = tuple[str, list[object]]
@@ -68,11 +69,16 @@ def condition(db: Database, query: str) -> _Clause:
 
 
 def _word(db: Database, word: str) -> _Clause:
-    """The index is quick for a rare word. For a common one, the newest sessions fill a page sooner."""
+    """For a word that is common of late, the newest sessions fill a page soonest. Otherwise all its texts are found."""
     if len(word) >= _TRIGRAM:
-        hits, phrase = "select rowid from search_fts where search_fts match ?", '"' + word.replace('"', '""') + '"'
-        if db.execute(f"select count(*) from ({hits} limit {_RARE})", [phrase]).fetchone()[0] < _RARE:
-            return f"id in (select session_id from search where position in ({hits}))", [phrase]
+        hits, value = "select rowid from search_fts where search_fts match ?", '"' + word.replace('"', '""') + '"'
+        rare = db.execute(f"select count(*) from ({hits} limit {_RARE})", [value]).fetchone()[0] < _RARE
+        test = f"position in ({hits})"
+    else:
+        test, value, rare = "instr(text, ?)", word, False
+    newest = f"select text from search order by position desc limit {_RARE}"
+    if rare or db.execute(f"select count(*) from ({newest}) where instr(text, ?)", [word]).fetchone()[0] < _COMMON:
+        return f"id in (select session_id from search where {test})", [value]
     return _any("search", "instr(text, ?)"), [word]
 
 
