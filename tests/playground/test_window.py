@@ -215,9 +215,8 @@ def test_the_windows_process_imports_no_heavy_library():
     code = "import sys, anyplay.app.launch, anyplay_adapters.catalog as c\n"
     code += "[c.Catalog({}).resolve(name) for name in c.Catalog({}).names()]; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"torch", "transformers", "diffusers", "pyvista", "vtkmodules", "av", "trimesh", "cv2", "librosa"} & set(
-        loaded
-    )
+    heavy = {"torch", "transformers", "diffusers", "pyvista", "vtkmodules", "av", "trimesh", "cv2", "librosa", "pandas"}
+    assert not heavy & set(loaded)
 
 
 async def test_a_score_is_explained_overridden_and_charted(open_window, tmp_path):
