@@ -82,7 +82,7 @@ class Child:
     async def receive(self) -> dict[str, Any]:
         while True:
             try:
-                async with asyncio.timeout(0.5):
+                async with asyncio.timeout(0.5 if self._inbox.empty() else None):  # a timer costs more than a token
                     message = await self._inbox.get()
             except TimeoutError:
                 # A grandchild can hold the pipe open after the child has died.

@@ -106,8 +106,6 @@ async def pauses(window, benchmark):
         assert last_reply(window).status == "complete", last_reply(window).error
 
     async def scoring():
-        use(window, "scripted:all", "local")
-        await asyncio.sleep(0.5)
         await chat(f"say Here is a picture.\nmake image {picture}")
         await window.engine.scorer.wait()
 
@@ -122,10 +120,12 @@ async def pauses(window, benchmark):
     text.write_text("".join(blocks)[:80_000])  # sent four characters to a token
     use(window, "smolvlm", max_tokens=5)
     await asyncio.sleep(1)
-    figures = {"loading": await longest(chat("Hello"))}
+    figures = {"loading": await longest(chat("say Hello"))}
     use(window, "scripted:all")
     await asyncio.sleep(0.5)
     figures["streaming"] = await longest(chat(f"read {text}"))
+    use(window, "scripted:all", "local")
+    await asyncio.sleep(1)
     figures["scoring"] = await longest(scoring())
     (dialog := ImportDialog(window, window.engine.library.folder)).open()
     dialog.source.line.setText(benchmark)

@@ -17,6 +17,7 @@ from anyplay_widgets import theme
 from anyplay_widgets.expectation_editor import ExpectationEditor
 from anyplay_widgets.inspector import Inspector
 from anyplay_widgets.score_dialog import ScoreDialog
+from anyplay_widgets.two_lines import SECOND_LINE
 from support import samples
 from support.driving import run_json, until
 from support.qt import button, dialog, send, words, write
@@ -129,6 +130,9 @@ async def test_the_composer_warns_of_what_the_model_cannot_take_and_retry_uses_t
     assert "scripted:text cannot take a.wav (audio)" in words(window.pane.composer)
     await send(window, "")
     box = window.pane.picker.box
+    box.showPopup()
+    assert "Takes text and image" in box.itemData(box.findData("smolvlm"), SECOND_LINE)
+    box.hidePopup()
     box.activated.emit(box.count() - 1)
     another = dialog(AnotherModelDialog)
     another.target.setText("not an id")

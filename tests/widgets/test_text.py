@@ -1,15 +1,17 @@
 import asyncio
 import re
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PySide6.QtCore import QUrl
+from PySide6.QtCore import QPoint, QUrl
 from PySide6.QtGui import QDesktopServices, QGuiApplication
 
 from anyplay_sessions.parts import Code, Reasoning, Text
 from anyplay_widgets.parts_view import PartsView
 from anyplay_widgets.text import markdown
+from anyplay_widgets.text.code import CodeCard
 from anyplay_widgets.text.view import TextView
 from support import samples
 from support.driving import until
@@ -117,12 +119,30 @@ async def test_reasoning_is_folded_and_code_is_coloured_and_copied(host):
     assert reasoning.prose is None
     button(reasoning, "Reasoning").click()
     assert shown(reasoning.prose) == "Let me see."
-    assert (
-        len({run.format.foreground().color().name() for run in code.editor.document().firstBlock().textFormats()}) > 1
-    )
+    await until(lambda: len(code.editor.document().firstBlock().textFormats()) > 1)
 
     view.set_parts((Reasoning("Let me see."), Text("So:"), Code("def f():\n\treturn '<b>'", "python")))
     assert view.views[2] is code
     assert code.editor.toPlainText() == "def f():\n\treturn '<b>'"
     button(code, "Copy").click()
     await until(lambda: QGuiApplication.clipboard().text() == "def f():\n\treturn '<b>'")
+
+
+async def test_colours_stay_on_their_words_after_emoji_and_crlf(host):
+    (card,) = host.add(PartsView(host.stage, (Code("x = '😀😀'\r\n\r\nreturn x", "python"),))).views
+    runs = await until(lambda: (runs := card.editor.document().lastBlock().textFormats())[1:] and runs)
+    assert (runs[0].start, runs[0].length) == (0, len("return"))
+
+
+async def test_a_message_of_many_parts_arrives_whole_and_in_order_and_can_be_cut(host):
+    parts = tuple(Code(f"n = {n}", "python") if n % 2 else Text(f"Step {n}") for n in range(50))
+    view = host.add(PartsView(host.stage, parts))
+    assert len(view.views) < len(parts)
+    for wanted in (parts, parts[:16], (*parts[:5], Reasoning("Other"), *parts[:20])):
+        view.set_parts(wanted)
+        await until(lambda wanted=wanted: tuple(each.part for each in view.views) == wanted)
+        await until(lambda: all(each.isVisible() for each in view.views))
+        await until(lambda: all(a < b for a, b in pairwise(each.mapTo(view, QPoint()).y() for each in view.views)))
+        assert len([each for each in view.findChildren(CodeCard) if each.isVisible()]) == sum(
+            isinstance(part, Code) for part in wanted
+        )

@@ -29,6 +29,7 @@ def collect_garbage_here(owner: QObject) -> None:
 
     limits = (2000, 10, 100)
     gc.disable()
+    gc.freeze()  # the modules imported so far would make a full collection a visible pause
     timer = QTimer(owner, interval=250)
     timer.timeout.connect(collect)
     timer.start()

@@ -2,8 +2,8 @@
 
 from functools import cache
 
-from PySide6.QtCore import QPoint, QRect, QSize, Qt
-from PySide6.QtGui import QIcon, QIconEngine, QPainter, QPixmap
+from PySide6.QtCore import QRect, QSize, Qt
+from PySide6.QtGui import QIcon, QIconEngine, QImage, QPainter, QPixmap
 from PySide6.QtSvg import QSvgRenderer
 
 from anyplay_widgets import theme
@@ -51,12 +51,21 @@ _PATHS = {
 }
 
 
-@cache
-def _drawing(name: str, colour: str) -> bytes:
-    return (
+def _draw(painter: QPainter, rect: QRect, name: str, colour: str) -> None:
+    drawing = (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24"><path d="{_PATHS[name]}" fill="none" '
         f'stroke="{colour}" stroke-width="1.8" stroke-linecap="round" stroke-linejoin="round"/></svg>'
-    ).encode()
+    )
+    QSvgRenderer(drawing.encode()).render(painter, rect)
+
+
+@cache
+def _image(name: str, colour: str, width: int, height: int) -> QImage:
+    image = QImage(width, height, QImage.Format.Format_ARGB32_Premultiplied)
+    image.fill(Qt.GlobalColor.transparent)
+    with QPainter(image) as painter:
+        _draw(painter, image.rect(), name, colour)
+    return image
 
 
 class _Engine(QIconEngine):
@@ -65,15 +74,13 @@ class _Engine(QIconEngine):
         self._name, self._tone = name, tone
 
     def paint(self, painter: QPainter, rect: QRect, mode: QIcon.Mode, state: QIcon.State) -> None:
-        colour = getattr(theme.current(), "line" if mode == QIcon.Mode.Disabled else self._tone)
-        QSvgRenderer(_drawing(self._name, colour)).render(painter, rect)
+        _draw(painter, rect, self._name, self._colour(mode))
 
     def pixmap(self, size: QSize, mode: QIcon.Mode, state: QIcon.State) -> QPixmap:
-        pixmap = QPixmap(size)
-        pixmap.fill(Qt.GlobalColor.transparent)
-        with QPainter(pixmap) as painter:
-            self.paint(painter, QRect(QPoint(), size), mode, state)
-        return pixmap
+        return QPixmap.fromImage(_image(self._name, self._colour(mode), size.width(), size.height()))
+
+    def _colour(self, mode: QIcon.Mode) -> str:
+        return str(getattr(theme.current(), "line" if mode == QIcon.Mode.Disabled else self._tone))
 
     def clone(self) -> QIconEngine:
         return _Engine(self._name, self._tone)

@@ -2,6 +2,7 @@
 
 from typing import assert_never
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from anyplay_sessions.parts import Code, Damaged, Media, Modality, Part, Parts, Reasoning, Text
@@ -18,6 +19,8 @@ from anyplay_widgets.viewers.image import ImageCard
 from anyplay_widgets.viewers.mesh import MeshCard
 from anyplay_widgets.viewers.video import VideoCard
 
+_LINES_A_PAGE = 16
+_BUILT_AT_ONCE = 32
 _MEDIA_CARDS = {
     Modality.IMAGE: ImageCard,
     Modality.AUDIO: AudioCard,
@@ -68,10 +71,13 @@ class PartsView(QWidget):
         super().__init__()
         self._stage = stage
         self._parts: Parts = ()
-        self.views: list[QWidget] = []
+        self.views: list[QWidget] = []  # of the first parts; the rest follow shortly
         self._line_of: list[int] = []
+        self._pages: list[QBoxLayout] = []  # Qt lays out all siblings of a new widget again, so they are kept few
         self._layout = column(spacing=8)
         self.setLayout(self._layout)
+        self._later = QTimer(self, singleShot=True, interval=10)
+        self._later.timeout.connect(lambda: self._add_next(1))
         self.set_parts(parts)
 
     def set_parts(self, parts: Parts) -> None:
@@ -83,29 +89,44 @@ class PartsView(QWidget):
                 break
             kept += 1
         if kept < len(self.views):
-            first_line = self._line_of[kept]
-            kept = self._line_of.index(first_line)
-            clear(self._layout, keep=first_line)
-            del self.views[kept:], self._line_of[kept:]
-        for part in parts[kept:]:
-            self._add(self._view(part))
+            self._remove_from(self._line_of[kept])
         self._parts = parts
+        if not self._later.isActive():
+            self._add_next(1 if self.isVisible() else _BUILT_AT_ONCE)
+
+    def _remove_from(self, line: int) -> None:
+        page, place = divmod(line, _LINES_A_PAGE)
+        clear(self._pages[page], keep=place)
+        pages, views = page + bool(place), self._line_of.index(line)
+        clear(self._layout, keep=pages)
+        del self._pages[pages:], self.views[views:], self._line_of[views:]
+
+    def _add_next(self, count: int) -> None:
+        """A message of hundreds of parts must not hold up the window."""
+        for part in self._parts[len(self.views) :][:count]:
+            self._add(self._view(part))
+        if len(self.views) < len(self._parts):
+            self._later.start()
 
     def _add(self, view: QWidget) -> None:
         """Each view gets a row, as only a row asks a card's height for the width that it really gets."""
-        last = self._layout.count() - 1
+        last = self._line_of[-1] if self.views else -1
         pairs_up = (
             isinstance(view, ImageCard) and self._line_of.count(last) == 1 and isinstance(self.views[-1], ImageCard)
         )
         if not pairs_up:
-            self._layout.addLayout(row(spacing=8))
-        line = self._layout.children()[-1]
+            last += 1
+            if last % _LINES_A_PAGE == 0:
+                self._pages.append(column(spacing=8))
+                self._layout.addWidget(frame("", self._pages[-1]))
+            self._pages[-1].addLayout(row(spacing=8))
+        line = self._pages[-1].children()[-1]
         assert isinstance(line, QBoxLayout)
         line.insertWidget(int(pairs_up), view, 1)
         if not pairs_up:
             line.addStretch(0)
         self.views.append(view)
-        self._line_of.append(self._layout.count() - 1)
+        self._line_of.append(last)
 
     def _view(self, part: Part) -> QWidget:
         stage = self._stage

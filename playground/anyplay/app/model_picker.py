@@ -24,6 +24,14 @@ _KINDS = {
 }
 
 
+class _ModelBox(QComboBox):
+    opening = Signal()
+
+    def showPopup(self) -> None:
+        self.opening.emit()
+        super().showPopup()
+
+
 class ModelPicker(QWidget):
     chosen = Signal(str)
     compared = Signal(str)  # a model to add or to take out
@@ -33,7 +41,7 @@ class ModelPicker(QWidget):
         super().__init__()
         self._catalog = catalog
         self._current = 0
-        self.box = QComboBox(
+        self.box = _ModelBox(
             minimumContentsLength=18,
             sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon,
         )
@@ -41,6 +49,7 @@ class ModelPicker(QWidget):
         self.box.setItemDelegate(TwoLineDelegate(self.box))
         self.box.view().setMinimumWidth(520)
         self.box.activated.connect(self._activate)
+        self.box.opening.connect(self._describe_all)
         self.abilities = ElidedLabel(tone="muted", scale=0.9)
         self._compare = tool_button("columns", "Compare", self.show_comparing, labelled=True)
         self._compare.setToolTip("Send each prompt to several models, and vote blind")
@@ -68,7 +77,7 @@ class ModelPicker(QWidget):
         self._compare.setText("Compare, blind" if blind else "Compare")
         self.box.clear()
         for name in self._ticked:
-            self._add(name, self._abilities(name), name)
+            self._add(name, self._abilities(name) if name in current else "", name)
         if len(current) > 1:
             self._add(f"{len(current)} models", listed(current), "")
         self._current = self.box.count() - 1 if len(current) > 1 else self.box.findData(current[0])
@@ -79,8 +88,16 @@ class ModelPicker(QWidget):
 
     def _add(self, label: str, second_line: str, name: str | None) -> None:
         self.box.addItem(label, name)
-        self.box.setItemData(self.box.count() - 1, second_line, SECOND_LINE)
-        self.box.setItemData(self.box.count() - 1, tip(f"{label}\n{second_line}"), Qt.ItemDataRole.ToolTipRole)
+        self._describe(self.box.count() - 1, second_line)
+
+    def _describe(self, index: int, second_line: str) -> None:
+        self.box.setItemData(index, second_line, SECOND_LINE)
+        self.box.setItemData(index, tip(f"{self.box.itemText(index)}\n{second_line}"), Qt.ItemDataRole.ToolTipRole)
+
+    def _describe_all(self) -> None:
+        """Left until the list opens, as it reads each model's files."""
+        for index, name in enumerate(self._ticked):
+            self._describe(index, self._abilities(name))
 
     def _abilities(self, name: str) -> str:
         try:

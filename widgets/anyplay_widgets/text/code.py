@@ -1,5 +1,7 @@
 """Highlighted source code."""
 
+import asyncio
+
 from pygments.lexers import get_lexer_by_name
 from pygments.styles import get_style_by_name
 from pygments.util import ClassNotFound
@@ -10,6 +12,7 @@ from PySide6.QtWidgets import QPlainTextEdit
 from anyplay_sessions.parts import Code
 from anyplay_sessions.wording import shorten
 from anyplay_widgets import theme
+from anyplay_widgets.background import Refresher
 from anyplay_widgets.controls import Label, fixed_font, tool_button
 from anyplay_widgets.part_actions import copy_part
 from anyplay_widgets.stage import Stage
@@ -37,9 +40,11 @@ class CodeCard(PartCard):
         self.body.addWidget(self.editor)
         self.body.addWidget(self._cut)
         self._settled = QTimer(self, singleShot=True, interval=300)
-        self._settled.timeout.connect(self._highlight)
+        self._colouring = Refresher(self, self._colour, self.fail)
+        self._settled.timeout.connect(self._colouring.request)
+        self.editor.setPlainText(code.text[:_SHOWN_CHARACTERS])
         self._fit()
-        self._highlight()
+        self._colouring.request()
 
     def set_code(self, code: Code) -> None:
         """While code streams in, it is appended plain and coloured at the next pause."""
@@ -48,9 +53,9 @@ class CodeCard(PartCard):
             cursor = QTextCursor(self.editor.document())
             cursor.movePosition(QTextCursor.MoveOperation.End)
             cursor.insertText(code.text[len(before) : _SHOWN_CHARACTERS], QTextCharFormat())
-            self._settled.start()
         else:
-            self._highlight()
+            self.editor.setPlainText(code.text[:_SHOWN_CHARACTERS])
+        self._settled.start()
         self._fit()
 
     def _fit(self) -> None:
@@ -61,29 +66,39 @@ class CodeCard(PartCard):
         self.editor.setFixedHeight(min(rows, _VISIBLE_LINES) * (self.editor.fontMetrics().lineSpacing() + 1) + 22)
         self._cut.setHidden(len(self.code.text) <= _SHOWN_CHARACTERS)
 
-    def _highlight(self) -> None:
-        text = self.code.text[:_SHOWN_CHARACTERS]
-        try:
-            lexer = get_lexer_by_name(self.code.language)
-        except ClassNotFound:
-            lexer = get_lexer_by_name("text")
-        style = get_style_by_name("github-dark" if theme.current().dark else "xcode")
+    async def _colour(self) -> None:
+        """A lexer's first use takes long enough to be seen as a pause."""
+        code = self.code
+        runs = await asyncio.to_thread(_coloured_runs, code, "github-dark" if theme.current().dark else "xcode")
+        if code != self.code:
+            return
         cursor = QTextCursor(self.editor.document())
         cursor.beginEditBlock()
-        cursor.select(QTextCursor.SelectionType.Document)
-        cursor.removeSelectedText()
-        done = 0
-        for _, kind, piece in lexer.get_tokens_unprocessed(text[:_HIGHLIGHTED_CHARACTERS]):
-            if not text.startswith(piece, done):
-                break  # some lexers rewrite their input, and what is shown must be what was written
-            while not style.styles_token(kind) and kind.parent:
-                kind = kind.parent
+        start = 0
+        for colour, length in runs:
             look = QTextCharFormat()
-            if colour := style.style_for_token(kind)["color"]:
+            if colour:
                 look.setForeground(QColor(f"#{colour}"))
-            cursor.insertText(piece, look)
-            done += len(piece)
-        cursor.insertText(text[done:], QTextCharFormat())
+            cursor.setPosition(start)
+            cursor.setPosition(start + length, QTextCursor.MoveMode.KeepAnchor)
+            cursor.setCharFormat(look)
+            start += length
         cursor.endEditBlock()
-        if not self.editor.hasFocus():
-            self.editor.moveCursor(QTextCursor.MoveOperation.Start)
+
+
+def _coloured_runs(code: Code, style_name: str) -> list[tuple[str | None, int]]:
+    """Each run's colour and its length as Qt counts: in UTF-16 units, and one for CRLF."""
+    text, style = code.text[:_HIGHLIGHTED_CHARACTERS].replace("\r\n", "\n"), get_style_by_name(style_name)
+    try:
+        lexer = get_lexer_by_name(code.language)
+    except ClassNotFound:
+        return []
+    runs, done = [], 0
+    for _, kind, piece in lexer.get_tokens_unprocessed(text):
+        if not text.startswith(piece, done):
+            break  # some lexers rewrite their input
+        while not style.styles_token(kind) and kind.parent:
+            kind = kind.parent
+        runs.append((style.style_for_token(kind)["color"], len(piece.encode("utf-16-le", "surrogatepass")) // 2))
+        done += len(piece)
+    return runs
