@@ -179,6 +179,12 @@ def test_coherence_marks_each_gap_and_flags_a_list_that_is_no_permutation(articl
     assert "no permutation" in run("probe", "coherence", "--library").stdout
 
 
+def test_the_exit_status_speaks_only_of_the_models_that_were_asked(article):
+    run("probe", "coherence", article, "--model", "scripted:text", status=1)
+    with answering(lambda request: "[0, 1, 2, 3]") as server:
+        assert len(run_json("probe", "coherence", article, "--model", f"openai:{server.url}#able")["runs"]) == 2
+
+
 async def test_a_random_order_scores_near_chance(engine):
     dice = random.Random(1)
 

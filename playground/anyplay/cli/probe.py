@@ -63,17 +63,20 @@ def probe(name: str, models: tuple[str, ...], out: Path | None, yes: bool, as_js
     material = Material(**options)
 
     async def work() -> bool:
-        await job.run(material, models or [engine.config.default_model] * (not material.from_library))
+        await job.run(material, models)
         return True
 
     with open_engine(judge, yes=yes, quiet=True) as engine:
+        models = models or (engine.config.default_model,) * (not material.from_library)
         watcher = Watcher(engine)
         job = ProbeRun(engine, name, watcher.tell)
         if not run(engine, work):
             job.problems.append("Stopped. The same command goes on from here.")
         findings, unscored, library = job.findings(engine.library), watcher.unscored(), engine.library
         turns = (turn for key in job.session_ids for turn in library.path(key))
-        unfinished = any(reply.status is not Status.COMPLETE for turn in turns for reply in turn.standing().values())
+        replies = (reply for turn in turns for reply in turn.standing().values())
+        lacking = {reply.run.model for reply in replies if reply.status is not Status.COMPLETE}
+        unfinished = lacking & {engine.catalog.resolve(model).name for model in models} if models else lacking
         if out and job.session_ids:
             export(library, job.session_ids, PROBES[name].format, out)
     for problem in job.problems:
