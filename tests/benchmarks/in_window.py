@@ -90,24 +90,28 @@ async def pauses(window, benchmark):
     from anyplay.app.library_dialogs import ImportDialog
     from benchmarks.material import photo, words
 
-    async def longest(work):
+    async def longest(work, afterwards=0.5):
         beats, timer = [time.perf_counter()], QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
         timer.timeout.connect(lambda: beats.append(time.perf_counter()))
         timer.start()
         await work
-        await asyncio.sleep(0.5)
+        await asyncio.sleep(afterwards)
         timer.stop()
+        beats.append(time.perf_counter())
         return max(later - earlier for earlier, later in pairwise(beats))
 
-    async def chat(*parts):
-        send(window, *parts)
-        await asyncio.sleep(0)
+    async def sending(prompt):
+        send(window, prompt)
+        await asyncio.sleep(0.05)
+
+    async def answering():
         await window.engine.wait()
         assert last_reply(window).status == "complete", last_reply(window).error
-
-    async def scoring():
-        await chat(f"say Here is a picture.\nmake image {picture}")
         await window.engine.scorer.wait()
+
+    async def chat(work, prompt):
+        figures["sending"] = max(figures.get("sending", 0), await longest(sending(prompt), 0))
+        figures[work] = await longest(answering())
 
     async def importing():
         dialog.accept()
@@ -118,15 +122,20 @@ async def pauses(window, benchmark):
         f"## {words(3)}\n\n{words(60)}\n\n- {words(9)}\n\n```python\nprint('{words(4)}')\n```\n\n" for _ in range(200)
     )
     text.write_text("".join(blocks)[:80_000])  # sent four characters to a token
+    (prose := text.with_name("prose.md")).write_text(text.read_text().replace("```", "---"))
     use(window, "smolvlm", max_tokens=5)
     await asyncio.sleep(1)
-    figures = {"loading": await longest(chat("say Hello"))}
+    figures = {}
+    await chat("loading", "say Hello")
     use(window, "scripted:all")
     await asyncio.sleep(0.5)
-    figures["streaming"] = await longest(chat(f"read {text}"))
+    await chat("streaming prose", f"read {prose}")
+    use(window, "scripted:all")
+    await asyncio.sleep(1)
+    await chat("streaming with code blocks", f"read {text}")
     use(window, "scripted:all", "local")
     await asyncio.sleep(1)
-    figures["scoring"] = await longest(scoring())
+    await chat("scoring", f"say Here is a picture.\nmake image {picture}")
     (dialog := ImportDialog(window, window.engine.library.folder)).open()
     dialog.source.line.setText(benchmark)
     await asyncio.sleep(0.5)
