@@ -71,6 +71,20 @@ async def test_a_plan_that_breaks_a_rule_is_redone_and_its_sound_drafts_are_kept
     assert planner.requests[0].body["response_format"]["json_schema"]["schema"]["required"] == ["outputs"]
 
 
+@pytest.mark.parametrize(
+    ("asked", "subject"),
+    [("Now sketch that story.", "A tree stood alone."), ("Sketch a tree that is bare.", "Sketch a tree that is bare.")],
+)
+async def test_a_request_with_no_subject_of_its_own_draws_the_last_reply(engine, planner, asked, subject):
+    planner.says |= {
+        "PLAN": [plan("answer: a story"), plan("picture: a tree")],
+        "ANSWER": ["A tree stood alone."],
+        "SCENE": [still(1, "none", "tree")],
+    }
+    await play(engine, asked, after=await play(engine, "Tell a story"))
+    assert dict(planner.heard)["SCENE"] == f"Picture: {subject}"
+
+
 async def test_the_judger_can_send_the_chain_back_to_reading(engine, planner, tmp_path):
     planner.says |= {
         "LOOK": ["A disc.", "Unsure.", "It is red."],

@@ -37,6 +37,10 @@ from anyplay_sessions.parts import Code, Media, Modality, fenced
 from anyplay_sessions.wording import shorten
 
 _ONLY_A_REFERENCE = words("read say speak aloud out loud now answer reply last again speech turn into then")
+_NO_SUBJECT = words(
+    "draw paint sketch illustrate animate show make picture image video scene story result description described "
+    "final last answer reply now then just said please"
+)
 _Cell = Annotated[str, Meta(max_length=120)]
 
 
@@ -97,7 +101,7 @@ class Drafter:
 
     async def _new(self) -> Content:
         desk, options, kind = self._desk, self._desk.options, self._wish.make
-        subject = desk.case.restated if self._alone and len(desk.case.request) < 300 else self._brief
+        subject = self._subject()
         match kind:
             case "answer":
                 return Words(await self._write(lessons.ANSWER, self._task))
@@ -123,6 +127,13 @@ class Drafter:
                 if options.mesh and not staging.names_only_shapes(self._wish.of):
                     return Commission("mesh", self._wish.of)
                 return await staging.solids(desk, subject)
+
+    def _subject(self) -> str:
+        case, history = self._desk.case, self._desk.job.history
+        subject = case.restated if self._alone and len(case.request) < 300 else self._brief
+        said = prose(history[-1][1]) if history and not case.evidence else ""
+        # Given only "draw that", a small planner copies one of its examples.
+        return said[-400:] if said and cues.refers_back(case.request) and words(subject) <= _NO_SUBJECT else subject
 
     async def _write(self, instructions: str, task: str) -> str:
         said = await writing.write(self._desk, instructions, task)
