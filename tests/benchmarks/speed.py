@@ -15,6 +15,8 @@ from contextlib import closing
 from pathlib import Path
 from statistics import median
 
+import psutil
+
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from anyplay_sessions.store.library import Library
@@ -96,10 +98,12 @@ def search(folder, options):
 def scale(folder, options):
     def command(home, *arguments):
         started, environment = time.perf_counter(), os.environ | {"ANYPLAY_HOME": str(home)}
-        process = subprocess.Popen([PROGRAM, *arguments], env=environment, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0
-        return time.perf_counter() - started, usage.ru_maxrss / 1000
+        process, peak = psutil.Popen([PROGRAM, *arguments], env=environment, stdout=subprocess.DEVNULL), 0
+        while process.poll() is None:  # the system's own peak for a child starts at its parent's
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.05)
+        assert process.returncode == 0
+        return time.perf_counter() - started, peak / 1e6
 
     found = []
     for times in (1, 10):

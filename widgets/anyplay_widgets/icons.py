@@ -77,6 +77,8 @@ class _Engine(QIconEngine):
         _draw(painter, rect, self._name, self._colour(mode))
 
     def pixmap(self, size: QSize, mode: QIcon.Mode, state: QIcon.State) -> QPixmap:
+        if size.isEmpty():
+            return QPixmap()
         return QPixmap.fromImage(_image(self._name, self._colour(mode), size.width(), size.height()))
 
     def _colour(self, mode: QIcon.Mode) -> str:

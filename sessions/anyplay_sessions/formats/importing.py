@@ -53,6 +53,7 @@ def import_path(arrival: Arrival, path: Path, kinds: Sequence[Kind] = KINDS) -> 
         raise BadInput(f"{path} holds no IMUG-Bench, UniM, probe or Anyplay records.{why or ' Choose their file.'}")
     # A commit is safe from a crash without a sync of its own. The checkpoint below syncs them all.
     arrival.library.db.execute("pragma synchronous = normal")
+    arrival.library.db.execute("pragma wal_autocheckpoint = 8000")
     try:
         for _, index, file in sorted(found):
             with arrival.at(file, None):
@@ -61,6 +62,7 @@ def import_path(arrival: Arrival, path: Path, kinds: Sequence[Kind] = KINDS) -> 
                 read(arrival, file, _whole(arrival, file))
     finally:
         arrival.library.db.execute("pragma synchronous = full")
+        arrival.library.db.execute("pragma wal_autocheckpoint = 1000")
     arrival.library.db.execute("pragma wal_checkpoint(passive)")
     return arrival.outcome
 

@@ -2,14 +2,16 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, ValidationError, convert
 
 from anyplay_sessions.dialogue import DYNAMIC, Expectation, ImageLink, Score, Turn, checked_grid
 from anyplay_sessions.errors import BadInput
+from anyplay_sessions.formats.ahead import Take, taking_ahead
 from anyplay_sessions.formats.arrivals import Answer, Arrival, Dialogue, Task, judged_reply, shaped, squeezed
 from anyplay_sessions.formats.records import Entry, Fields, read_records
 from anyplay_sessions.formats.surroundings import inside, take_named
@@ -162,22 +164,37 @@ def _whole(entry: Entry) -> Fields:
 
 def read_samples(arrival: Arrival, path: Path, entries: Iterator[Entry]) -> None:
     sides = _SideFiles(arrival, path.parent)
-    for line, fields, _ in entries:
-        with arrival.at(path, line):
-            sample, answered = shaped(fields, _Sample), is_result(path, fields)
-            if len({task.turn for task in sample.tasks}) < len(sample.tasks):
-                raise BadInput("Two of its tasks have the same `turn`. Number them from 1.")
-            turns = _home(arrival, sample, sample.identity if answered else "-")
-            if turns is None:
-                key = arrival.add(_dialogue(arrival, sample, fields, sides), provisional=answered)
-                turns = arrival.library.path(key)[: len(sample.tasks)] if answered else []
-            else:
-                arrival.outcome.sessions[turns[0].prompt.session_id] = None
-            if answered:
-                _add_replies(arrival, path, sample, fields, turns)
+
+    def take(name: str) -> Part:
+        return take_named(arrival.files, Modality.IMAGE, name, (path.parent, "images/"), (path.parent, ""))
+
+    with closing(_picture_names(path)) as names, taking_ahead(take, names) as picture:
+        for line, fields, _ in entries:
+            with arrival.at(path, line):
+                sample, answered = shaped(fields, _Sample), is_result(path, fields)
+                if len({task.turn for task in sample.tasks}) < len(sample.tasks):
+                    raise BadInput("Two of its tasks have the same `turn`. Number them from 1.")
+                turns = _home(arrival, sample, sample.identity if answered else "-")
+                if turns is None:
+                    key = arrival.add(_dialogue(sample, fields, sides, picture), provisional=answered)
+                    turns = arrival.library.path(key)[: len(sample.tasks)] if answered else []
+                else:
+                    arrival.outcome.sessions[turns[0].prompt.session_id] = None
+                if answered:
+                    _add_replies(arrival, path, sample, fields, turns)
 
 
-def _dialogue(arrival: Arrival, sample: _Sample, fields: Fields, sides: _SideFiles) -> Dialogue:
+def _picture_names(path: Path) -> Generator[str, None, None]:
+    """Faults are left for the real reading to report. Results seldom need their pictures."""
+    with suppress(BadInput):
+        for _, fields, problem in read_records(path):
+            with suppress(ValidationError, UnicodeError, RecursionError):
+                tasks = () if problem or is_result(path, fields) else convert(fields, _Sample, strict=False).tasks
+                names = (item.get("image") for task in tasks for item in task.input)
+                yield from (name for name in names if name and isinstance(name, str))
+
+
+def _dialogue(sample: _Sample, fields: Fields, sides: _SideFiles, picture: Take) -> Dialogue:
     rows, grids = sides.rows(sample), sides.grids(sample)
     references = [shaped(row, _Links) for row in rows if "reference_links" in row]
     links = {link.turn_idx: link.refs for row in references for link in row.reference_links}
@@ -189,7 +206,7 @@ def _dialogue(arrival: Arrival, sample: _Sample, fields: Fields, sides: _SideFil
         places[task.turn] = str(len(places))
         if mode not in (Modality.TEXT, Modality.IMAGE):
             raise BadInput(f"The `modality` of turn {task.turn} is “{task.modality}”. It must be text or image.")
-        if not (parts := _parts(arrival, task, sides.folder)):
+        if not (parts := _parts(task, picture)):
             raise BadInput(f"Turn {task.turn} has no text and no image under `input`. Add them.")
         named = [ref.ref_turn in (places if ref.ref_type == "input" else earlier) for ref in links.get(task.turn, ())]
         if not all(named) or not earlier.keys() >= set(dynamic.get(task.turn, ())):
@@ -217,7 +234,7 @@ def _dialogue(arrival: Arrival, sample: _Sample, fields: Fields, sides: _SideFil
     )
 
 
-def _parts(arrival: Arrival, task: _Task, folder: Path) -> Parts:
+def _parts(task: _Task, picture: Take) -> Parts:
     parts: list[Part] = []
     for key, value in (pair for item in task.input for pair in item.items() if pair[0] in ("text", "image")):
         if not isinstance(value, str | None):
@@ -225,7 +242,7 @@ def _parts(arrival: Arrival, task: _Task, folder: Path) -> Parts:
         if value and key == "text":
             parts.append(Text(f"\n{value}" if parts and isinstance(parts[-1], Text) else value))
         elif value:
-            parts.append(take_named(arrival.files, Modality.IMAGE, value, (folder, "images/"), (folder, "")))
+            parts.append(picture(value))
     return tuple(parts)
 
 

@@ -29,10 +29,11 @@ def inside(folder: Path, name: str) -> Path | None:
     if not stays_inside(name):
         return None
     try:
-        base = folder.resolve()
-        path = (base / name.replace("\\", "/")).resolve()
+        if not (named := folder / name.replace("\\", "/")).is_file():
+            return None
+        base, path = folder.resolve(), named.resolve()
         blobs = [above.parent / "blobs" for above in base.parents if above.name == "snapshots"]
-        return path if any(map(path.is_relative_to, (base, *blobs))) and path.is_file() else None
+        return path if any(map(path.is_relative_to, (base, *blobs))) else None
     except (OSError, RuntimeError):
         return None
 

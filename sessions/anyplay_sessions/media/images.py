@@ -30,7 +30,8 @@ def measure(path: Path) -> Facts:
         # Pillow's TIFF reader reports the size after turning.
         if _orientation(image) >= 5 and image.format != "TIFF":
             width, height = height, width
-    upright(path, (256, 256))
+        image.draft(None, (1, 1))
+        _flattened(ImageOps.exif_transpose(image))  # a damaged file fails only when it is decoded
     return Facts(width=width, height=height)
 
 
@@ -39,7 +40,14 @@ def upright(path: Path, within: tuple[int, int] | None = None) -> Image.Image:
     with _open(path) as source:
         if within:
             source.draft(None, (max(within), max(within)))
-        image = ImageOps.exif_transpose(source)
+        image = _flattened(ImageOps.exif_transpose(source))
+    if within:
+        image.thumbnail(within, Image.Resampling.LANCZOS)
+    image.info.clear()
+    return image
+
+
+def _flattened(image: Image.Image) -> Image.Image:
     profile = _foreign_profile(image)
     if image.mode in _DEEP_MODES:
         image = _eight_bit(image)
@@ -50,9 +58,6 @@ def upright(path: Path, within: tuple[int, int] | None = None) -> Image.Image:
     image = _srgb(image, profile)
     if alpha:
         image = Image.composite(image, Image.new("RGB", image.size, "white"), alpha)
-    if within:
-        image.thumbnail(within, Image.Resampling.LANCZOS)
-    image.info.clear()
     return image
 
 
