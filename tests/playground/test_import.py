@@ -9,13 +9,14 @@ from contextlib import closing
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 from anyplay.exchange import FORMATS, import_path
 from anyplay_sessions.dialogue import Expectation, ImageLink, Setup, Status
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.formats.export import export
 from anyplay_sessions.formats.records import read_records
-from anyplay_sessions.parts import Modality, Text, text_of
+from anyplay_sessions.parts import Modality, Text, images_in, text_of
 from anyplay_sessions.store import upkeep
 from anyplay_sessions.store.library import Library
 from support import samples
@@ -256,3 +257,23 @@ def test_no_odd_value_breaks_an_import_or_what_follows_it(tmp_path_factory, data
         for name, kind in FORMATS.items():
             export(library, [], kind, folder / name)
         assert not upkeep.verify(library).problems
+
+
+def test_an_empty_side_file_draws_no_remark(library, tmp_path):
+    write_lines(tmp_path / "data/benchmark.jsonl", [imug_sample(1, question("Which?"))])
+    write_lines(tmp_path / "data/dynamic_references.jsonl", [])
+    other = write_lines(tmp_path / "data/other.jsonl", [{"a": 1}])
+    assert import_path(library, tmp_path / "data").skipped == [str(other)]
+
+
+def test_each_sample_gets_its_own_picture_though_others_are_refused(library, tmp_path):
+    (tmp_path / "data/images").mkdir(parents=True)
+    rows = [imug_sample(n, question(f"Width {n}", "B", f"{n}.png")) for n in range(1, 61)]
+    for n, row in enumerate(rows, 1):
+        Image.new("RGB", (n, 1)).save(tmp_path / f"data/images/{n}.png")
+        if n % 7 == 0 or 20 < n < 40:
+            row["tasks"][0]["modality"] = "smell"
+    outcome = import_path(library, write_lines(tmp_path / "data/benchmark.jsonl", rows))
+    prompts = [library.path(key)[0].prompt.parts for key in outcome.sessions]
+    assert len(prompts) == 36
+    assert all(text_of(parts) == f"Width {images_in(parts)[0].facts.width}" for parts in prompts)

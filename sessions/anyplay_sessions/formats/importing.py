@@ -46,7 +46,7 @@ def import_path(arrival: Arrival, path: Path, kinds: Sequence[Kind] = KINDS) -> 
                 found.append((kind.is_result(file, fields), kinds.index(kind), file))
             elif kind and file == path:
                 raise BadInput("It is one of IMUG-Bench's side files. Import the benchmark file beside it.")
-            elif not kind:
+            elif not kind and file.stat().st_size:  # a side file may well be empty
                 arrival.outcome.skipped.append(str(file))
     if not found:
         why = "".join(f" {problem}" for problem in arrival.outcome.problems[:1])
