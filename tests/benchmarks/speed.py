@@ -1,4 +1,4 @@
-"""Measures Anyplay beside its baselines, both sides in one run. Run it on an idle machine; it takes about 20 minutes.
+"""Measures Anyplay beside its baselines, both sides in one run. Run it on an idle machine; it takes about 40 minutes.
 
 The `peer` part needs Chromium, and a Python with gradio, playwright and psutil: name it with --peer-python.
 """
