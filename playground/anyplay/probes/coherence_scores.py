@@ -119,7 +119,7 @@ def _panel(sample: Sample, reply: Reply, outcome: Outcome) -> Panel:
         chosen = order[gap] if gap < len(order) else None
         lead = Text(shorten(leads[gap].strip().rpartition("\n")[2], 160) if gap < len(leads) else "")
         shown = pictures[chosen : chosen + 1] if chosen is not None else []
-        note = f"{'No picture' if chosen is None else f'Image {chosen}'} for image {right}." * (chosen != right)
+        note = f"Image {right} belongs here; it chose {'none' if chosen is None else chosen}." * (chosen != right)
         cells.append(Cell(f"Gap {gap + 1}", (lead, *shown), note, None if mishap(reply) else chosen == right))
     flag = f"Its list is no permutation, yet its official partial match is {outcome.partial:.2f}."
     flag = flag * (outcome.state == SCORED and not outcome.is_permutation)
