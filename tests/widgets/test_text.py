@@ -120,6 +120,9 @@ async def test_reasoning_is_folded_and_code_is_coloured_and_copied(host):
     button(reasoning, "Reasoning").click()
     assert shown(reasoning.prose) == "Let me see."
     await until(lambda: len(code.editor.document().firstBlock().textFormats()) > 1)
+    assert (
+        len({run.format.foreground().color().name() for run in code.editor.document().firstBlock().textFormats()}) > 1
+    )
 
     view.set_parts((Reasoning("Let me see."), Text("So:"), Code("def f():\n\treturn '<b>'", "python")))
     assert view.views[2] is code

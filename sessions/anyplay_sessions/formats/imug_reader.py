@@ -133,7 +133,7 @@ def why_unfit(turn: Turn, files: MediaFiles) -> str:
 
 class _SideFiles:
     def __init__(self, arrival: Arrival, folder: Path) -> None:
-        self._arrival, self.folder = arrival, folder
+        self._arrival, self._folder = arrival, folder
         self._rows: dict[str, list[str]] = defaultdict(list)  # as JSON, which takes a fifth of the memory
         for name, kind in (("image_references.jsonl", _Links), ("dynamic_references.jsonl", _Dynamic)):
             for path, entry in self._entries(name):
@@ -152,7 +152,7 @@ class _SideFiles:
         return grids
 
     def _entries(self, name: str) -> Iterator[tuple[Path, Entry]]:
-        if path := inside(self.folder, name):
+        if path := inside(self._folder, name):
             yield from ((path, entry) for entry in read_records(path))
 
 
