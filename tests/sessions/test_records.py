@@ -68,3 +68,10 @@ def test_one_stray_byte_is_reported_and_a_windows_file_is_read(file):
     ]
     file.write_bytes(b'{"a": "\xe9"}\n')
     assert next(read_records(file)).fields == {"a": "é"}
+
+
+def test_a_caller_can_set_or_lift_the_limit_on_a_record(file):
+    file.write_text(json.dumps({"text": "a" * 5000}))
+    with pytest.raises(BadInput, match="Line 1 is over the limit"):
+        list(read_records(file, limit=1000))
+    assert [entry.fields for entry in read_records(file, limit=None)] == [{"text": "a" * 5000}]

@@ -26,8 +26,11 @@ class Entry(NamedTuple):
     problem: str = ""
 
 
-def read_records(path: Path) -> Generator[Entry]:
-    """A broken record is given with its problem, and reading goes on at the next one."""
+def read_records(path: Path, *, limit: int | None = MAX_RECORD_CHARACTERS) -> Generator[Entry]:
+    """A broken record is given with its problem, and reading goes on at the next one.
+
+    `limit` is the most characters that one record may have. None lifts it.
+    """
     try:
         with path.open("rb") as raw:
             head = raw.read(65536)
@@ -36,14 +39,14 @@ def read_records(path: Path) -> Generator[Entry]:
         if not (encoding := "utf-8" if mostly_utf8 else text_files.encoding_of(head)):
             raise BadInput("It is not a text file. Give a JSON or JSON Lines file, or a folder of them.")
         with path.open(encoding=encoding, errors="surrogateescape") as file:
-            yield from _Scanner(file).entries()
+            yield from _Scanner(file, limit).entries()
     except (OSError, UnicodeError) as error:
         raise BadInput(f"It cannot be read ({error}). Check the file and its permissions.") from error
 
 
 class _Scanner:
-    def __init__(self, file: TextIO) -> None:
-        self._file = file
+    def __init__(self, file: TextIO, limit: int | None) -> None:
+        self._file, self._limit = file, limit
         self._text, self._at, self._line = "", 0, 1  # the text always holds whole lines
         self._indent = ""
 
@@ -104,9 +107,9 @@ class _Scanner:
     def _more(self) -> bool:
         start = max(0, self._at - 80)
         held = self._text[start:]
-        fresh = self._file.read(max(_CHUNK, len(held))) + self._file.readline(MAX_RECORD_CHARACTERS)
-        if len(held) + len(fresh) > MAX_RECORD_CHARACTERS:
-            limit = file_size(MAX_RECORD_CHARACTERS)
+        fresh = self._file.read(max(_CHUNK, len(held))) + self._file.readline(self._limit or -1)
+        if self._limit is not None and len(held) + len(fresh) > self._limit:
+            limit = file_size(self._limit)
             raise BadInput(f"Line {self._line} is over the limit of {limit} for a record. Write one record a line.")
         self._text, self._at = held + fresh, self._at - start
         return bool(fresh)
