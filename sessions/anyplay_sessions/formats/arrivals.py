@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -31,10 +32,12 @@ from anyplay_sessions.dialogue import (
 )
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.formats.records import Fields
+from anyplay_sessions.formats.redaction import Redactor
 from anyplay_sessions.formats.samples import names_of_runs
-from anyplay_sessions.parts import Media, Parts, Text, stored_names
-from anyplay_sessions.store import bundles
-from anyplay_sessions.store.bundles import Bundle, Source, Version
+from anyplay_sessions.formats.surroundings import inside
+from anyplay_sessions.parts import Parts, Text, stored_names
+from anyplay_sessions.store import bundles, merging
+from anyplay_sessions.store.bundles import Bundle, Source, Version, missing_count
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import encodable, shorten
 
@@ -59,6 +62,7 @@ class Imported:
     missing_media: int = 0
     problems: list[Problem] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # files of no known kind
+    notices: list[str] = field(default_factory=list)  # conflicts, and what could be read in two ways
 
 
 @dataclass(frozen=True)
@@ -108,10 +112,6 @@ def squeezed(parts: Parts) -> str:
     return re.sub(r"[\s<>‹›]", "", "".join(part.text for part in parts if isinstance(part, Text)))
 
 
-def _missing(parts: Parts) -> int:
-    return sum(isinstance(part, Media) and bool(part.missing) for part in parts)
-
-
 class Arrival:
     def __init__(self, library: Library, model: str, score: Callable[[str], None], tick: Callable[[], None]) -> None:
         """`score` is told of each prompt whose replies need scores. `tick` hears of each record, and may raise."""
@@ -130,6 +130,31 @@ class Arrival:
             reason = str(error) if isinstance(error, BadInput) else "It is nested too deeply."
             self.outcome.problems.append(Problem(encodable(str(path)), line, encodable(reason)))
 
+    @cached_property
+    def redactor(self) -> Redactor:
+        return Redactor(self.library)
+
+    def merge(self, bundle: Bundle, folder: Path) -> None:
+        """Takes in a session of an `anyplay` export that lies in the folder."""
+        library, key = self.library, bundle.session.id
+        for name in bundle.files():
+            if self.files.has(name):
+                self.files.path(name).touch()  # it is in use again, see `upkeep.reclaim`
+            else:
+                source = inside(folder, f"media/{name}")
+                # A file that was changed gets another name, and so is missing under its own.
+                self.outcome.missing_media += not source or self.files.add(source, name[65:]) != name
+        replies = "select count(*) from replies where session_id = ?"
+        is_new, (before,) = not library.find_session(key), library.db.execute(replies, [key]).fetchone()
+        with library.atomic():
+            merged = merging.merge(library, self.redactor.restored(bundle))
+            for prompt_id in merged.unscored:
+                self._score(prompt_id)
+        self.outcome.sessions[key] = None
+        self.outcome.new_sessions += is_new
+        self.outcome.new_replies += library.db.execute(replies, [key]).fetchone()[0] - before
+        self.outcome.notices += [f"Session {key}: {conflict}" for conflict in merged.conflicts]
+
     def add(self, dialogue: Dialogue, *, provisional: bool = False) -> str:
         """Returns the session's id. A provisional one was read from results, and gives way to the benchmark's."""
         key = digest(dialogue.identity, json.dumps(dialogue.asked, sort_keys=True))
@@ -139,12 +164,12 @@ class Arrival:
             raise BadInput("An earlier record has the same id and question, but another answer. Renumber one.")
         with self.library.atomic():
             if not self.library.find_session(key):
-                bundles.merge(self.library, bundle)
+                bundles.add(self.library, bundle)
                 self.outcome.new_sessions += 1
             elif not provisional:
                 self._renew(bundle)
         if key not in self.outcome.sessions:
-            self.outcome.missing_media += sum(_missing(t.parts + t.expectation.reference) for t in dialogue.tasks)
+            self.outcome.missing_media += sum(missing_count(t.parts + t.expectation.reference) for t in dialogue.tasks)
         self.outcome.sessions[key] = None
         return key
 
@@ -157,7 +182,7 @@ class Arrival:
             source, before = new.sources[prompt.id], known[prompt.id]
             if source.files.keys() < before.files.keys():
                 continue
-            if _missing(prompt.parts) < _missing(turn.prompt.parts):
+            if missing_count(prompt.parts) < missing_count(turn.prompt.parts):
                 library.save_prompt(replace(turn.prompt, parts=prompt.parts))
             if source != before and turn.expectation == before.expectation:
                 bundles.save_source(library, key, prompt.id, source)
@@ -196,7 +221,7 @@ class Arrival:
             bundles.save_source(library, prompt.session_id, key, answer.source)
             self.verdicts(turn, key, answer.scores, is_new=True)
         self.outcome.new_replies += 1
-        self.outcome.missing_media += _missing(answer.parts)
+        self.outcome.missing_media += missing_count(answer.parts)
         return key
 
     def verdicts(self, turn: Turn, reply_id: str, scores: Iterable[Score], *, is_new: bool = False) -> None:

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from anyplay_sessions.errors import BadInput, StorageError
 from anyplay_sessions.formats import dataset, imug_writer, lossless, page, sheet, unim_writer
 from anyplay_sessions.formats.samples import Job, Report, sample_of
 from anyplay_sessions.formats.target import Target
-from anyplay_sessions.store import owners
+from anyplay_sessions.store import merging, owners
 from anyplay_sessions.store.library import Library
 
 
@@ -28,13 +28,13 @@ FORMATS = {
     "hf": Format("Hugging Face", "One row a turn, for the datasets library.", "turn", dataset.write),
     "html": Format("Web page", "One offline page, with the media inside.", "dialogue", page.write),
     "csv": Format("Spreadsheet", "One row a reply, with its scores.", "row", sheet.write),
-    "anyplay": Format("Anyplay", "Whole sessions, for another library.", "session", lossless.write),
+    "anyplay": Format("Anyplay", "Whole sessions with their original files.", "session", lossless.write),
 }
 
 
 def rehearse(library: Library, candidate: Candidate, kind: str) -> Report:
     """What an export of the candidate would leave out and lack. It need not be stored."""
-    job = Job(library, [candidate.session_id], Target(None), only=sample_of(library, candidate))
+    job = Job(library, [candidate.session_id], Target(None, library.files), only=sample_of(library, candidate))
     FORMATS[kind].write(job)
     return job.report
 
@@ -58,7 +58,7 @@ def export(
     except OSError as error:
         raise BadInput(f"{folder} cannot be written ({error.strerror}). Choose another folder.") from error
     try:
-        with closing(Target(partial)) as target:
+        with closing(Target(partial, library.files)) as target:
             kind.write(job := Job(library, session_ids, target, tick=tick))
         if existed:
             for entry in list(partial.iterdir()):
@@ -69,6 +69,11 @@ def export(
         raise StorageError(f"Nothing was exported to {folder}: {error}. Check that its disk has room.") from error
     finally:
         shutil.rmtree(partial, ignore_errors=True)
+    if job.shared and not library.read_only:
+        # The export is whole without this. Only a later merge would then report more conflicts.
+        with suppress(StorageError), library.atomic():
+            for key, marks in job.shared.items():
+                merging.note_shared(library, key, marks)
     job.report.left_out = list(dict.fromkeys(job.report.left_out))
     return job.report
 

@@ -4,16 +4,17 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from anyplay_sessions.dialogue import Candidate, Reply, Run, Status, Turn
+from anyplay_sessions.dialogue import Candidate, Record, Reply, Run, Status, Turn
 from anyplay_sessions.formats.records import Fields
+from anyplay_sessions.formats.redaction import Redactor, hide_urls
 from anyplay_sessions.formats.target import Target
 from anyplay_sessions.media.saving import safe_name
-from anyplay_sessions.store import bundles
-from anyplay_sessions.store.bundles import Source
+from anyplay_sessions.store import bundles, merging
+from anyplay_sessions.store.bundles import Bundle, Source
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import count, listed
 
@@ -52,6 +53,7 @@ class Report:
     exported: int = 0
     left_out: list[Remark] = field(default_factory=list)  # what the format could not hold as it was
     lacking: list[Remark] = field(default_factory=list)  # what its scorers need and the session has not got
+    notes: list[str] = field(default_factory=list)  # what to know before passing the export on
     dropped_turns: int = 0
 
     def leave_out(self, sample: Sample, number: int, reason: str) -> None:
@@ -65,7 +67,7 @@ class Report:
         self.lacking.append(Remark(sample.session_id, number, reason))
 
     def lines(self, *, with_sessions: bool = True) -> list[str]:
-        lines = []
+        lines = list(self.notes)
         headings = ("Does not fit the format:", "Still needed for scoring:")
         for heading, remarks in zip(headings, (self.left_out, self.lacking), strict=True):
             places: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
@@ -85,17 +87,32 @@ class Report:
 
 @dataclass
 class Job:
+    """One export. What it gives a writer has its keys and private paths hidden."""
+
     library: Library
     session_ids: Sequence[str]
     target: Target
     report: Report = field(default_factory=Report)
     tick: Callable[[], None] = lambda: None  # hears of each session, and may raise
     only: Sample | None = None
+    shared: dict[str, set[str]] = field(default_factory=dict)  # the marks of the whole sessions that were given out
+
+    @cached_property
+    def _redactor(self) -> Redactor:
+        return Redactor(self.library)
+
+    def bundle(self, session_id: str) -> Bundle:
+        bundle = bundles.bundle_of(self.library, session_id)
+        self.shared[session_id] = merging.marks_of(bundle)
+        return self._redactor.hidden(bundle)
+
+    def record(self, reply_id: str) -> Record:
+        return self._redactor.hidden(self.library.record(reply_id))
 
     @cached_property
     def names(self) -> dict[str, str]:
         """A name for each run's file or folder, by its id."""
-        return names_of_runs(self.library.runs_in(self.session_ids))
+        return names_of_runs(map(self._redactor.run, self.library.runs_in(self.session_ids)))
 
     def sessions(self) -> Iterator[str]:
         for key in self.session_ids:
@@ -108,7 +125,7 @@ class Job:
                 if for_benchmark and sample.labels.get("status") == "rejected":
                     self.report.leave_out(sample, 0, "A rejected candidate.")
                 else:
-                    yield sample
+                    yield sample if self.only else replace(sample, turns=self._redactor.hidden(sample.turns))
 
     def note_system_prompts(self, sample: Sample, number: int, replies: Iterable[Reply]) -> None:
         for reply in (reply for reply in replies if reply.status is Status.COMPLETE and reply.id not in sample.sources):
@@ -143,6 +160,6 @@ def samples_of(library: Library, session_id: str) -> list[Sample]:
 def names_of_runs(all_runs: Iterable[Run]) -> dict[str, str]:
     """A name for each run's file or folder: its model's, with the run's id where two would clash."""
     runs = {run.id: run for run in all_runs}
-    names = {run_id: safe_name(re.sub(r"https?://", "", run.model)) for run_id, run in runs.items()}
+    names = {run_id: safe_name(re.sub(r"https?://", "", hide_urls(run.model))) for run_id, run in runs.items()}
     uses = Counter(name.lower() for name in names.values())
     return {run_id: name if uses[name.lower()] == 1 else f"{name}-{run_id}" for run_id, name in names.items()}

@@ -6,6 +6,8 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import TextIO
 
+from anyplay_sessions.store.files import MediaFiles
+
 # JSON allows these bare, but the benchmarks' own readers end a line at them.
 _LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
@@ -13,8 +15,8 @@ _LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 class Target:
     """With no folder it writes nothing, which serves to find out what an export would lack."""
 
-    def __init__(self, folder: Path | None) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path | None, files: MediaFiles) -> None:
+        self._folder, self._files = folder, files
         self._open: dict[str, TextIO] = {}
         self._placed: dict[str, int] = {}  # in lower case, as some file systems see names
 
@@ -38,14 +40,18 @@ class Target:
     def append(self, name: str, record: object) -> None:
         self.write(name, json.dumps(record, ensure_ascii=False) + "\n", more=True)
 
-    def place(self, name: str, source: Path | None) -> str:
+    def shareable(self, source: Path) -> Path:
+        """The file that an export holds for one of the library's."""
+        return source
+
+    def place(self, name: str, source: Path | None, *, original: bool = False) -> str:
         """Copies a file under that name, or a numbered one if another file has it. None only holds the name."""
         path, mark = PurePosixPath(name.replace("\\", "/")), hash(source)
         names = (str(path.with_stem(f"{path.stem}-{number}")) if number > 1 else str(path) for number in count(1))
         free = next(each for each in names if self._placed.get(each.lower(), mark) == mark)
         if self._folder and source and not (self._folder / free).exists():
             self.make_folder(str(path.parent))
-            shutil.copyfile(source, self._folder / free)
+            shutil.copyfile(source if original else self.shareable(source), self._folder / free)
         self._placed[free.lower()] = mark
         return free
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from anyplay_sessions.dialogue import Candidate, Expectation, Prompt, Record, Reply, Score, Session, Status, Vote
 from anyplay_sessions.errors import BadInput
-from anyplay_sessions.parts import StoredName, Value, stored_names
+from anyplay_sessions.parts import Media, Parts, StoredName, Value, stored_names
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.store.rows import from_row, read, to_json, to_row, write
 from anyplay_sessions.store.turns import read_replies
@@ -62,6 +62,11 @@ class Bundle(Value, frozen=True):
         return {name for some in names() for name in some if name}
 
 
+def missing_count(parts: Parts) -> int:
+    """How many of the files could not be had when they were imported."""
+    return sum(isinstance(part, Media) and bool(part.missing) for part in parts)
+
+
 def sources(library: Library, session_id: str) -> dict[str, Source]:
     """By the id of the candidate, prompt or reply."""
     rows = read(library.db, "select * from sources where session_id = ?", session_id)
@@ -103,41 +108,42 @@ def bundle_of(library: Library, session_id: str) -> Bundle:
         )
 
 
-def merge(library: Library, new: Bundle) -> None:
-    """Adds what the library has not got. What it has stays as it is."""
-    db, key = library.db, new.session.id
+def add(library: Library, new: Bundle) -> None:
+    """Stores a session that the library has not got."""
     with library.atomic():
-        known = library.find_session(key)
-        old = bundle_of(library, key) if known else Bundle(new.session)
-        versions = {(each.prompt_id, each.version): each.body for each in old.expectations}
-        if any(versions.get((each.prompt_id, each.version), each.body) != each.body for each in new.expectations):
-            raise BadInput("An expectation of it was edited both here and there. Import it into another library.")
-        ids = {each.id for each in old.owned()}
-        library.save_session(known or replace(new.session, head_id=None))
-        for prompt in (each for each in new.prompts if each.id not in ids):
-            _require_unused(library, "prompts", prompt.id)
-            library.save_prompt(prompt)
-        for each in new.expectations:
-            if (each.prompt_id, each.version) not in versions:
-                write(db, "expectations", to_row(each) | {"body": to_json(each.body)})
-        for candidate in (each for each in new.candidates if each.id not in ids):
-            _require_unused(library, "candidates", candidate.id)
-            library.save_candidate(candidate)
-        for reply, record in (each for each in new.replies if each[0].id not in ids):
-            _require_unused(library, "replies", reply.id)
-            ended = replace(reply, status=Status.INTERRUPTED) if reply.status is Status.RUNNING else reply
-            library.save_reply(ended, record)
-        scored = set(map(to_json, old.scores))
-        for entry in (each for each in new.scores if to_json(each) not in scored):
-            write(db, "scores", to_row(entry.score) | {"reply_id": entry.reply_id, "created_at": entry.created_at})
-        voted = [{vote.a, vote.b} for vote in old.votes]
-        for vote in (each for each in new.votes if {each.a, each.b} not in voted):
-            library.save_vote(vote)
-        for owner_id in new.sources.keys() - old.sources.keys():
-            save_source(library, key, owner_id, new.sources[owner_id])
-        if not known or new.session.updated_at > known.updated_at:
-            kept = known or new.session
-            library.save_session(replace(kept, head_id=new.session.head_id, updated_at=new.session.updated_at))
+        library.save_session(replace(new.session, head_id=None))
+        add_rows(library, new, set())
+        for version in new.expectations:
+            add_version(library, version)
+        for entry in new.scores:
+            add_score(library, entry)
+        for vote in new.votes:
+            write(library.db, "votes", to_row(vote))
+        for owner_id, source in new.sources.items():
+            save_source(library, new.session.id, owner_id, source)
+        library.db.execute("update sessions set head_id = ? where id = ?", [new.session.head_id, new.session.id])
+
+
+def add_rows(library: Library, new: Bundle, known_ids: set[str]) -> None:
+    """Stores the prompts, candidates and replies that are not among the known ones."""
+    for prompt in (each for each in new.prompts if each.id not in known_ids):
+        _require_unused(library, "prompts", prompt.id)
+        library.save_prompt(prompt)
+    for candidate in (each for each in new.candidates if each.id not in known_ids):
+        _require_unused(library, "candidates", candidate.id)
+        library.save_candidate(candidate)
+    for reply, record in (each for each in new.replies if each[0].id not in known_ids):
+        _require_unused(library, "replies", reply.id)
+        ended = replace(reply, status=Status.INTERRUPTED) if reply.status is Status.RUNNING else reply
+        library.save_reply(ended, record)
+
+
+def add_version(library: Library, version: Version) -> None:
+    write(library.db, "expectations", to_row(version) | {"body": to_json(version.body)})
+
+
+def add_score(library: Library, entry: Scored) -> None:
+    write(library.db, "scores", to_row(entry.score) | {"reply_id": entry.reply_id, "created_at": entry.created_at})
 
 
 def _require_unused(library: Library, table: str, key: str) -> None:

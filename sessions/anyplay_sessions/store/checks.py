@@ -20,7 +20,9 @@ def require_sound(bundle: Bundle) -> None:
     owned = bundle.owned()
     ids = [key, *(each.id for each in owned)]
     versions = [(each.prompt_id, each.version) for each in bundle.expectations]
-    heads = [bundle.session.head_id, *(candidate.head_id for candidate in bundle.candidates)]
+    heads = [candidate.head_id for candidate in bundle.candidates]
+    if bundle.session.head_id is not None:
+        heads.append(bundle.session.head_id)
     numbers = [*(reply.seed for reply in replies), *(version for _, version in versions)]
     numbers += [each.score.expectation_version or 0 for each in bundle.scores]
     checks = {
@@ -36,6 +38,7 @@ def require_sound(bundle: Bundle) -> None:
         "a vote names no replies to one prompt": all(
             answered.get(vote.a) == answered.get(vote.b) == vote.prompt_id for vote in bundle.votes
         ),
+        "a vote is repeated": len({(vote.a, vote.b) for vote in bundle.votes}) == len(bundle.votes),
         "a source has no owner": bundle.sources.keys() <= set(ids),
         "its time is no date": _is_time(bundle.session.updated_at),
     }
