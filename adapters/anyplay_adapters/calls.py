@@ -17,7 +17,7 @@ from anyplay_adapters.catalog import Catalog
 from anyplay_adapters.pool import Pool
 from anyplay_adapters.protocol import Card, Event, Message, ModelError, Notice, Output, Part, Progress, Request, Text
 from anyplay_adapters.remote import OnEvent
-from anyplay_sessions.parts import Reasoning, text_of
+from anyplay_sessions.parts import answer_of
 from anyplay_sessions.splitting import split_reply
 from anyplay_sessions.store.answers import Answers
 from anyplay_sessions.wording import shorten
@@ -192,7 +192,7 @@ class Models:
 
         with contextlib.suppress(_Enough):
             await self._call(name, action, {"request": asdict(request), **extra}, hear)
-        result.text = text_of(part for part in split_reply(result.text) if not isinstance(part, Reasoning)).strip()
+        result.text = answer_of(split_reply(result.text)).strip()
         return result
 
     async def _call(self, name: str, action: str, arguments: dict[str, Any], on_event: OnEvent) -> Any:

@@ -150,7 +150,17 @@ def as_written(part: Part) -> str:
 
 
 def text_of(parts: Iterable[Part]) -> str:
+    """The running text as it was written, with any reasoning in it."""
     return "".join(map(as_written, parts))
+
+
+def without_reasoning(parts: Iterable[Part]) -> Parts:
+    return tuple(part for part in parts if not isinstance(part, Reasoning))
+
+
+def answer_of(parts: Iterable[Part]) -> str:
+    """The text that is scored, judged and exported as a reply's answer."""
+    return text_of(without_reasoning(parts))
 
 
 def summary(media: Media) -> str:

@@ -7,11 +7,11 @@ from itertools import groupby
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
-from anyplay_sessions.parts import Code, Part, Parts, Reasoning, Text
+from anyplay_sessions.parts import Code, Part, Parts, Text
+from anyplay_sessions.reasoning import split_reasoning
 
 _BLOCKS = MarkdownIt("commonmark", {"html": False}).disable(["inline", "text_join"])
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_REASONING = re.compile(r"\s*<(think|thinking)>(.*?)(?:</\1>\s*|\Z)", re.DOTALL)
 
 
 def lines_of(text: str) -> list[str]:
@@ -44,11 +44,12 @@ def split_code(text: str) -> list[Part]:
     return parts
 
 
-def split_reply(text: str) -> list[Part]:
-    """As `split_code`, and a reply that opens with ``<think>`` starts with reasoning."""
-    if found := _REASONING.match(text):
-        return [Reasoning(found[2].strip(), found[0]), *split_code(text[found.end() :])]
-    return split_code(text)
+def split_reply(text: str, opener: str = "") -> list[Part]:
+    """As `split_code`, with the reasoning set apart. `opener` is a marker of reasoning that was left open before it."""
+    parts: list[Part] = []
+    for part in split_reasoning(text, opener):
+        parts += split_code(part.text) if isinstance(part, Text) else [part]
+    return parts
 
 
 def tidy_prompt(parts: Iterable[Part]) -> Parts:

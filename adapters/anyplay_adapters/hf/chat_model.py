@@ -27,6 +27,7 @@ from anyplay_adapters.protocol import (
     Text,
 )
 from anyplay_adapters.stopping import between_layers
+from anyplay_sessions.reasoning import opener_at_end
 from anyplay_sessions.wording import shorten
 
 DEFAULT_MAX_TOKENS = 512
@@ -136,8 +137,8 @@ class ChatModel:
         inputs, prefix = self._inputs(prompt)
         cached = len(prefix.ids) if prefix else 0
         emit(Details(given=_with_media_list(prompt), prompt_tokens=len(ids), cached_tokens=cached))
-        if prompt.text.rstrip().endswith("<think>"):  # the template has opened the reasoning itself
-            emit(Text("<think>"))
+        if opener := opener_at_end(prompt.text):
+            emit(Text(opener))
         stream = TextStream(self._prompter.tokenizer, emit)
         torch.manual_seed(request.seed)
         settings = _sampling(request) | {

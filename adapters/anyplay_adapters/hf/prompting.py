@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -11,6 +11,8 @@ from jinja2 import TemplateError
 from PIL import Image
 
 from anyplay_adapters.protocol import Emit, Message, ModelError, Notice, Part
+from anyplay_sessions.parts import Reasoning, text_of
+from anyplay_sessions.reasoning import split_reasoning
 from anyplay_sessions.wording import count
 
 _WORD_JOINER = "\u2060"
@@ -77,7 +79,7 @@ class Prompter:
         return {name: tensor for name, tensor in tensors.items() if name not in ("input_ids", "attention_mask")}
 
     def _encode(self, history: Sequence[Message]) -> Encoded:
-        notices = []
+        history, notices = [self._without_token_reasoning(message) for message in history], []
         if any(self._controls.search(message.text) for message in history):
             notices.append(
                 "Text that spells one of the model's control tokens got an invisible separator, to stay text."
@@ -95,6 +97,17 @@ class Prompter:
             notices.append("This model has no system role, so the system prompt opens the first message.")
         media = [part for message in history for part in message.parts if part.path]
         return Encoded(text, [part.path for part in media], self._tensors(text, media, notices), notices)
+
+    def _without_token_reasoning(self, message: Message) -> Message:
+        """Reasoning between control tokens cannot go back as text, and templates drop it from earlier turns anyway."""
+
+        def kept(text: str) -> str:
+            parts = split_reasoning(text)
+            return text_of(p for p in parts if not (isinstance(p, Reasoning) and self._controls.search(p.written)))
+
+        if message.role != "assistant":
+            return message
+        return Message(message.role, [replace(part, text=kept(part.text)) for part in message.parts])
 
     def _plain(self, text: str) -> str:
         return self._controls.sub(lambda found: found[0][0] + _WORD_JOINER + found[0][1:], text)

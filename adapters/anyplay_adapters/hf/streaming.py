@@ -3,6 +3,7 @@
 from typing import Any
 
 from anyplay_adapters.protocol import Emit, Stopped, Text
+from anyplay_sessions.reasoning import marker_tokens
 
 
 class TextStream:
@@ -10,6 +11,9 @@ class TextStream:
 
     def __init__(self, tokenizer: Any, emit: Emit) -> None:
         self._tokenizer, self._emit = tokenizer, emit
+        special = {str(token): key for key, token in tokenizer.added_tokens_decoder.items() if token.special}
+        special |= dict(zip(tokenizer.all_special_tokens, tokenizer.all_special_ids, strict=False))
+        self._skipped = {special[token] for token in special.keys() - marker_tokens(special)}
         self.ids: list[int] = []
         self.stopped = False
         self._past_prompt = False
@@ -30,7 +34,8 @@ class TextStream:
         return input_ids.new_full(input_ids.shape[:1], self.stopped).bool()
 
     def _decode(self, ids: list[int]) -> str:
-        return str(self._tokenizer.decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False))
+        kept = [key for key in ids if key not in self._skipped]
+        return str(self._tokenizer.decode(kept, skip_special_tokens=False, clean_up_tokenization_spaces=False))
 
     def _send(self, *, final: bool) -> None:
         piece = self._decode(self.ids[self._context :])[len(self._decode(self.ids[self._context : self._sent])) :]

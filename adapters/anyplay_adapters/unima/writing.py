@@ -9,7 +9,7 @@ from anyplay_adapters.readers.excerpts import excerpt
 from anyplay_adapters.unima import lessons
 from anyplay_adapters.unima.desk import Desk
 from anyplay_adapters.unima.report import Evidence, Paper, Source
-from anyplay_sessions.parts import Code, Media, Text, as_written, modality_of, text_of
+from anyplay_sessions.parts import Code, Media, Text, answer_of, as_written, modality_of
 from anyplay_sessions.splitting import split_code
 from anyplay_sessions.wording import count
 
@@ -80,7 +80,7 @@ def _recent(desk: Desk, *, with_media: bool) -> tuple[list[Message], list[str]]:
     left = desk.characters
     history = [pair for pair in desk.job.history if with_media or not any(isinstance(p, Media) for p in pair[1])]
     for exchange in reversed(history):
-        pair = [excerpt(text_of(parts).strip(), "", desk.characters // 3) or "(no words)" for parts in exchange]
+        pair = [excerpt(answer_of(parts).strip(), "", desk.characters // 3) or "(no words)" for parts in exchange]
         if (left := left - sum(map(len, pair))) < 0:
             unseen = count(len(history) - len(messages) // 2, "exchange")
             return messages, [f"The words of the oldest {unseen} did not fit the planner and went unseen."]

@@ -17,7 +17,7 @@ from anyplay_adapters.protocol import Card
 from anyplay_sessions.dialogue import AUTO, Draft, Reply, Sampling, Setup, Status
 from anyplay_sessions.errors import AnyplayError
 from anyplay_sessions.media.intake import take_in
-from anyplay_sessions.parts import Media, Text, output_counts, summary, text_of
+from anyplay_sessions.parts import Media, Text, answer_of, output_counts, summary
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import shorten
 
@@ -126,7 +126,7 @@ def _sample(modality: str, folder: Path) -> Path:
 
 
 def _result(trial: _Trial, reply: Reply) -> dict[str, Any]:
-    words = shorten(text_of(reply.parts), 80)
+    words = shorten(answer_of(reply.parts), 80)
     media = [f"{part.modality.label} ({summary(part)})" for part in reply.parts if isinstance(part, Media)]
     given = {*output_counts(reply.parts), *["text"] * bool(words)}
     error = (reply.error or reply.status.value) if reply.status is not Status.COMPLETE else None

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from anyplay.engine.delivery import NO_SUCH_STRATEGY, Unsupported
 from anyplay.engine.history import Exchange
-from anyplay_sessions.parts import Modality, Parts, Reasoning, Text, text_of
+from anyplay_sessions.parts import Modality, Parts, Text, answer_of, without_reasoning
 
 _PLAN = "\n\nDo not carry this out yet. First write a short plan: what is asked, what must stay, and what to do."
 _FOLLOW = "\n\nA plan for this:\n{plan}\n\nNow carry out the request."
@@ -48,7 +48,7 @@ async def _words(player: Player, label: str, prompt: Parts, after: Sequence[Exch
         parts = await player.draft(label, prompt, Modality.TEXT, after=after)
     except Unsupported as error:
         raise Unsupported(f"The model {NO_SUCH_STRATEGY}: {error}") from error
-    return text_of(part for part in parts if not isinstance(part, Reasoning)).strip()
+    return answer_of(parts).strip()
 
 
 async def _verify(player: Player, prompt: Parts, rounds: int) -> None:
@@ -71,7 +71,7 @@ async def _best_of(player: Player, prompt: Parts, size: int) -> None:
     candidates = [await player.draft(f"Candidate {n} of {size}", prompt, attempt=n) for n in range(1, size + 1)]
     shown: Parts = (Text("A request:\n"), *prompt)
     for number, parts in enumerate(candidates, 1):
-        shown += (Text(f"\n\nCandidate {number}:\n"), *parts)
+        shown += (Text(f"\n\nCandidate {number}:\n"), *without_reasoning(parts))
     verdict = await _words(player, "Choosing", (*shown, Text(_PICK)))
     if not (named := re.search(rf"(?<![\d.])[1-{size}](?!\d)", verdict)):
         player.notice("It named no candidate, so the first stands.")

@@ -2,13 +2,13 @@
 
 from anyplay.scoring import choice, structure
 from anyplay.scoring.derived import derived_scores
-from anyplay_sessions.dialogue import DYNAMIC, Reply, Score, Status, Turn
-from anyplay_sessions.parts import output_counts, text_of
+from anyplay_sessions.dialogue import DYNAMIC, IMPORTED, Reply, Score, Status, Turn
+from anyplay_sessions.parts import answer_of, output_counts, text_of
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import listed
 
 _STRUCTURE = "structure/1"
-_CHOICE = "choice/1"
+_CHOICE = "choice/2"
 
 
 def instant_scores(turn: Turn, reply: Reply) -> list[Score]:
@@ -48,9 +48,12 @@ def _static_choice_scores(turn: Turn, reply: Reply) -> list[Score]:
 
 
 def choice_scores(answer: str, reply: Reply, version: int | None) -> list[Score]:
-    response, scores = text_of(reply.parts), []
-    weight = choice.format_weight(response)
+    scores = []
     for metric, letters in (("mcq", choice.official_letters), ("mcq_corrected", choice.corrected_letters)):
+        # The official scorer reads reasoning too, and an imported result must keep its published value.
+        as_it_came = metric == "mcq" and reply.run.revision == IMPORTED
+        response = text_of(reply.parts) if as_it_came else answer_of(reply.parts)
+        weight = choice.format_weight(response)
         chosen, right = (listed(sorted(letters(text))) or "no letter" for text in (response, answer))
         explanation = f"Read {chosen} in the reply and {right} in the answer; format weight {weight:g}."
         scores.append(Score(metric, choice.score(response, answer, letters), _CHOICE, version, explanation=explanation))

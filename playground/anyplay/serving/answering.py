@@ -18,7 +18,8 @@ from anyplay_adapters.protocol import Card, Message, ModelError
 from anyplay_sessions.dialogue import AUTO, MAX_SEED, Sampling
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.media import images, intake
-from anyplay_sessions.parts import Media, Modality, Parts, Text, text_of
+from anyplay_sessions.parts import Media, Modality, Parts, Text, answer_of, text_of
+from anyplay_sessions.splitting import split_reply
 from anyplay_sessions.wording import count, listed
 
 Dialogue = list[tuple[str, Parts]]  # by role
@@ -122,7 +123,8 @@ class Answerer:
 
     def _response(self, modality: str, heard: _Heard) -> dict[str, object]:
         picture = next((each for each in heard.outputs if each.modality == modality == "image"), None)
-        content = self._png(picture) if picture else heard.text * (modality == "text")
+        words = answer_of(split_reply(heard.text)) if modality == "text" else ""
+        content = self._png(picture) if picture else words
         if not content.strip():
             raise ModelError(" ".join([f"{self._model.name} gave no {modality}.", *heard.notices]))
         if others := len(heard.outputs) - bool(picture):
