@@ -4,18 +4,16 @@ import base64
 import mimetypes
 from html import escape
 
-from markdown_it import MarkdownIt
-
 from anyplay_sessions.dialogue import Reply, Status, Turn
 from anyplay_sessions.formats.samples import Job, Sample
+from anyplay_sessions.markdown.fences import caption
+from anyplay_sessions.markdown.web import to_html
 from anyplay_sessions.media import images, saving
 from anyplay_sessions.metrics import METRICS, cautions, title
 from anyplay_sessions.parts import Code, Damaged, Media, Modality, Part, Parts, Reasoning, Text, summary
 from anyplay_sessions.wording import count, file_size
 
 _LARGEST_FILE = 50_000_000
-_MARKDOWN = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable("table")
-_MARKDOWN.disable(["image", "link", "autolink", "reference"])
 _HEAD = """<!doctype html>
 <html><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy"
@@ -30,6 +28,9 @@ h2 { margin: 2em 0 0 } p { margin: .4em 0 } small { display: block; opacity: .7 
 .replies { display: grid; gap: .6em; grid-template-columns: repeat(auto-fit, minmax(250px, 1fr)) }
 img, video, audio { max-width: 100%; max-height: 320px; display: block; margin: .4em 0 }
 pre { background: #8882; padding: .6em; border-radius: 6px; white-space: pre-wrap }
+code { direction: ltr; unicode-bidi: isolate }
+ol { list-style: none; padding: 0 } ol > li { display: flex; gap: .4em; align-items: baseline }
+ol > li > span { flex: none } ol > li > div { min-width: 0 }
 table { border-collapse: collapse } td, th { border: 1px solid #8884; padding: .2em .6em }
 .score { display: inline-block; background: #8882; border-radius: 6px; padding: 0 .5em; margin: .3em .3em 0 0 }
 .note { color: #b07800 }
@@ -85,11 +86,11 @@ class _Turn:
     def _part(self, part: Part) -> str:
         match part:
             case Text():
-                return str(_MARKDOWN.render(part.text))
+                return to_html(part.text)
             case Reasoning():
-                return f"<details><summary>Reasoning</summary>{_MARKDOWN.render(part.text)}</details>"
+                return f"<details><summary>Reasoning</summary>{to_html(part.text)}</details>"
             case Code():
-                return f"<pre>{escape(part.text)}</pre>"
+                return f"<small>{escape(caption(part))}</small><pre>{escape(part.text)}</pre>"
             case Damaged():
                 return f"<p class=note>A damaged {part.modality.label}: {escape(part.problem)}</p>"
             case Media():
