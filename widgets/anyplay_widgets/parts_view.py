@@ -5,6 +5,7 @@ from typing import assert_never
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QBoxLayout, QWidget
 
+from anyplay_sessions.markdown.fences import caption, out_of_list
 from anyplay_sessions.parts import Code, Damaged, Media, Modality, Part, Parts, Reasoning, Text
 from anyplay_widgets.controls import STRETCH, Problem, clear, column, frame, row, tool_button
 from anyplay_widgets.icons import icon
@@ -30,14 +31,15 @@ _MEDIA_CARDS = {
 
 
 class ProseView(TextView):
-    def __init__(self, stage: Stage, part: Text | Reasoning) -> None:
-        super().__init__(part.text)
-        self.part = part
+    def __init__(self, stage: Stage, part: Text | Reasoning, after: Part | None = None) -> None:
+        super().__init__("")
+        self._after = after
+        self.set_part(part)
         self.menu_opening.connect(lambda menu: add_part_actions(menu, stage, Text(self.part.text), self))
 
     def set_part(self, part: Text | Reasoning) -> None:
         self.part = part
-        self.set_text(part.text)
+        self.set_text(out_of_list(part.text, self._after) if isinstance(self._after, Code) else part.text)
 
 
 class ReasoningView(QWidget):
@@ -132,7 +134,7 @@ class PartsView(QWidget):
         stage = self._stage
         match part:
             case Text():
-                return ProseView(stage, part)
+                return ProseView(stage, part, after=self._parts[len(self.views) - 1] if self.views else None)
             case Reasoning():
                 return ReasoningView(stage, part)
             case Code():
@@ -154,7 +156,7 @@ def _update(view: QWidget, part: Part) -> bool:
         if type(part) is not type(view.part):
             return False
         view.set_part(part)
-    elif isinstance(view, CodeCard) and isinstance(part, Code) and part.language == view.code.language:
+    elif isinstance(view, CodeCard) and isinstance(part, Code) and caption(part) == caption(view.code):
         view.set_code(part)
     else:
         return False

@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QColor, QTextCharFormat, QTextCursor, QTextOption
 from PySide6.QtWidgets import QPlainTextEdit
 
+from anyplay_sessions.markdown.fences import caption
 from anyplay_sessions.parts import Code
 from anyplay_sessions.wording import shorten
 from anyplay_widgets import theme
@@ -37,6 +38,8 @@ class CodeCard(PartCard):
         self.editor.setTabStopDistance(4 * self.editor.fontMetrics().horizontalAdvance(" "))
         self.editor.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
         self._cut = Label("Only the start is shown. Copy and Save give all of it.", "muted", scale=0.85, wrap=True)
+        if caption(code) != shorten(code.language, 30):
+            self.body.addWidget(Label(caption(code), "muted", scale=0.85, wrap=True))
         self.body.addWidget(self.editor)
         self.body.addWidget(self._cut)
         self._settled = QTimer(self, singleShot=True, interval=300)

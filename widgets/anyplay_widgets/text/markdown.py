@@ -1,101 +1,145 @@
-"""Markdown to HTML that can name no file and no address but a web link's."""
+"""Markdown as the HTML that Qt lays out, which can name no file and no address but a web link's.
 
-import html
-import re
-from collections.abc import Callable, Sequence
-from functools import cache
+Qt's own lists count on from their first number, clip a long one, hide an empty item and leave their marks out of a
+copy. So every block is written at the top level with a margin of its own, and an item's mark is text that hangs in it.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from html import escape
 from typing import Any
 
-from markdown_it import MarkdownIt
-from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
-from mdit_py_plugins.dollarmath import dollarmath_plugin
-from mdit_py_plugins.texmath import texmath_plugin
 
-from anyplay_sessions.splitting import lines_of
+from anyplay_sessions.markdown.parser import formula_source, make_parser
 
-DrawFormula = Callable[[str, bool], str | None]  # from source and whether it is set apart, to HTML
+DrawFormula = Callable[[Token], str | None]  # gives HTML, or None for a formula that cannot be set
+Measure = Callable[[str], int]  # a text's width in pixels
 
-CHUNK_CHARACTERS = 5000
-_WEB_LINK = re.compile(r"https?://", re.IGNORECASE)
-_BETWEEN_PRICES = re.compile(r"\d[\d.,]* [^\W\d]{2}[^\\^_={}]*")  # as in "$6 or 7$"
-_FORMULAS = {
-    "math_inline": False,
-    "math_inline_double": True,
-    "math_block": True,
-    "math_block_label": True,
-    "math_block_eqno": True,
-}
+_BULLETS = "•◦▪"
+_GAP, _GAP_IN_LIST = 8, 2
+_LIST_INDENT, _QUOTE_INDENT = 24, 16
+_DEEPEST_INDENT = 240  # deeper items would leave their words no room
 
 
-def is_web_link(url: str) -> bool:
-    return bool(_WEB_LINK.match(url))
+def _render_formula(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: dict[str, Any]) -> str:
+    return env["draw"](tokens[index]) or formula_source(tokens[index])
 
 
-def _multiplication(state: StateInline, silent: bool) -> bool:
-    """Keeps the stars of 2*3*4, which Markdown would take for emphasis."""
-    if not re.match(r"\d\*{1,2}\d", state.src[max(0, state.pos - 1) : state.pos + 3]) or state.src[state.pos] != "*":
-        return False
-    stars = "**" if state.src.startswith("**", state.pos) else "*"
-    if not silent:
-        state.pending += stars
-    state.pos += len(stars)
-    return True
+_PARSER = make_parser()
+_PARSER.add_render_rule("formula", _render_formula)
 
 
-def _formula(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: dict[str, Any]) -> str:
-    token = tokens[index]
-    source, apart = token.content.strip(), _FORMULAS[token.type]
-    marks = "$$" if apart else "$"
-    if token.markup == "$" and _BETWEEN_PRICES.fullmatch(source):
-        return html.escape(f"${source}$")
-    drawn = env["draw"](source, apart) or f"<code>{html.escape(marks + source + marks)}</code>"
-    label = f" ({html.escape(token.info)})" if token.type.endswith(("label", "eqno")) else ""
-    return f'<p align="center">{drawn}{label}</p>' if token.block else drawn
+def to_html(text: str, draw: DrawFormula, measure: Measure) -> str:
+    return _Writer(draw, measure).write(_PARSER.parse(text))
 
 
-@cache
-def _parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
-    parser.disable(["image", "reference"])  # a reference's line would vanish from the text
-    parser.validateLink = is_web_link  # type: ignore[method-assign]
-    # Refusing spaces inside the dollars and digits beside them is what keeps prices literal.
-    parser.use(dollarmath_plugin, allow_space=False, allow_digits=False, double_inline=True, allow_blank_lines=False)
-    parser.use(texmath_plugin, delimiters="brackets")
-    parser.inline.ruler.before("emphasis", "multiplication", _multiplication)
-    for kind in _FORMULAS:
-        parser.add_render_rule(kind, _formula)
-    return parser
+class _Writer:
+    """Turns nested tokens into a flat run of blocks."""
+
+    def __init__(self, draw: DrawFormula, measure: Measure) -> None:
+        self._draw, self._measure = draw, measure
+        self._html: list[str] = []
+        self._indents: list[int] = []  # one for each open item and quotation
+        self._quotes = 0
+        self._marks = ""  # of the items that have just opened
+        self._gap = 0  # above the next block
+        self._direction = "ltr"
+
+    def write(self, tokens: list[Token]) -> str:
+        for index, token in enumerate(tokens):
+            if token.level == 0 and token.nesting >= 0:
+                self._direction = str(token.attrs.get("dir", "ltr"))
+                self._gap = _GAP if self._html else 0
+            if token.type == "inline":
+                self._inline(tokens[index - 1], token.children or [])
+            else:
+                self._structure(token)
+        return "".join(self._html)
+
+    def _structure(self, token: Token) -> None:
+        match token.type:
+            case "list_item_open":
+                mark = token.info + token.markup if token.info else _BULLETS[len(self._indents) % len(_BULLETS)]
+                self._marks += f"{mark} "
+                self._indents.append(max(_LIST_INDENT, self._measure(f"{mark} ")))
+            case "list_item_close":
+                self._write_marks()
+                self._indents.pop()
+            case "blockquote_open":
+                self._quotes += 1
+                self._indents.append(_QUOTE_INDENT)
+            case "blockquote_close":
+                self._quotes -= 1
+                self._indents.pop()
+            case "fence" | "code_block":
+                if token.info.strip():
+                    self._block("p", f'<span class="muted">{escape(token.info)}</span>')
+                    self._gap = _GAP_IN_LIST
+                self._write_marks()
+                code = escape(token.content.removesuffix("\n"))
+                self._html.append(f'<pre dir="ltr" style="{self._margins()}">{code}</pre>')
+            case "hr":
+                self._write_marks()
+                self._html.append("<hr />")
+            case "table_open":
+                self._write_marks()
+                self._html.append(f'<table cellspacing="0" cellpadding="5" style="{self._margins()}">')
+            case "tr_open":
+                self._html.append("<tr>")
+            case "tr_close" | "table_close":
+                self._html.append(f"</{token.tag}>")
+
+    def _inline(self, opening: Token, children: list[Token]) -> None:
+        if opening.tag in ("th", "td"):
+            align = f' align="{opening.attrs["align"]}"' if opening.attrs else ""
+            self._html.append(f'<{opening.tag} dir="{self._direction}"{align}>{self._text(children)}</{opening.tag}>')
+            return
+        for run in _runs(children):
+            self._block(opening.tag, self._text(run), centred=_stands_apart(run[0]) and not self._marks)
+        if opening.hidden:  # the items of a tight list
+            self._gap = _GAP_IN_LIST
+
+    def _text(self, tokens: list[Token]) -> str:
+        return str(
+            _PARSER.renderer.render([Token("inline", "", 0, children=tokens)], _PARSER.options, {"draw": self._draw})
+        )
+
+    def _block(self, tag: str, content: str, *, centred: bool = False) -> None:
+        hang = min(self._measure(self._marks), self._indent()) if self._marks else 0
+        content = (self._marks + content).rstrip(" ")
+        look = ' class="muted"' if self._quotes else ""
+        look += ' align="center"' if centred else ""
+        style = f"{self._margins()} text-indent: {-hang}px;"
+        self._html.append(f'<{tag} dir="{self._direction}"{look} style="{style}">{content}</{tag}>')
+        self._marks = ""
+
+    def _write_marks(self) -> None:
+        """Gives waiting marks a line of their own, where no text follows them."""
+        if self._marks:
+            self._block("p", "")
+            self._gap = _GAP_IN_LIST
+
+    def _margins(self) -> str:
+        gap, self._gap = self._gap, _GAP
+        side = "right" if self._direction == "rtl" else "left"
+        return f"margin-top: {gap}px; margin-bottom: 0; margin-{side}: {self._indent()}px;"
+
+    def _indent(self) -> int:
+        return min(sum(self._indents), _DEEPEST_INDENT)
 
 
-def to_html(text: str, draw: DrawFormula) -> str:
-    rendered: str = _parser().render(text, {"draw": draw}).rstrip("\n")
-    # A cell with a style of its own loses the style sheet's border.
-    rendered = re.sub(r'<(t[dh]) style="text-align:(\w+)">', r'<\1 align="\2">', rendered)
-    return rendered.replace("<table>", '<table cellspacing="0" cellpadding="5">').replace(
-        "\n</code></pre>", "</code></pre>"
-    )
+def _stands_apart(token: Token) -> bool:
+    return token.level == 0 and bool(token.meta.get("alone"))
 
 
-def first_chunk(text: str) -> str:
-    """As many whole blocks as fit a chunk. A longer block is cut at a line's end, or at a space."""
-    if len(text) <= CHUNK_CHARACTERS:
-        return text
-    window = text[: 2 * CHUNK_CHARACTERS]
-    tokens: list[Token] = []
-    parser = _parser()
-    parser.block.parse(re.sub(r"\r\n?", "\n", window), parser, {}, tokens)
-    lines = lines_of(window)
-    starts = [len("".join(lines[: token.map[0]])) for token in tokens if token.level == 0 and token.map]
-    if cuts := [start for start in starts if window[:start].strip()]:
-        return window[: max((cut for cut in cuts if cut <= CHUNK_CHARACTERS), default=cuts[0])]
-    if len(window) == len(text):
-        return text
-    return window[: window.rfind("\n") + 1 or window.rfind(" ") + 1 or len(window)]
-
-
-def table_heading(chunk: str) -> str:
-    """If a chunk is all one table, the two lines that let the next chunk go on with it."""
-    lines = lines_of(chunk.lstrip("\r\n"))
-    is_table = len(lines) > 2 and all("|" in line for line in lines) and re.fullmatch(r"[\s|:-]+", lines[1])
-    return "".join(lines[:2]) if is_table else ""
+def _runs(tokens: list[Token]) -> Iterator[list[Token]]:
+    """A paragraph's tokens, cut before and after each formula that has its lines to itself."""
+    start = 0
+    for index, token in enumerate(tokens):
+        is_break = token.type in ("softbreak", "hardbreak")
+        if is_break and any(map(_stands_apart, tokens[max(0, index - 1) : index + 2])):
+            if index > start:
+                yield tokens[start:index]
+            start = index + 1
+    if tokens[start:]:
+        yield tokens[start:]

@@ -12,19 +12,11 @@ _MAX_SIDE = 3000
 
 
 @lru_cache(maxsize=512)
-def typeset(source: str, apart: bool, pixels: float, x_height: float, colour: str, scale: float) -> QImage | None:
-    """None if the formula is malformed. Centred in a line by Qt, the image stands on the text's baseline."""
-    import ziamath  # slow to import
+def typeset(source: str, display: bool, pixels: float, x_height: float, colour: str, scale: float) -> QImage | None:
+    """None if the formula cannot be set whole. Centred in a line by Qt, the image stands on the text's baseline."""
+    from anyplay_widgets.text import latex  # slow to import
 
-    if len(source) > _MAX_SOURCE or not source:
-        return None
-    ziamath.config.svg2 = False  # Qt draws no glyphs from SVG 2
-    try:
-        formula = ziamath.Latex(source, size=pixels, inline=not apart, color=colour)
-        drawing = formula.svg()
-    except Exception:  # it answers bad input with every kind of exception
-        return None
-    if "<image" in drawing:  # SVG can show local files
+    if len(source) > _MAX_SOURCE or not (drawing := latex.to_svg(source, display, pixels, colour)):
         return None
     renderer = QSvgRenderer(drawing.encode())
     box = renderer.viewBoxF()  # its origin is on the baseline

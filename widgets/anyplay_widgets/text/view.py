@@ -5,24 +5,24 @@ import math
 import re
 from typing import Any
 
+from markdown_it.token import Token
 from PySide6.QtCore import QMimeData, QSize, Qt, QUrl, Signal
 from PySide6.QtGui import QContextMenuEvent, QDesktopServices, QFontInfo, QImage, QTextCursor, QTextOption
 from PySide6.QtWidgets import QMenu, QSizePolicy, QTextBrowser, QWidget
 
+from anyplay_sessions.markdown.parser import is_web_link
 from anyplay_widgets import theme
 from anyplay_widgets.controls import clear, column, fixed_font, link_button, passing_menu, tip
-from anyplay_widgets.text import markdown, maths
+from anyplay_widgets.text import chunks, markdown, maths
 
 _OBJECT = "\ufffc"
 _LONG_WORD = re.compile(r"(?<!\S)\S{400}")
 _FOLD_AT = 150_000
 _STYLE = """
-p, ul, ol, pre, blockquote, table {{ margin-top: 0; margin-bottom: 8px; }}
 h1 {{ font-size: x-large; }} h2 {{ font-size: large; }} h3, h4, h5, h6 {{ font-size: medium; }}
-h1, h2, h3, h4, h5, h6 {{ margin-top: 10px; margin-bottom: 6px; }}
 code, pre {{ font-family: "{fixed}"; background-color: {theme.raised}; }}
 pre {{ white-space: pre-wrap; }}
-blockquote {{ color: {theme.muted}; margin-left: 16px; }}
+.muted {{ color: {theme.muted}; }}
 table {{ border-collapse: collapse; }}
 td, th {{ border: 1px solid {theme.line}; }}
 th {{ background-color: {theme.raised}; }}
@@ -48,7 +48,6 @@ class Chunk(QTextBrowser):
         policy.setHeightForWidth(True)
         self.setSizePolicy(policy)
         self.document().setDocumentMargin(0)
-        self.document().setIndentWidth(24)
         self.document().setDefaultStyleSheet(
             _STYLE.format(theme=theme.current(), fixed=fixed_font(self.font()).family())
         )
@@ -61,7 +60,7 @@ class Chunk(QTextBrowser):
         wrap = QTextOption.WrapMode
         self.setWordWrapMode(wrap.WrapAnywhere if _LONG_WORD.search(source) else wrap.WrapAtWordBoundaryOrAnywhere)
         if is_markdown:
-            self.setHtml(markdown.to_html(source, self._draw_formula))
+            self.setHtml(markdown.to_html(source, self._draw_formula, self.fontMetrics().horizontalAdvance))
         else:
             self.setPlainText(source.removesuffix("\n"))
         self.updateGeometry()
@@ -113,14 +112,15 @@ class Chunk(QTextBrowser):
         else:
             menu.popup(event.globalPos())
 
-    def _draw_formula(self, source: str, apart: bool) -> str | None:
+    def _draw_formula(self, formula: Token) -> str | None:
+        source, display = formula.content, formula.meta["display"]
         pixels = QFontInfo(self.font()).pixelSize() * 1.15
         image = maths.typeset(
-            source, apart, pixels, self.fontMetrics().xHeight(), theme.current().text, self.devicePixelRatio()
+            source, display, pixels, self.fontMetrics().xHeight(), theme.current().text, self.devicePixelRatio()
         )
         if image is None:
             return None
-        self._formulas.append((f"$${source}$$" if apart else f"${source}$", image))
+        self._formulas.append((formula.markup, image))
         size = image.deviceIndependentSize()
         return (
             f'<img src="formula:{len(self._formulas) - 1}" width="{size.width()}" height="{size.height()}" '
@@ -129,7 +129,7 @@ class Chunk(QTextBrowser):
 
 
 def _open_link(url: QUrl) -> None:
-    if markdown.is_web_link(url.toString()):
+    if is_web_link(url.toString()):
         QDesktopServices.openUrl(url)
 
 
@@ -158,11 +158,11 @@ class TextView(QWidget):
         index = max(0, len(self.chunks) - 1)
         start = self._starts[index] if self._starts else 0
         while start < len(shown):
-            heading = markdown.table_heading(self.chunks[index - 1].written) if index and self._is_markdown else ""
+            heading = chunks.table_heading(self.chunks[index - 1].written) if index and self._is_markdown else ""
             heading = heading if "|" in shown[start : start + 2000].partition("\n")[0] else ""
-            source = markdown.first_chunk(heading + shown[start : start + 2 * markdown.CHUNK_CHARACTERS + 1])
+            source = chunks.first_chunk(heading + shown[start : start + 2 * chunks.CHUNK_CHARACTERS + 1])
             if len(source) <= len(heading):
-                heading, source = "", markdown.first_chunk(shown[start:])
+                heading, source = "", chunks.first_chunk(shown[start:])
             if index == len(self.chunks):
                 self._add_chunk(start)
             if self.chunks[index].written != source:
