@@ -39,7 +39,7 @@ def shown(view):
         "3. Bronze\n2. Silver\n2. Silver too",
         "007) Bond",
         ">",
-        "a*b + c*d, x**2 + y**2 and f(*args, **kwargs)",
+        "π*r*h, a*b + c*d, x**2 + y**2 and f(*args, **kwargs)",
         "$HOME/$USER and ${A}_${B}",
         "Dinner is $$ to $$$, or from $ 5 to $ 9",
         "Price ($) and cost ($)",

@@ -17,6 +17,7 @@ from anyplay_sessions.markdown import formulas, tables
 _DEEPEST = 40  # a list takes two levels
 _WEB_LINK = re.compile(r"https?://", re.IGNORECASE)
 _CELL_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
+_OPERATOR = re.compile(r"[0-9A-Za-zΑ-ω²³)](?:\*[0-9A-Za-zΑ-ω(]|\*\*[0-9(])")
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]")
 
 
@@ -87,14 +88,14 @@ def _marks(state: StateInline, silent: bool) -> bool:
     run = state.src[start : state.pos]
     before, after = state.src[start - 1 : start] or " ", state.src[state.pos : state.pos + 1] or " "
     for mark in state.delimiters[known:]:
-        if not (before + after).isascii():  # CommonMark would want a space after "**注意。**"
+        if before.isdigit() and after.isdigit():  # 2*3*4
+            mark.open = mark.close = False
+        elif _OPERATOR.fullmatch(before + run + after):  # a*b + x**2
+            mark.open = False
+        elif not (before + after).isascii():  # CommonMark would want a space after "**注意。**"
             mark.open, mark.close = not after.isspace(), not before.isspace()
         elif before in ":!?" and len(run) > 1:
             mark.close = True
-        elif before.isdigit() and after.isdigit():  # 2*3*4
-            mark.open = mark.close = False
-        elif re.fullmatch(r"[\w)](\*[\w(]|\*\*[\d(])", before + run + after):  # a*b + x**2
-            mark.open = False
     return True
 
 
