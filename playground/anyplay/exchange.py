@@ -24,10 +24,13 @@ def account(outcome: Imported) -> str:
     known = len(outcome.sessions) - outcome.new_sessions
     replies = f"{outcome.new_replies:,} {'reply' if outcome.new_replies == 1 else 'replies'}"
     sentences = [
-        f"Imported {count(outcome.new_sessions, 'session')} and {replies}.",
-        f"The library already had {count(known, 'session')} of these." * bool(known),
-        f"Marked {count(outcome.missing_media, 'media file')} as missing." * bool(outcome.missing_media),
-        f"Left out {count(len(outcome.problems), 'record')}." * bool(outcome.problems),
-        f"Passed over {count(len(outcome.skipped), 'file')} of no known format." * bool(outcome.skipped),
+        (True, f"Imported {count(outcome.new_sessions, 'session')} and {replies}."),
+        (known, f"The library already had {count(known, 'session')} of these."),
+        (outcome.binned, f"Left {count(outcome.binned, 'session')} in the bin."),
+        (outcome.reworded, f"Took the corrected questions of {count(outcome.reworded, 'sample')} as new branches."),
+        (outcome.revised, f"Took another expected answer for {count(outcome.revised, 'turn')}."),
+        (outcome.missing_media, f"Marked {count(outcome.missing_media, 'media file')} as missing."),
+        (outcome.problems, f"Left out {count(len(outcome.problems), 'record')}."),
+        (outcome.skipped, f"Passed over {count(len(outcome.skipped), 'file')} of no known format."),
     ]
-    return " ".join(filter(None, sentences))
+    return " ".join(sentence for applies, sentence in sentences if applies)

@@ -40,7 +40,8 @@ class ImportDialog(JobDialog):
             lambda library, tick: exchange.import_path(library, path, model, tick),
         )
         self.outcome.say(exchange.account(outcome))
-        self.show_remarks([*map(str, outcome.problems), *(f"Passed over: {name}" for name in outcome.skipped)])
+        skipped = [f"Passed over: {name}" for name in outcome.skipped]
+        self.show_remarks([*map(str, outcome.problems), *outcome.notices, *skipped])
         self.imported.emit(next(reversed(outcome.sessions), ""))
 
 
@@ -48,7 +49,7 @@ class CheckDialog(JobDialog):
     def __init__(self, near: QWidget, engine: Engine) -> None:
         super().__init__(near, "Check Library", "Check")
         self._engine = engine
-        self.reclaiming = QCheckBox("Also delete the media files that no session or draft uses")
+        self.reclaiming = QCheckBox("Also delete the media of sessions that were emptied from the bin")
         about = f"Reads every session in {engine.library.folder}, and holds every media file against its checksum."
         self.lay_out(Label(about, "muted", wrap=True), self.reclaiming)
 
@@ -61,4 +62,4 @@ class CheckDialog(JobDialog):
                 raise BadInput("A reply is being written, and may be about to use a file. Let it end first.")
             freed = f" Freed {file_size(await in_library(folder, lambda library, tick: upkeep.reclaim(library, 2)))}."
         self.outcome.say(f"{health}{freed}")
-        self.show_remarks(health.problems)
+        self.show_remarks([*health.problems, *(f"Kept: {name}" for name in health.unknown_files)])

@@ -22,8 +22,8 @@ def import_(path: Path, model: str, as_json: bool) -> int:
     """Read a benchmark or its results from a file or a folder. The format is told from the records."""
     with closing(Library(library_folder())) as library:
         outcome = exchange.import_path(library, path, encodable(model.strip()))
-    for problem in outcome.problems:
-        say(str(problem), err=True)
+    for remark in (*outcome.problems, *outcome.notices):
+        say(str(remark), err=True)
     if as_json:
         say_json(asdict(outcome) | {"sessions": list(outcome.sessions)})
     else:

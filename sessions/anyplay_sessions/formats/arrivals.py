@@ -1,7 +1,6 @@
 """Takes what the readers of benchmark files find into the library, once however often it comes."""
 
 import json
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -31,11 +30,13 @@ from anyplay_sessions.dialogue import (
     now,
 )
 from anyplay_sessions.errors import BadInput
+from anyplay_sessions.formats import revisions
+from anyplay_sessions.formats.answering import Answer as Answer
+from anyplay_sessions.formats.naming import RunNames
 from anyplay_sessions.formats.records import Fields
 from anyplay_sessions.formats.redaction import Redactor
-from anyplay_sessions.formats.samples import names_of_runs
 from anyplay_sessions.formats.surroundings import inside
-from anyplay_sessions.parts import Parts, Text, stored_names
+from anyplay_sessions.parts import Parts
 from anyplay_sessions.store import bundles, merging
 from anyplay_sessions.store.bundles import Bundle, Source, Version, missing_count
 from anyplay_sessions.store.library import Library
@@ -59,6 +60,9 @@ class Imported:
     sessions: dict[str, None] = field(default_factory=dict)  # in order, whether new or known
     new_sessions: int = 0
     new_replies: int = 0
+    reworded: int = 0  # samples whose questions were corrected
+    revised: int = 0  # turns whose expected answer changed
+    binned: int = 0  # known sessions that lie in the bin
     missing_media: int = 0
     problems: list[Problem] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # files of no known kind
@@ -87,15 +91,7 @@ class Dialogue:
     system_prompt: str = ""
     record: Fields = field(default_factory=dict)
     sampling: Sampling = field(default_factory=Sampling)
-
-
-@dataclass(frozen=True)
-class Answer:
-    model: str
-    parts: Parts
-    source: Source
-    error: str | None = None
-    scores: Sequence[Score] = ()
+    named_by: tuple[str, ...] = ()  # if the identity names one sample: the keys of a task's record that must agree too
 
 
 def shaped(fields: object, kind: type[_T]) -> _T:
@@ -107,11 +103,6 @@ def shaped(fields: object, kind: type[_T]) -> _T:
         raise BadInput(f"{str(error).replace('`$.', '`')}. Correct the record.") from error
 
 
-def squeezed(parts: Parts) -> str:
-    """The words alone, by which a prompt is known again after an export."""
-    return re.sub(r"[\s<>‹›]", "", "".join(part.text for part in parts if isinstance(part, Text)))
-
-
 class Arrival:
     def __init__(self, library: Library, model: str, score: Callable[[str], None], tick: Callable[[], None]) -> None:
         """`score` is told of each prompt whose replies need scores. `tick` hears of each record, and may raise."""
@@ -119,11 +110,13 @@ class Arrival:
         self.outcome = Imported()
         self._score, self._tick = score, tick
         self._read_as: dict[str, str] = {}
+        self._file = Path()
 
     @contextmanager
     def at(self, path: Path, line: int | None) -> Iterator[None]:
         """What goes wrong inside costs only that record."""
         self._tick()
+        self._file = path
         try:
             yield
         except (BadInput, RecursionError) as error:
@@ -133,6 +126,13 @@ class Arrival:
     @cached_property
     def redactor(self) -> Redactor:
         return Redactor(self.library)
+
+    @cached_property
+    def names(self) -> RunNames:
+        return RunNames(self.library, self.tell)
+
+    def tell(self, notice: str) -> None:
+        self.outcome.notices.append(notice)
 
     def merge(self, bundle: Bundle, folder: Path) -> None:
         """Takes in a session of an `anyplay` export that lies in the folder."""
@@ -157,27 +157,53 @@ class Arrival:
 
     def add(self, dialogue: Dialogue, *, provisional: bool = False) -> str:
         """Returns the session's id. A provisional one was read from results, and gives way to the benchmark's."""
-        key = digest(dialogue.identity, json.dumps(dialogue.asked, sort_keys=True))
-        bundle = _bundle(key, dialogue)
+        library, wording = self.library, digest(dialogue.identity, json.dumps(dialogue.asked, sort_keys=True))
+        key, known = (wording, []) if provisional else self._place(dialogue, wording)
+        ids = known + [digest(wording, place) for place in range(len(known), len(dialogue.tasks))]
+        bundle = _bundle(key, dialogue, ids)
         content = digest([version.body for version in bundle.expectations], dialogue.system_prompt)
-        if not provisional and self._read_as.setdefault(key, content) != content:
+        if not provisional and self._read_as.setdefault(wording, content) != content:
             raise BadInput("An earlier record has the same id and question, but another answer. Renumber one.")
-        with self.library.atomic():
-            if not self.library.find_session(key):
-                bundles.add(self.library, bundle)
+        with library.atomic():
+            if not library.find_session(key):
+                bundles.add(library, bundle)
                 self.outcome.new_sessions += 1
             elif not provisional:
+                if key != wording and len(known) < len(ids):
+                    revisions.add_branch(library, bundle, len(known))
+                    self.outcome.reworded += 1
                 self._renew(bundle)
         if key not in self.outcome.sessions:
             self.outcome.missing_media += sum(missing_count(t.parts + t.expectation.reference) for t in dialogue.tasks)
         self.outcome.sessions[key] = None
         return key
 
+    def _place(self, dialogue: Dialogue, wording: str) -> tuple[str, list[str]]:
+        """The session that the dialogue belongs in, and the ids of its first prompts if that has them."""
+        library = self.library
+        if not dialogue.named_by or library.find_session(wording):
+            return wording, []
+        for sample in library.candidates_known_as(dialogue.identity):
+            key, source = sample.session_id, bundles.sources(library, sample.session_id)
+            ids = library.path_ids(key, sample.head_id)
+            if sample.id != digest(key) or not source.keys() >= set(ids):
+                continue
+            first = json.loads(source[ids[0]].record)
+            if any(first.get(name) != dialogue.tasks[0].record.get(name) for name in dialogue.named_by):
+                continue
+            known = revisions.known_start(library, key, [task.record for task in dialogue.tasks])
+            if len(known) == len(dialogue.tasks) and known in revisions.wordings(library, key):
+                return key, known
+            is_corrected = revisions.is_correction(library.turns(ids), [task.parts for task in dialogue.tasks])
+            if is_corrected and key not in self.outcome.sessions:  # two records of one import are two samples
+                return key, known
+            self.tell(f"“{shorten(encodable(dialogue.title), 60)}” has the id of session {key}, and asks otherwise.")
+        return wording, []
+
     def _renew(self, new: Bundle) -> None:
         """Takes media that have turned up and answers that were revised, but keeps the user's own edits."""
         library, key = self.library, new.session.id
         known = bundles.sources(library, key)
-        library.set_binned([key], False)
         for prompt, turn in zip(new.prompts, library.turns([prompt.id for prompt in new.prompts]), strict=True):
             source, before = new.sources[prompt.id], known[prompt.id]
             if source.files.keys() < before.files.keys():
@@ -188,6 +214,7 @@ class Arrival:
                 bundles.save_source(library, key, prompt.id, source)
                 if source.expectation != turn.expectation:
                     library.set_expectation(prompt.id, source.expectation)
+                    self.outcome.revised += 1
                     self._score(prompt.id)
         (candidate,) = new.candidates
         for old in library.candidates(key):
@@ -201,20 +228,31 @@ class Arrival:
         library = self.library
         candidates = library.candidates_known_as(identity, own_id) + library.candidates(own_id)
         for candidate in reversed(candidates):
-            yield library.path(candidate.session_id, candidate.head_id)
+            yield (current := library.path(candidate.session_id, candidate.head_id))
+            lines = revisions.wordings(library, candidate.session_id)
+            if len(lines) > 1:
+                yield from (library.turns(line) for line in lines if line != [turn.prompt.id for turn in current])
         if library.find_session(own_id):
             yield library.path(own_id)
 
+    def run_name(self, name: str) -> str | None:
+        """The run of the results that are being read, which call themselves so. None until that is settled."""
+        return self.model or self.names.chosen(self._file, name)
+
     def answer(self, turn: Turn, answer: Answer, saw: Iterable[str] = ()) -> str:
-        """Returns the reply's id."""
+        """Returns the reply's id, or nothing if the file must be read again, see `RunNames`."""
         library, prompt = self.library, turn.prompt
         self.outcome.sessions[prompt.session_id] = None
-        key = digest(prompt.id, answer.model, answer.source.record, stored_names(answer.parts))
         for reply in turn.replies:
-            if reply.id == key or _is_export_of(reply, answer):
+            if answer.is_export_of(reply, self.redactor):
                 return reply.id
+        if not (model := self.run_name(answer.model)):
+            self.names.compare(self._file, answer.model, lambda name: answer.fit(name, turn))
+            return ""
+        if (key := answer.id_under(model, turn)) in (reply.id for reply in turn.replies):
+            return key
         status = Status.FAILED if answer.error else Status.COMPLETE
-        run = Run(answer.model, IMPORTED)
+        run = Run(model, IMPORTED)
         reply = Reply(key, prompt.session_id, prompt.id, run, prompt.mode, 0, now(), status, answer.parts, answer.error)
         with library.atomic():
             library.save_reply(reply, Record(tuple(saw), library.session(prompt.session_id).setup.system_prompt))
@@ -234,33 +272,8 @@ class Arrival:
                 self._score(turn.prompt.id)
 
 
-def judged_reply(turn: Turn, model: str) -> Reply | None:
-    """The reply that a file of scores means by that name: an imported one, or else one that was exported."""
-    if imported := [r for r in turn.replies if (r.run.model, r.run.revision) == (model, IMPORTED)]:
-        return imported[-1]
-    own = [reply for reply in turn.replies if _is_exported_as(reply.run, model)]
-    if len(own) > 1:
-        raise BadInput(
-            f"{model} has several replies to one of its turns, and the scores do not say which was judged. "
-            "Import the export and its scores into another library."
-        )
-    return own[0] if own else None
-
-
-def _is_exported_as(run: Run, model: str) -> bool:
-    name = names_of_runs([run])[run.id]
-    return run.revision != IMPORTED and model in (name, f"{name}-{run.id}")
-
-
-def _is_export_of(reply: Reply, answer: Answer) -> bool:
-    if not _is_exported_as(reply.run, answer.model):
-        return False
-    return bool(answer.error) or not squeezed(answer.parts) or squeezed(answer.parts) == squeezed(reply.parts)
-
-
-def _bundle(key: str, dialogue: Dialogue) -> Bundle:
-    at, ids = now(), [digest(key, place) for place in range(len(dialogue.tasks))]
-    title = shorten(encodable(dialogue.title), 100)
+def _bundle(key: str, dialogue: Dialogue, ids: Sequence[str]) -> Bundle:
+    at, title = now(), shorten(encodable(dialogue.title), 100)
     bundle = Bundle(Session(key, title, Setup((), dialogue.system_prompt, dialogue.sampling), at, at, ids[-1]))
     for place, task in enumerate(dialogue.tasks):
         expectation = replace(

@@ -6,7 +6,7 @@ from typing import Any
 from anyplay_sessions.dialogue import Reply, Turn, written_links
 from anyplay_sessions.formats.samples import Job, Sample
 from anyplay_sessions.metrics import cautions, in_order
-from anyplay_sessions.parts import Code, Damaged, Media, Parts, Reasoning, modality_of
+from anyplay_sessions.parts import Code, Damaged, Media, Parts, modality_of, without_reasoning
 
 _PART = dict.fromkeys(("modality", "text", "language", "path"), "string")
 _SCORE = {"metric": "string", "value": "float64", "judge": "string", "notes": "string"}
@@ -59,7 +59,7 @@ def write(job: Job) -> None:
 def _row(job: Job, sample: Sample, number: int, turn: Turn) -> dict[str, Any]:
     def written(parts: Parts) -> list[dict[str, Any]]:
         rows = []
-        for part in (part for part in parts if not isinstance(part, Damaged | Reasoning)):
+        for part in (part for part in without_reasoning(parts) if not isinstance(part, Damaged)):
             row = dict.fromkeys(_PART) | {"modality": modality_of(part)}
             if not isinstance(part, Media):
                 row |= {"text": part.text, "language": part.language if isinstance(part, Code) else None}

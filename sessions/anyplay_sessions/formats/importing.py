@@ -1,18 +1,22 @@
 """Imports a file or a folder, telling each file's format from its records."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, suppress
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.formats import imug_reader, lossless, unim_reader
 from anyplay_sessions.formats.arrivals import Arrival, Imported
-from anyplay_sessions.formats.records import Entry, Fields, read_records
+from anyplay_sessions.formats.records import MAX_RECORD_CHARACTERS, Entry, Fields, read_records
+from anyplay_sessions.store import upkeep
+from anyplay_sessions.store.search import BIN
 
 _LOOKED_AT = 50
+_OWN_START = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"anyplay"\s*:')
 _SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 
@@ -51,20 +55,39 @@ def import_path(arrival: Arrival, path: Path, kinds: Sequence[Kind] = KINDS) -> 
     if not found:
         why = "".join(f" {problem}" for problem in arrival.outcome.problems[:1])
         raise BadInput(f"{path} holds no IMUG-Bench, UniM, probe or Anyplay records.{why or ' Choose their file.'}")
+    upkeep.note_first_import(arrival.library)
     # A commit is safe from a crash without a sync of its own. The checkpoint below syncs them all.
     arrival.library.db.execute("pragma synchronous = normal")
     arrival.library.db.execute("pragma wal_autocheckpoint = 8000")
     try:
-        for _, index, file in sorted(found):
-            with arrival.at(file, None):
-                read = kinds[index].read
-                assert read
-                read(arrival, file, _whole(arrival, file))
+        for (_, index), group in groupby(sorted(found), key=lambda each: each[:2]):
+            _read(arrival, kinds[index], [file for _, _, file in group])
     finally:
         arrival.library.db.execute("pragma synchronous = full")
         arrival.library.db.execute("pragma wal_autocheckpoint = 1000")
     arrival.library.db.execute("pragma wal_checkpoint(passive)")
+    binned = set(arrival.library.session_ids(query=BIN))
+    arrival.outcome.binned = len(binned & arrival.outcome.sessions.keys())
+    arrival.outcome.problems = list(dict.fromkeys(arrival.outcome.problems))
+    arrival.outcome.notices = list(dict.fromkeys(arrival.outcome.notices))
     return arrival.outcome
+
+
+def _read(arrival: Arrival, kind: Kind, files: list[Path]) -> None:
+    assert kind.read
+    while files:
+        for file in files:
+            with arrival.at(file, None):
+                kind.read(arrival, file, _whole(arrival, file))
+        files = arrival.names.settle()
+
+
+def _records(file: Path) -> Generator[Entry]:
+    """A session is one record however long it has grown, so an `anyplay` export has no limit."""
+    head = b""
+    with suppress(OSError), file.open("rb") as raw:  # `read_records` reports it
+        head = raw.read(64)
+    return read_records(file, limit=None if _OWN_START.match(head) else MAX_RECORD_CHARACTERS)
 
 
 def _files_under(folder: Path) -> Iterator[Path]:
@@ -75,7 +98,7 @@ def _files_under(folder: Path) -> Iterator[Path]:
 
 
 def _detect(file: Path, kinds: Sequence[Kind]) -> tuple[Kind | None, Fields]:
-    with closing(read_records(file)) as records:
+    with closing(_records(file)) as records:
         seen = []
         for entry in islice(records, _LOOKED_AT):
             seen.append(entry)
@@ -87,7 +110,7 @@ def _detect(file: Path, kinds: Sequence[Kind]) -> tuple[Kind | None, Fields]:
 
 
 def _whole(arrival: Arrival, file: Path) -> Iterator[Entry]:
-    for entry in read_records(file):
+    for entry in _records(file):
         if entry.problem:
             with arrival.at(file, entry.line):
                 raise BadInput(entry.problem)

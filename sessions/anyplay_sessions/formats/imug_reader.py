@@ -12,7 +12,8 @@ from msgspec import Meta, Struct, ValidationError, convert
 from anyplay_sessions.dialogue import DYNAMIC, Expectation, ImageLink, Score, Turn, checked_grid
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.formats.ahead import Take, taking_ahead
-from anyplay_sessions.formats.arrivals import Answer, Arrival, Dialogue, Task, judged_reply, shaped, squeezed
+from anyplay_sessions.formats.answering import Answer, judged_reply, squeezed
+from anyplay_sessions.formats.arrivals import Arrival, Dialogue, Task, shaped
 from anyplay_sessions.formats.records import Entry, Fields, read_records
 from anyplay_sessions.formats.surroundings import inside, take_named
 from anyplay_sessions.metrics import POINT, TOP_POINT
@@ -231,6 +232,7 @@ def _dialogue(sample: _Sample, fields: Fields, sides: _SideFiles, picture: Take)
         {"imug_domain": domain, "imug_subdomain": subdomain},
         sample.system_prompt or "",
         {"sample": fields | {"tasks": None}, "side_rows": rows},
+        named_by=("turn",),
     )
 
 
@@ -291,14 +293,19 @@ def _add_replies(arrival: Arrival, path: Path, sample: _Sample, fields: Fields, 
 
 def read_verdicts(arrival: Arrival, path: Path, entries: Iterator[Entry]) -> None:
     """Static multiple choice is scored again here, so only the verdicts that took a judge are kept."""
-    model = arrival.model or path.stem.removesuffix("_img_score").removesuffix("_mcq_score")
+    name = path.stem.removesuffix("_img_score").removesuffix("_mcq_score")
+    exact = arrival.model or arrival.names.nearest(path, name)
+    model = exact or name
     for line, fields, _ in entries:
         with arrival.at(path, line):
             row = shaped(fields, _Verdict)
-            turns = _numbered(arrival, next(arrival.paths(row.identity, str(row.sample_id)), []))
+            wordings = [_numbered(arrival, each) for each in arrival.paths(row.identity, str(row.sample_id))]
             values = [(row.turn, f"{POINT}{p.point_id}", p.score and p.score / TOP_POINT) for p in row.scores]
             for number, metric, value in values + [(each.turn, "mcq", each.score) for each in row.mcq_scores]:
-                if not ((turn := turns.get(number)) and (reply := judged_reply(turn, model))):
+                for turn in (turns[number] for turns in wordings if number in turns):
+                    if reply := judged_reply(turn, model, arrival.redactor, is_exact=bool(exact)):
+                        break
+                else:
                     raise BadInput(f"{model} has no reply to its turn {number}. Import the results first.")
                 if metric != "mcq" or DYNAMIC in turn.expectation.answer:
                     score = Score(metric, value, "", turn.expectation_version, "The judge gave none." * (value is None))

@@ -13,7 +13,17 @@ from anyplay_sessions.formats.samples import Job, Sample
 from anyplay_sessions.formats.surroundings import stays_inside
 from anyplay_sessions.media import images
 from anyplay_sessions.media.saving import safe_name
-from anyplay_sessions.parts import Damaged, Media, Modality, Parts, as_written, images_in, output_counts, text_of
+from anyplay_sessions.parts import (
+    Damaged,
+    Media,
+    Modality,
+    Parts,
+    answer_of,
+    as_written,
+    images_in,
+    output_counts,
+    text_of,
+)
 
 _UNLABELLED = {"domain": "Unlabelled", "subdomain": "unlabelled"}
 _OUTPUT_KEYS = ("answer", "evaluation_points")
@@ -226,7 +236,8 @@ class _SampleWriter:
             return error("this run did not play the turn")
         if reply.status is not Status.COMPLETE:
             return error(f"the reply's status is {reply.status}")
-        text, pictures = text_of(reply.parts), images_in(reply.parts)
+        as_it_came = self._sample.record(reply.id, FORMAT)
+        text, pictures = text_of(reply.parts) if as_it_came else answer_of(reply.parts), images_in(reply.parts)
         others = sum(isinstance(part, Media | Damaged) for part in reply.parts)
         if task["modality"].strip().lower() == "text":
             if others:

@@ -44,7 +44,7 @@ _STORED = re.compile(r"[0-9a-f]{64}\.")
 _SHORTEST_CUT = 100
 # The library may have been moved since, so its folder is also known by what lies in it.
 _INSIDE = r"[/\\]{1,2}(?:(?:media|cache)[/\\]{1,2}[0-9a-f]{64}|running[/\\]{1,2}[0-9a-f]{12})"
-_ANY_LIBRARY = re.compile(rf"""(?:(?<![^\s"'(\[=])/|\b[A-Za-z]:\\)(?:(?!\s/)[^\n"]){{0,300}}?(?={_INSIDE})""")
+_ANY_LIBRARY = re.compile(rf"""(?:(?<![^\s"'(\[=])/|\b[A-Za-z]:\\)(?:(?!\s/|\s\w:\\)[^\n"\[]){{0,300}}?(?={_INSIDE})""")
 
 
 def hide_urls(text: str) -> str:
@@ -125,7 +125,7 @@ class Redactor:
         self._hosts: set[str] = set()
         folders = {str(library.folder), str(library.folder.resolve()), str(Path.home())}
         spellings = {form for folder in folders for form in (folder, json.dumps(folder)[1:-1]) if len(folder) > 3}
-        self._folders = re.compile(rf"(?:{_any_of(spellings)})(?![\w-])")
+        self._folders = re.compile(rf"(?<![^\\]\w)(?:{_any_of(spellings)})(?![\w-])")
 
     def hidden(self, value: _T) -> _T:
         """Any of the dialogue's types, or a list of them, as it may leave the library."""

@@ -157,9 +157,13 @@ def samples_of(library: Library, session_id: str) -> list[Sample]:
     return [sample_of(library, each) for each in library.candidates(session_id) or [current_path(library, session_id)]]
 
 
+def plain_name(model: str) -> str:
+    return safe_name(re.sub(r"https?://", "", model))
+
+
 def names_of_runs(all_runs: Iterable[Run]) -> dict[str, str]:
     """A name for each run's file or folder: its model's, with the run's id where two would clash."""
     runs = {run.id: run for run in all_runs}
-    names = {run_id: safe_name(re.sub(r"https?://", "", hide_urls(run.model))) for run_id, run in runs.items()}
+    names = {run_id: plain_name(hide_urls(run.model)) for run_id, run in runs.items()}
     uses = Counter(name.lower() for name in names.values())
     return {run_id: name if uses[name.lower()] == 1 else f"{name}-{run_id}" for run_id, name in names.items()}

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from anyplay_sessions.formats.samples import Job
 from anyplay_sessions.labels import imug_class
 from anyplay_sessions.metrics import METRICS, cautions
-from anyplay_sessions.parts import text_of
-from anyplay_sessions.wording import shorten
+from anyplay_sessions.parts import answer_of, text_of
 
 _LABELS = ("imug_domain", "imug_subdomain", "unim_field", "unim_domain", "difficulty_level")
-_TEXT_CHARACTERS = 2000
+_EXCEL_CHARACTERS = 32_767
+_TOO_LONG = f"A text of over {_EXCEL_CHARACTERS:,} characters. It is whole in the file, but no cell of Excel holds it."
 
 
 def write(job: Job) -> None:
@@ -21,16 +21,18 @@ def write(job: Job) -> None:
     for sample in job.samples():
         labels = [imug_class(sample.labels), *(sample.labels.get(name) for name in _LABELS)]
         for number, turn in enumerate(sample.turns, 1):
-            asked = shorten(text_of(turn.prompt.parts), _TEXT_CHARACTERS)
+            asked = text_of(turn.prompt.parts)
             for reply in turn.standing().values():
                 own = turn.expectation.written_by(reply.run.model)
                 scores = {name: score for name, score in turn.scores[reply.id].items() if name not in own}
                 notes = {name: "not scored" if s.value is None else cautions(s) for name, s in scores.items()}
                 row = [sample.session_id, sample.name, *labels, number, asked, reply.run.model, reply.run.id]
-                row += [reply.status, reply.mode, reply.timings.total, shorten(text_of(reply.parts), _TEXT_CHARACTERS)]
+                row += [reply.status, reply.mode, reply.timings.total, answer_of(reply.parts)]
                 row += [scores[name].value if name in scores else None for name in METRICS]
                 row.append(", ".join(dict.fromkeys(score.judge for score in scores.values() if score.judge)))
                 row.append("; ".join(f"{name}: {note}" for name, note in notes.items() if note))
+                if any(isinstance(cell, str) and len(cell) > _EXCEL_CHARACTERS for cell in row):
+                    job.report.leave_out(sample, number, _TOO_LONG)
                 job.target.write("scores.csv", _line(row), more=True)
                 job.report.exported += 1
 

@@ -4,15 +4,19 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from msgspec import Struct
 
-from anyplay_sessions.dialogue import Expectation, Origin, Score, Turn
+from anyplay_sessions.dialogue import IMPORTED, Expectation, Origin, Score, Turn
 from anyplay_sessions.errors import BadInput
-from anyplay_sessions.formats.arrivals import Answer, Arrival, Dialogue, Task, shaped, squeezed
+from anyplay_sessions.formats.answering import Answer, squeezed
+from anyplay_sessions.formats.arrivals import Arrival, Dialogue, Task, shaped
+from anyplay_sessions.formats.naming import NAMELESS, is_namesake
 from anyplay_sessions.formats.records import Entry, Fields
 from anyplay_sessions.formats.surroundings import take_named
 from anyplay_sessions.parts import Code, Media, Modality, Part, Parts, Text, modality_of
@@ -25,6 +29,7 @@ FORMAT = "unim"
 TAG_NAME = re.compile(r"(image|audio|video|document|code|threeD)(\d*)")
 _TAG = re.compile(r"<((?:image|audio|video|document|code|threeD)\d*)>")
 _RESULT_NAME = re.compile(r"(?i)respons|result|predict")
+_LOOKED_AT = 50
 
 
 class _Message(Struct):
@@ -55,10 +60,44 @@ def is_record(fields: Fields) -> bool:
 
 
 def is_result(path: Path, fields: Fields) -> bool:
-    """The two have one shape, so the file's name must tell where no score does."""
+    """Whether it may be one, and so is read after the benchmarks. The two have one shape."""
+    return _is_surely_result(path, fields) or _is_named_like_results(path, fields)
+
+
+def _is_surely_result(path: Path, fields: Fields) -> bool:
     scored = fields.keys() & {"scores", "score", "eval_score"} or "score" in _table(fields.get("output"))
-    named = path.parent.name == "responses" or _RESULT_NAME.search(path.stem)
-    return bool(scored or named) or "input" not in fields
+    return bool(scored or NAMELESS.fullmatch(path.stem)) or path.parent.name == "responses" or "input" not in fields
+
+
+def _is_named_like_results(path: Path, fields: Fields) -> bool:
+    return bool(_RESULT_NAME.search(path.stem)) and path.stem != fields.get("subdomain")
+
+
+def _are_responses(arrival: Arrival, path: Path, first: Sequence[Entry]) -> bool:
+    """A name such as `gpt_prediction` or `weather_prediction` settles nothing, so the library must."""
+    if not first or not is_result(path, first[0].fields):
+        return False
+    if _is_surely_result(path, first[0].fields):
+        return True
+    name = encodable(path.stem)
+    for entry in first:
+        with suppress(BadInput, RecursionError):  # the real reading reports it
+            if not (turn := _home(arrival, entry.fields, shaped(entry.fields, _Record))):
+                continue
+            if any(r.run.revision == IMPORTED and is_namesake(r.run.model, name) for r in turn.replies):
+                return True
+            sources = bundles.sources(arrival.library, turn.prompt.session_id)
+            if turn.prompt.id not in sources:
+                return True
+            reference = json.loads(sources[turn.prompt.id].record).get("output")
+            is_own = any(json.loads(source.record) == {"file": name} for source in sources.values())
+            if not is_own and _table(reference).get("content") and reference != entry.fields.get("output"):
+                return True
+    arrival.tell(
+        f"{encodable(str(path))} was read as a benchmark, since it answers no other one here. "
+        "If it holds a model's responses, delete these sessions for good and import it with --model."
+    )
+    return False
 
 
 def _table(value: object) -> Fields:
@@ -77,7 +116,8 @@ def _dialogue_key(fields: Fields) -> str:
 
 
 def read(arrival: Arrival, path: Path, entries: Iterator[Entry]) -> None:
-    answers: bool | None = True if arrival.model else None
+    first = list(islice(entries, _LOOKED_AT))
+    answers = bool(arrival.model) or _are_responses(arrival, path, first)
     held: list[tuple[Entry, _Record]] = []
 
     def add_held() -> None:
@@ -89,10 +129,9 @@ def read(arrival: Arrival, path: Path, entries: Iterator[Entry]) -> None:
                     arrival.add(_dialogue(arrival, path, [(entry.fields, record) for entry, record in held]))
             held.clear()
 
-    for entry in entries:
+    for entry in chain(first, entries):
         with arrival.at(path, entry.line):
             fields, record = entry.fields, shaped(entry.fields, _Record)
-            answers = is_result(path, fields) if answers is None else answers
             if answers:
                 _add_response(arrival, path, fields, record)
                 continue
@@ -181,6 +220,8 @@ def _dialogue(arrival: Arrival, path: Path, records: Sequence[tuple[Fields, _Rec
         tasks,
         labels,
         encodable(system_prompt) if isinstance(system_prompt, str) else "",
+        {"file": encodable(path.stem)},
+        named_by=("domain", "subdomain", "id"),
     )
 
 
@@ -188,7 +229,7 @@ def _home(arrival: Arrival, fields: Fields, record: _Record, *, own_only: bool =
     """The turn that the record belongs to: an imported one with its id, or one that this library exported."""
     key, number, subdomain = _dialogue_key(fields), _turn_number(fields), record.subdomain.strip().lower()
     asked = squeezed((Text(_TAG.sub("", record.input.content)),)) if record.input else None
-    found = []
+    found: list[Turn] = []
     for identity in () if own_only else (record.identity, json.dumps([FORMAT, "dialogue", key])):
         for path in arrival.paths(identity):
             sources = bundles.sources(arrival.library, path[0].prompt.session_id)
@@ -196,7 +237,7 @@ def _home(arrival: Arrival, fields: Fields, record: _Record, *, own_only: bool =
                 known = shaped(json.loads(sources[turn.prompt.id].record), _Record)
                 same = str(known.id) == str(record.id) and subdomain in ("", known.subdomain.strip().lower())
                 found += [turn] * (same and asked in (None, squeezed(turn.prompt.parts)))
-    if len(found) > 1 and asked is None:
+    if len({turn.prompt.session_id for turn in found}) > 1 and asked is None:
         raise BadInput(f"Several records have the id {record.id}. Give the response its `subdomain` and `input`.")
     for path in arrival.paths(own_id=key) if key else ():
         found += [turn for turn in path[number - 1 : number] if squeezed(turn.prompt.parts) == asked]
@@ -218,7 +259,8 @@ def _add_response(arrival: Arrival, path: Path, fields: Fields, record: _Record)
         turn = arrival.library.path(key)[0]
     media, model = _Media(arrival, path, record), arrival.model or encodable(path.stem)
     earlier = arrival.library.path(turn.prompt.session_id, turn.prompt.id)[:-1]
-    saw = [reply.id for each in earlier for reply in each.standing().values() if reply.run.model == model]
+    run = arrival.run_name(model)
+    saw = [reply.id for each in earlier for reply in each.standing().values() if reply.run.model == run]
     source = Source(FORMAT, json.dumps(fields), files=media.files)
     if record.missing_model_output is True:
         arrival.answer(turn, Answer(model, (), source, "The results hold no response to it."), saw)

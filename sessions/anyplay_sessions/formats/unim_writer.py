@@ -13,7 +13,17 @@ from anyplay_sessions.formats.surroundings import is_url, stays_inside
 from anyplay_sessions.formats.unim_reader import FORMAT, TAG_NAME
 from anyplay_sessions.media import images
 from anyplay_sessions.media.saving import safe_name
-from anyplay_sessions.parts import Code, Damaged, Media, Modality, Parts, as_written, fenced, output_counts
+from anyplay_sessions.parts import (
+    Code,
+    Damaged,
+    Media,
+    Modality,
+    Parts,
+    as_written,
+    fenced,
+    output_counts,
+    without_reasoning,
+)
 from anyplay_sessions.store import bundles
 from anyplay_sessions.wording import listed
 
@@ -169,7 +179,7 @@ class _Writer:
 
     def _message(self, parts: Parts, numbers: Counter[str]) -> Fields:
         modal, content = {}, ""
-        for part in parts:
+        for part in without_reasoning(parts):
             if isinstance(part, Media | Code):
                 tag = _next_tag(part.modality if isinstance(part, Media) else Modality.CODE, numbers)
                 content += f"<{tag}>"

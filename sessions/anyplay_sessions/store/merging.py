@@ -133,7 +133,8 @@ class _Merge:
     def _expectations(self) -> dict[tuple[str, int], int]:
         """Returns the number that each of the file's versions has here."""
         own, others = _by_prompt(self._old.expectations), _by_prompt(self._new.expectations)
-        known, numbers = {prompt.id for prompt in self._old.prompts}, {}
+        known = {prompt.id for prompt in self._old.prompts}
+        numbers: dict[tuple[str, int], int] = {}
         for prompt_id in dict.fromkeys([*others, *own]):
             mine, theirs = own[prompt_id], others[prompt_id]
             here = self._versions(prompt_id, mine, theirs)

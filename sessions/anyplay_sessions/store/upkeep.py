@@ -1,31 +1,47 @@
 """Checks a library, empties its bin, and frees the room of files that nothing uses."""
 
 import hashlib
+import math
 import re
+import shutil
 import sqlite3
+import time
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from anyplay_sessions.errors import AnyplayError, BadInput
-from anyplay_sessions.store import owners
+from anyplay_sessions.store import erasing, owners
 from anyplay_sessions.store.bundles import bundle_of
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.store.search import BIN
 from anyplay_sessions.wording import count, file_size
 
 _STORED = re.compile(r"[0-9a-f]{64}\.[a-z0-9]{1,8}")
+_FIRST_IMPORT = "first import"
+_RELEASED = "released:"  # and a file's name, as a key of `state`; its value is the time in nanoseconds
 
 
 @dataclass
 class Health:
     sessions: int = 0
     files: int = 0
-    unused_bytes: int = 0
+    unused_bytes: int = 0  # what `reclaim` would delete
+    unknown_files: list[str] = field(default_factory=list)  # media of which the database has no record
     problems: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
         checked = f"{count(self.sessions, 'session')} and {count(self.files, 'file')}"
-        unused = f" Unused media take {file_size(self.unused_bytes)}." * bool(self.unused_bytes)
-        return f"Checked {checked}: {count(len(self.problems), 'problem') if self.problems else 'all is well'}.{unused}"
+        verdict = "no session is damaged" if self.unknown_files else "all is well"
+        sentences = [f"Checked {checked}: {count(len(self.problems), 'problem') if self.problems else verdict}."]
+        if self.unused_bytes:
+            sentences.append(f"Unused media take {file_size(self.unused_bytes)}.")
+        if self.unknown_files:
+            sentences.append(
+                f"Kept {count(len(self.unknown_files), 'media file')} of which sessions.db has no record: "
+                "never sent, or newer than a restored copy."
+            )
+        return " ".join(sentences)
 
 
 def verify(library: Library) -> Health:
@@ -42,8 +58,46 @@ def verify(library: Library) -> Health:
         health.problems += [f"Session {key}: {fault}" for name in names - used if (fault := _fault(library, name))]
         used |= names
     health.files = len(used)
-    health.unused_bytes = sum(path.stat().st_size for path in library.folder.glob("media/*") if path.name not in used)
+    released, unknown = _unused(library, used)
+    health.unused_bytes = sum(path.stat().st_size for path in released)
+    health.unknown_files = [f"media/{path.name}" for path in unknown]
+    if _predate_sessions(library, unknown):
+        health.problems.append(
+            f"media/ holds {count(len(unknown), 'file')} that sessions.db knows nothing of, and no session is as old. "
+            "If it was deleted or emptied, restore it from a copy or from backups/. If not, delete the files."
+        )
     return health
+
+
+def _unused(library: Library, used: set[str]) -> tuple[list[Path], list[Path]]:
+    """The media that this database has let go of, and those that it knows nothing of.
+
+    The second may belong to a database that was lost or replaced by an older copy, as may a file that came in again
+    after it was let go of.
+    """
+    rows = library.db.execute("select key, value from state where key like ?", [f"{_RELEASED}%"])
+    times = {key.removeprefix(_RELEASED): int(value) for key, value in rows}
+    released, unknown = [], []
+    for path in sorted(library.folder.glob("media/*")):
+        if path.name in used or not path.is_file():
+            continue
+        if path.match(".*.partial") or path.stat().st_mtime_ns <= times.get(path.name, -1):
+            released.append(path)
+        elif _STORED.fullmatch(path.name):
+            unknown.append(path)
+    return released, unknown
+
+
+def note_first_import(library: Library) -> None:
+    """Files come in ahead of their sessions, so those of an import that is killed must not look like a lost past."""
+    if not library.recall(_FIRST_IMPORT, float, 0.0):
+        library.remember(_FIRST_IMPORT, time.time() - 1)  # file times are coarser than the clock
+
+
+def _predate_sessions(library: Library, files: list[Path]) -> bool:
+    sql = "select (julianday(min(created_at)) - julianday('1970-01-01')) * 86400 from sessions"
+    starts = [library.db.execute(sql).fetchone()[0], library.recall(_FIRST_IMPORT, float, 0.0)]
+    return any(path.stat().st_mtime < min(filter(None, starts), default=math.inf) for path in files)
 
 
 def _database_faults(library: Library) -> list[str]:
@@ -73,7 +127,7 @@ def _drafted(library: Library) -> set[str]:
 
 
 def reclaim(library: Library, own_connections: int = 1) -> int:
-    """Deletes the files that no session or draft names, and returns their size. The bin's files stay."""
+    """Deletes the files that only sessions emptied from the bin used, and returns their size."""
     if library.read_only:
         raise BadInput(f"{library.folder} is read-only, so nothing in it can be deleted.")
     if owners.count_alive(library.folder / "running") > own_connections:
@@ -85,15 +139,17 @@ def reclaim(library: Library, own_connections: int = 1) -> int:
         used |= bundle_of(library, key).files()
     hashes, freed = {name[:64] for name in used}, 0
     conversions = [path for path in library.folder.glob("cache/*") if path.is_file() and path.name[:64] not in hashes]
-    for path in [*(path for path in library.folder.glob("media/*") if path.name not in used), *conversions]:
+    for path in [*_unused(library, used)[0], *conversions]:
         if (facts := path.stat()).st_mtime_ns <= started.stat().st_mtime_ns and path.is_file():
             path.unlink()
             freed += facts.st_size
+    with library.atomic():
+        library.db.execute("delete from state where key like ?", [f"{_RELEASED}%"])
     return freed
 
 
 def empty_bin(library: Library) -> int:
-    """Removes the bin's sessions for good, and returns how many."""
+    """Removes the bin's sessions for good, with every trace of their text, and returns how many."""
     prompts, replies = (f"in (select id from {table} where session_id = ?1)" for table in ("prompts", "replies"))
     statements = [
         "update sessions set head_id = null where id = ?1",
@@ -101,7 +157,7 @@ def empty_bin(library: Library) -> int:
         f"delete from expectations where prompt_id {prompts}",
         *(f"delete from {table} where reply_id {replies}" for table in ("scores", "records", "score_queue")),
         *(f"delete from {t} where session_id = ?1" for t in ("replies", "candidates", "sources", "search", "prompts")),
-        "delete from state where key = 'draft:' || ?1",
+        "delete from state where key in ('draft:' || ?1, 'shared:' || ?1)",
         "delete from sessions where id = ?1",
     ]
     removed = 0
@@ -110,6 +166,30 @@ def empty_bin(library: Library) -> int:
             running = library.db.execute("select 1 from replies where session_id = ? and owner not null", [key])
             if not running.fetchall() and (session := library.find_session(key)) and session.deleted_at:
                 removed += 1
+                _release_files(library, key)
+                erasing.note_due(library.db)
                 for statement in statements:
                     library.db.execute(statement, [key])
+    if not library.read_only:
+        _clear_cache(library)
+        erasing.purge(library.db)
     return removed
+
+
+def _release_files(library: Library, session_id: str) -> None:
+    draft = library.db.execute("select value from state where key = 'draft:' || ?", [session_id]).fetchall()
+    names = {name for (value,) in draft for name in _STORED.findall(value)}
+    with suppress(AnyplayError):  # a damaged session must still be deletable
+        names |= bundle_of(library, session_id).files()
+    for name in names:
+        library.remember(f"{_RELEASED}{name}", time.time_ns())
+
+
+def _clear_cache(library: Library) -> None:
+    """Captions and verdicts do not say whose they are, so all go. Conversions go with their file."""
+    shutil.rmtree(library.folder / "cache" / "answers", ignore_errors=True)
+    rows = library.db.execute("select key from state where key like ?", [f"{_RELEASED}%"])
+    hashes = {key.removeprefix(_RELEASED)[:64] for (key,) in rows}
+    for path in library.folder.glob("cache/*"):
+        if path.name[:64] in hashes and path.is_file():
+            path.unlink(missing_ok=True)
