@@ -78,6 +78,18 @@ def test_what_is_no_supported_file_says_what_it_is(tmp_path):
             intake.check(tmp_path / name)
 
 
+@pytest.mark.parametrize("kind", ["flac", "mp3"])
+@pytest.mark.parametrize("size", [32, 100_000])
+def test_sound_behind_an_id3_tag_is_known_by_its_own_format(tmp_path, kind, size):
+    path = samples.audio(tmp_path / f"tagged.{kind}", seconds=2)
+    path.write_bytes(
+        b"ID3\3\0\0" + bytes(size >> shift & 127 for shift in (21, 14, 7, 0)) + bytes(size) + path.read_bytes()
+    )
+    checked = intake.check(path)
+    assert checked.format == kind
+    assert checked.facts.seconds == pytest.approx(2, abs=0.2)
+
+
 def test_too_many_bytes_are_refused_unread(tmp_path):
     os.truncate(path := samples.image(tmp_path / "huge.png"), 50 * 10**9)
     with pytest.raises(BadInput, match="is 50 GB, over the limit of 500 MB for image files"):

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, takewhile, tee
 from pathlib import Path
 
@@ -58,7 +58,7 @@ class Reader:
             case Modality.THREE_D:
                 return await self._turn_over(part, question)
             case _:
-                return await self._leaf_through(part, question)
+                return await self._read_document(part, question)
 
     async def picture(self, part: Media) -> Path:
         """An image itself, a video's middle frame, or a view of a mesh."""
@@ -137,18 +137,22 @@ class Reader:
         seen += f" From behind: {await self._look(back, '', briefly=True)}"
         return Reading(f"A 3D model of {size}. {measured} {seen}", f"measurement, {self._senses.vision} on 2 views")
 
-    async def _leaf_through(self, part: Media, question: str) -> Reading:
+    async def _read_document(self, part: Media, question: str) -> Reading:
         path = self._files.existing(part.file)
-        text = (await asyncio.to_thread(documents.as_text, path)).strip()
+        document = await asyncio.to_thread(documents.load, path)
+        text = (await asyncio.to_thread(documents.text_of, document)).strip()
+        by = f"text extraction from {document.encoding}" if document.encoding else "text extraction"
         if not text and part.format == "pdf":
-            page = self._kept(part, "page", await asyncio.to_thread(pdf.page_picture, path, 0, (1024, 1024)))
-            gap = "It has no text layer, so its first page was looked at as a picture."
-            return Reading(await self._look(page, question), self._senses.vision, gap)
+            picture = await asyncio.to_thread(pdf.page_picture, path, 0, (1024, 1024))
+            gap = "It has no text layer, so only its first page was looked at, as a picture."
+            return Reading(await self._look(self._kept(part, "page", picture), question), self._senses.vision, gap)
         if len(text) > self._senses.characters and part.format in ("csv", "tsv", "xlsx"):
             outlines = "\n".join(sheet.outline(8) for sheet in await asyncio.to_thread(tables.sheets, path))
             gap = "Only its first rows were read as text; code and charts use all of them."
-            return Reading(outlines[: self._senses.characters], "text extraction", gap)
-        return await asyncio.to_thread(self._within_budget, text, question, "text extraction")
+            reading = Reading(outlines[: self._senses.characters], by, gap)
+        else:
+            reading = await asyncio.to_thread(self._within_budget, text, question, by)
+        return replace(reading, gap=" ".join([*document.notes, reading.gap]).strip())
 
     def _within_budget(self, text: str, question: str, by: str) -> Reading:
         kept = excerpt(text, question, self._senses.characters)

@@ -1,85 +1,160 @@
-"""A table with named columns, and numbers as numbers."""
+"""A table with named columns, and numbers as numbers. Whatever had to be decided about it is put into a note."""
 
 import csv
 import re
-import unicodedata
+from decimal import Decimal
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from anyplay_adapters.readers import numerals
 from anyplay_sessions.media import documents
+from anyplay_sessions.media.blocks import Table
+from anyplay_sessions.wording import shorten
 
-_DECORATION = re.compile(r"[\s$€£¥%']")
-_WITH_POINT = re.compile(r"[-+]?(\d{1,3}(,\d{3})+|\d*)(\.\d+)?(?<=\d)([eE][-+]?\d+)?")
-_WITH_COMMA = re.compile(r"[-+]?(\d{1,3}(\.\d{3})+|\d+)(,\d+)?")
-_BLANK = re.compile(r"(?i)|-|n/?a|nan|null|#[a-z/0]+[!?]?")
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt):?")
+_MOST_TITLES = 10
+_SAMPLE_ROWS = 200
 
 
-def _bare(cell: str) -> str:
-    """Without its unit, and with an accountant's negative written plainly. Empty if it holds no value."""
-    text = _DECORATION.sub("", unicodedata.normalize("NFKC", cell)).replace("−", "-")
-    return "" if _BLANK.fullmatch(text) else re.sub(r"^\((.+)\)$|^(.+)-$", r"-\1\2", text)
-
-
-class Sheet(Struct, frozen=True, tag=True):
+class Sheet(Struct, frozen=True, tag=True, omit_defaults=True):
     header: list[str]
     rows: list[list[str]]
+    point: str = "."  # the decimal mark of a column such as 1.200, which either would fit
+    titles: tuple[str, ...] = ()  # the lines above the header
+    notes: tuple[str, ...] = ()
+
+    def cells(self, column: str) -> list[str]:
+        at = self.header.index(column)
+        return [row[at] for row in self.rows]
+
+    def decimals(self, column: str) -> list[Decimal | None] | None:
+        """None unless the whole column is numbers."""
+        found = numerals.readings(self.cells(column))
+        return found.get(self.point) or next(iter(found.values()), None)
 
     def numbers(self, column: str) -> list[float | None] | None:
-        """None unless the whole column is numbers. 1.200 is read with a decimal point, unless other cells deny one."""
-        cells = [_bare(row[self.header.index(column)]) for row in self.rows]
-        forms = [(_WITH_POINT, ",", "."), (_WITH_COMMA, ".", ",")]
-        sample = [_bare(cell) for row in self.rows[:200] for cell in row]
-        if any(_WITH_COMMA.fullmatch(cell) and not _WITH_POINT.fullmatch(cell) for cell in sample):
-            forms.reverse()
-        for form, group, point in forms:
-            if any(cells) and all(form.fullmatch(cell) for cell in cells if cell):
-                return [float(cell.replace(group, "").replace(point, ".")) if cell else None for cell in cells]
-        return None
+        values = self.decimals(column)
+        return None if values is None else [None if value is None else float(value) for value in values]
 
     def numeric_columns(self) -> list[str]:
-        return [name for name in self.header if self.numbers(name)]
+        return [name for name in self.header if self.decimals(name)]
 
     def outline(self, rows: int) -> str:
         shown = "\n".join(", ".join(cell[:60] for cell in row[:30]) for row in [self.header, *self.rows[:rows]])
-        return f"A table of {len(self.rows):,} rows{', which begins' * (len(self.rows) > rows)}:\n{shown}"
+        begins = ", which begins" if len(self.rows) > rows else ""
+        return "\n".join([*self.titles, f"A table of {len(self.rows):,} rows{begins}:", shown])
 
-    def write_plain(self, path: Path) -> None:
-        """For programs: UTF-8, commas, and numbers with a point."""
-        columns = [
-            [row[index] for row in self.rows]
-            if (numbers := self.numbers(name)) is None
-            else ["" if number is None else f"{number:.15g}" for number in numbers]
-            for index, name in enumerate(self.header)
-        ]
+    def write_plain(self, path: Path) -> str:
+        """Writes UTF-8 with commas and decimal points. Returns the pandas call that reads it back unchanged."""
+        columns, texts = [], []
+        for name in self.header:
+            if values := self.decimals(name):
+                columns.append(["" if value is None else f"{value.normalize():f}" for value in values])
+            else:
+                columns.append(self.cells(name))
+                texts.append(name)
         with path.open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows([self.header, *zip(*columns, strict=True)])
+        # Left to itself, pandas makes 501 of the code 00501 and a gap of the country NA.
+        return f"pd.read_csv({path.name!r}, dtype=dict.fromkeys({texts!r}, str), keep_default_na=False, na_values=[''])"
 
 
 def sheets(path: Path) -> list[Sheet]:
-    blocks = documents.read(path) if path.suffix in (".csv", ".tsv", ".xlsx", ".docx") else []
-    return [_sheet(block.rows) for block in blocks if isinstance(block, documents.Table) and block.rows]
+    blocks = documents.load(path, exact=True).blocks if path.suffix in (".csv", ".tsv", ".xlsx", ".docx") else []
+    return [
+        _with_last_row_checked(_with_point(_with_header(block.rows), block.delimiter, stored=path.suffix == ".xlsx"))
+        for block in blocks
+        if isinstance(block, Table) and block.rows
+    ]
 
 
-def _sheet(rows: list[list[str]]) -> Sheet:
-    """Without the titles above the header, a row of units below it, and the notes and total at the end."""
+def _quoted(row: list[str]) -> str:
+    return f"“{shorten(', '.join(filter(None, row)), 60)}”"
 
-    def has_digits(row: list[str]) -> bool:
-        return any(character.isdigit() for cell in row for character in cell)
 
-    def filled(row: list[str]) -> int:
-        return sum(map(bool, row))
-
-    start = next((at for at, row in enumerate(rows[:10]) if filled(row) > 1), 0)
-    below = rows[start + 1 : start + 2]
-    if below and filled(below[0]) > filled(rows[start]) and not has_digits(below[0]):
-        start += 1  # the first row only groups the columns
+def _with_header(rows: list[list[str]]) -> Sheet:
+    """A title fills only its first cell. Below the titles, a row with gaps may group the columns."""
+    start = next((at for at, row in enumerate(rows[:_MOST_TITLES]) if any(row[1:])), 0)
+    notes = []
+    if _groups_columns(rows[start:]):
+        notes.append(f"{_quoted(rows[start + 1])} was taken as the header, and the row above it as a title.")
+        start += 1
     names, body = rows[start], rows[start + 1 :]
-    while len(body) > 1 and (any(map(_TOTAL.fullmatch, body[-1][:2])) or filled(body[-1]) == 1 < filled(body[0]) - 1):
-        body = body[:-1]
-    if len(body) > 2 and not body[0][0] and not has_digits(body[0]) and has_digits(body[1]):
-        body = body[1:]
-    return Sheet(
-        [name if name and name not in names[:at] else f"column {at + 1}" for at, name in enumerate(names)], body
-    )
+    numeric = [names[at] for at in _numeric_places(body)]
+    if any(numeric) and all(numerals.is_number(name) for name in numeric if name):
+        if _are_years_or_places([name for name in numeric if name]):
+            notes.append(f"{_quoted(names)} was taken as the header, though it holds numbers.")
+        else:
+            notes.append(f"No header was found, so {_quoted(names)} was taken as the first row of data.")
+            names, body = [""] * len(names), rows[start:]
+    header: dict[str, None] = {}
+    for at, name in enumerate(names, 1):
+        name = name or f"column {at}"
+        while name in header:
+            name = f"{name} ({at})"
+        header[name] = None
+    titles = tuple(", ".join(filter(None, row)) for row in rows[:start])
+    return Sheet(list(header), body, titles=titles, notes=tuple(notes))
+
+
+def _numeric_places(rows: list[list[str]]) -> list[int]:
+    return [at for at, cells in enumerate(zip(*rows[:_SAMPLE_ROWS], strict=True)) if numerals.readings(cells)]
+
+
+def _groups_columns(rows: list[list[str]]) -> bool:
+    """Whether the first row has gaps, and the second has a name for every column, also for those of numbers."""
+    if len(rows) < 3 or all(rows[0][1:]) or not all(rows[1][1:]) or any(map(numerals.is_number, rows[1])):
+        return False
+    return any(not numerals.is_blank(rows[1][at]) for at in _numeric_places(rows[2:]))
+
+
+def _are_years_or_places(names: list[str]) -> bool:
+    if all(re.fullmatch(r"(19|20)\d\d", name) for name in names):
+        return True
+    return len(names) > 1 and names[0] == "0" and names == [str(place) for place in range(len(names))]
+
+
+def _with_point(sheet: Sheet, delimiter: str, *, stored: bool) -> Sheet:
+    """Settles the decimal mark of the columns that either fits, and names those that stay text for a few cells."""
+    found = {name: numerals.readings(sheet.cells(name)) for name in sheet.header}
+    sure = {point for each in found.values() if len(each) == 1 for point in each}
+    # Spreadsheets write semicolons where the comma is the decimal mark. Elsewhere "1,2" may as well be a list.
+    point = "," if delimiter == ";" and sure == {","} else "."
+    notes = list(sheet.notes)
+    for name, each in found.items():
+        cells = sheet.cells(name)
+        if len(each) == 2 and each["."] != each[","]:
+            at = next(at for at, (one, other) in enumerate(zip(*each.values(), strict=True)) if one != other)
+            is_plain = "," not in cells[at] and (stored or (delimiter == "," and "," not in sure))
+            if not is_plain and sure != {"."} and (value := each[point][at]) is not None:
+                notes.append(f"In “{name}”, {cells[at]} could mean two numbers, and was read as {value.normalize():f}.")
+        elif not each:
+            filled = [cell for cell in cells if not numerals.is_blank(cell)]
+            odd = [cell for cell in filled if not numerals.is_number(cell)]
+            if len(odd) < len(filled) / 2:
+                cause = f"“{shorten(odd[0], 40)}” is not a plain number" if odd else "it mixes units or decimal marks"
+                notes.append(f"“{name}” was kept as text, as {cause}.")
+    return replace(sheet, point=point, notes=tuple(notes))
+
+
+def _with_last_row_checked(sheet: Sheet) -> Sheet:
+    """A row is set aside only if it is called a total and its figures are the sums of the rows above."""
+    if len(sheet.rows) < 2:
+        return sheet
+    last = sheet.rows[-1]
+    columns = [values for name in sheet.header if (values := sheet.decimals(name)) and values[-1] is not None]
+    adds_up = len(sheet.rows) > 2 and bool(columns) and all(map(_ends_with_sum, columns))
+    is_called_total = any(map(_TOTAL.fullmatch, last[:2]))
+    if is_called_total and adds_up:
+        note = f"The last row, {_quoted(last)}, is the sum of the others, so code and charts leave it out."
+        return replace(sheet, rows=sheet.rows[:-1], notes=(*sheet.notes, note))
+    if is_called_total or (adds_up and len(sheet.rows) > 3) or (len(last) > 1 and not any(last[1:])):
+        note = f"The last row, {_quoted(last)}, was counted as data, though it could be a total or a note."
+        return replace(sheet, notes=(*sheet.notes, note))
+    return sheet
+
+
+def _ends_with_sum(values: list[Decimal | None]) -> bool:
+    return sum(filter(None, values[:-1])) == values[-1]

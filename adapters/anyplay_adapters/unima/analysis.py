@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from anyplay_adapters.readers import tables
 from anyplay_adapters.readers.excerpts import words
@@ -28,12 +29,30 @@ class Program(Struct):
 
 
 async def latest_sheet(desk: Desk) -> tables.Sheet | None:
+    """The table to work with. What is in doubt about it becomes a notice."""
+    sheet = await _find_sheet(desk)
+    await _tell_doubts(desk, sheet)
+    return sheet
+
+
+async def _tell_doubts(desk: Desk, sheet: tables.Sheet | None) -> None:
+    if sheet and sheet.notes:
+        await desk.notice(" ".join(sheet.notes))
+
+
+async def _find_sheet(desk: Desk) -> tables.Sheet | None:
     """Of the latest document with tables, the one whose columns the request names."""
     for exhibit in reversed(desk.case.exhibits):
         if isinstance(exhibit.part, Media) and exhibit.modality is Modality.DOCUMENT:
             path = desk.workshop.files.path(exhibit.part.file)
             if path.exists() and (sheets := await asyncio.to_thread(tables.sheets, path)):
-                return max(sheets, key=lambda sheet: len(words(" ".join(sheet.header)) & words(desk.case.request)))
+                asked = words(desk.case.request)
+                sheet = max(sheets, key=lambda sheet: len(words(" ".join(sheet.header)) & asked))
+                notes = list(sheet.notes)
+                if len(sheets) > 1:
+                    header = shorten(", ".join(sheet.header), 60)
+                    notes.append(f"Of its {len(sheets)} tables, code and charts use the one headed “{header}”.")
+                return replace(sheet, notes=(f"{exhibit.part.name}:", *notes) if notes else ())
     return None
 
 
@@ -58,10 +77,15 @@ def _columns(sheet: tables.Sheet, question: str) -> str:
     return f"Columns: {shorten(', '.join(sheet.header), 600)}\n{values}"
 
 
+def _extent(sheet: tables.Sheet) -> str:
+    titles = f", without the title “{shorten(' / '.join(sheet.titles), 200)}”" if sheet.titles else ""
+    return f"df holds {count(len(sheet.rows), 'row')}{titles}.\n"
+
+
 async def analyse(desk: Desk) -> None:
     case = desk.case
     case.data_report, case.data_error = None, ""
-    sheet = await latest_sheet(desk)
+    sheet = await _find_sheet(desk)
     attached = any(each.turn == case.turn and each.modality is Modality.DOCUMENT for each in case.exhibits)
     if sheet and not attached and not _is_about(case.request, sheet):
         sheet = None
@@ -74,11 +98,12 @@ async def analyse(desk: Desk) -> None:
     if not code.strip():
         await desk.step("2. Not a data question")
         return
+    await _tell_doubts(desk, sheet)
     folder = Path(tempfile.mkdtemp(dir=desk.job.folder))
     opening = "import math, statistics\nimport pandas as pd\n"
     if sheet:
-        await asyncio.to_thread(sheet.write_plain, folder / "table.csv")
-        opening += "df = pd.read_csv('table.csv')\n"
+        reading = await asyncio.to_thread(sheet.write_plain, folder / "table.csv")
+        opening += f"df = {reading}\n"
     confined = await sandbox.is_available(folder)
     if not confined and not await desk.workshop.may_run(opening + code):
         await desk.step("2. Code that was not run", code)
@@ -90,7 +115,7 @@ async def analyse(desk: Desk) -> None:
     await desk.doing("Running the code")
     outcome = await sandbox.run(opening + code, folder, confined=confined)
     where = "in the sandbox" if confined else "without a sandbox, as you allowed"
-    rows = f"df holds {count(len(sheet.rows), 'row')}, without any titles or total.\n" if sheet else ""
+    rows = _extent(sheet) if sheet else ""
     case.data_code = code
     if outcome.ok and outcome.output:
         result = re.sub(r"\n?(Name: .*, )?dtype: \w+$", "", outcome.output)

@@ -1,23 +1,34 @@
 """Puts parts into the form that a model takes, and keeps account of every change."""
 
 from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
 
 from anyplay.engine.history import History
 from anyplay_adapters import protocol
 from anyplay_adapters.protocol import Card, Message
 from anyplay_sessions.dialogue import AUTO, Expectation, Reply, Status
 from anyplay_sessions.errors import AnyplayError
-from anyplay_sessions.media import documents
+from anyplay_sessions.media import documents, text_files
 from anyplay_sessions.parts import Code, Media, Modality, Part, Parts, as_written
 from anyplay_sessions.store.files import MediaFiles
 from anyplay_sessions.wording import listed
 
 _NO_SUCH_MODE = "cannot be told to reply with"
 NO_SUCH_STRATEGY = "cannot follow this strategy"
+_EXTRACT_VERSION = 2  # goes up when documents are read differently, so that older text in a cache is not used
 
 
 class Unsupported(AnyplayError):
     """The model cannot take the prompt, or cannot make what the mode asks for."""
+
+
+class _Extract(msgspec.Struct):
+    """A document's text and the notes on it, as kept in the library's cache."""
+
+    text: str
+    notes: list[str]
 
 
 def can_take(card: Card, part: Part) -> bool:
@@ -73,6 +84,10 @@ class Delivery:
             if isinstance(part, Media):
                 item = self._current(part) if current else self._earlier(part, own)
             else:
+                if isinstance(part, Code) and self._files.has(part.file):
+                    doubts = self._name_encoding(part.name, part.file)
+                    if current:
+                        self.notices += [f"{part.name}: {doubt}" for doubt in doubts]
                 heading = f"\n{part.name}:" if isinstance(part, Code) and part.name else ""
                 item = protocol.Part("text", heading + as_written(part))
             if item.modality == "text" and delivered and delivered[-1].modality == "text":
@@ -84,8 +99,24 @@ class Delivery:
     def _current(self, media: Media) -> protocol.Part:
         item = self._media(media, own=False)
         if item.modality == "text":
-            self.notices.append(f"{media.name} was given as text, without its layout or pictures.")
+            notes = self._extract(media).notes
+            self.notices.append(" ".join([f"{media.name} was given as text, without its layout or pictures.", *notes]))
         return item
+
+    def _extract(self, media: Media) -> _Extract:
+        def write(target: Path) -> None:
+            document = documents.load(self._files.existing(media.file))
+            target.write_bytes(msgspec.json.encode(_Extract(documents.text_of(document).strip(), document.notes)))
+
+        kept = self._files.derived(media.file, f".{media.format}.text{_EXTRACT_VERSION}.json", write)
+        return msgspec.json.decode(kept.read_bytes(), type=_Extract)
+
+    def _name_encoding(self, name: str, file: str) -> list[str]:
+        """Records it among the conversions, and returns any doubts about it."""
+        data = self._files.path(file).read_bytes()
+        if encoding := text_files.encoding_of(data):
+            self.conversions.append(f"{name}: text in {encoding}")
+        return text_files.doubts_about(data, encoding)
 
     def _earlier(self, media: Media, own: bool) -> protocol.Part:
         try:
@@ -99,13 +130,10 @@ class Delivery:
 
     def _media(self, media: Media, own: bool) -> protocol.Part:
         path, changes = self._files.existing(media.file), list[str]()
+        if media.format in documents.PLAIN_FORMATS:
+            self._name_encoding(media.name, media.file)
         if media.modality not in self._card.takes:
-            text = self._files.derived(
-                media.file,
-                f".{media.format}.txt",
-                lambda to: to.write_bytes(documents.as_text(path).encode()),
-            )
-            if not (words := text.read_bytes().decode().strip()):
+            if not (words := self._extract(media).text):
                 raise Unsupported(f"{media.name} has no text that {self._name} could read. Attach its pages as images.")
             self.conversions.append(f"{media.name}: text extracted")
             return protocol.Part("text", f"\n{words}\n")

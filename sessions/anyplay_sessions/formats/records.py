@@ -15,6 +15,13 @@ _CHUNK = 1 << 18
 _BETWEEN = re.compile(r"[\s,\[\]\ufeff\x1a]*")
 _FIRST_KEY = re.compile(r'\{\s*("[^"\n]*")')
 _UNDECODED = re.compile("[\udc80-\udcff]")
+# The first line that is not ASCII tells the encoding, so that a stray byte further on costs only its own record.
+_LATER_LINES = re.compile(rb"(?s)([\x80-\xff][^\n]*).*")
+# Those that one line can tell apart. An import has no turn on which to voice a doubt about the rest.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "gb18030", "big5", "cp932", "cp949"),
+)
 _DECODER = json.JSONDecoder()
 
 Fields = dict[str, Any]
@@ -34,9 +41,8 @@ def read_records(path: Path, *, limit: int | None = MAX_RECORD_CHARACTERS) -> Ge
     try:
         with path.open("rb") as raw:
             head = raw.read(65536)
-        # One stray byte does not make a UTF-8 file a Windows one.
-        mostly_utf8 = not head.decode(errors="ignore").isascii() and text_files.encoding_of(head) == "cp1252"
-        if not (encoding := "utf-8" if mostly_utf8 else text_files.encoding_of(head)):
+        opening = _LATER_LINES.sub(rb"\1", head, count=1)
+        if not (encoding := text_files.encoding_of(opening, _ENCODINGS)):
             raise BadInput("It is not a text file. Give a JSON or JSON Lines file, or a folder of them.")
         with path.open(encoding=encoding, errors="surrogateescape") as file:
             yield from _Scanner(file, limit).entries()

@@ -17,6 +17,7 @@ PIXELS = 250_000_000
 SECONDS = 4 * 3600
 TRIANGLES = 10_000_000
 POINTS = 30_000_000
+EMPTY_CELLS = 10_000_000  # of a table, unless one cell in twenty is filled
 
 
 class Refused(Exception):
@@ -40,6 +41,14 @@ def check_pixels(width: int, height: int) -> None:
 def check_seconds(seconds: float) -> None:
     if seconds > SECONDS:
         raise Refused(f"lasts {seconds / 3600:.1f} hours, over the limit of {SECONDS // 3600}. Cut it shorter.")
+
+
+def check_spread(rows: int, columns: int, filled: int) -> None:
+    if rows * columns - filled > max(EMPTY_CELLS, 19 * filled):
+        raise Refused(
+            f"spreads {filled:,} values over {rows:,} rows and {columns:,} columns, over the limit of "
+            f"{EMPTY_CELLS:,} empty cells. Save the part that you need."
+        )
 
 
 def check_geometry(triangles: int, points: int) -> None:

@@ -5,9 +5,9 @@ import re
 import struct
 import zipfile
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
-from anyplay_sessions.media import limits, text_files
+from anyplay_sessions.media import delimited, limits, text_files
 from anyplay_sessions.parts import Modality
 
 IMAGES = ("png", "jpg", "webp", "gif", "bmp", "tiff", "heic", "avif")
@@ -31,7 +31,8 @@ _SIGNATURES = {
     "heic": rb"\0\0..ftyp(hei[cxms]|hev[cx]|m[is]f1)",
     "wav": rb"(RIFF|RF64)....WAVE",
     "flac": rb"fLaC",
-    "mp3": rb"ID3[\x02-\x04]|\xff[\xe2\xe3\xf2\xf3\xfa\xfb]",
+    "aac": rb"\xff[\xf0\xf1\xf8\xf9]",
+    "mp3": rb"\xff[\xe2\xe3\xf2\xf3\xfa\xfb]",
     "ogg": rb"OggS\0",
     "mov": rb"\0\0..ftypqt  |\0...(moov|mdat|wide)",
     "mp4": rb"\0\0..ftyp",
@@ -57,9 +58,14 @@ class Sniffed(NamedTuple):
 
 def sniff(path: Path, name: str) -> Sniffed:
     with path.open("rb") as file:
+        tagged = skip_tags(file)
         head = file.read(_HEAD_BYTES)
     found = next((kind for kind, start in _SIGNATURES.items() if re.match(start, head, re.DOTALL)), "")
-    if found == "zip":
+    if found == "aac":
+        raise limits.Refused("is a bare AAC stream. Convert it to M4A.")
+    if tagged and found not in CONTAINERS:
+        found = "mp3"  # whose first frame may come after padding
+    elif found == "zip":
         found = _office_format(path)
     elif found == "ole":
         raise limits.Refused("is an old or password-protected Office file. Save it as plain DOCX, XLSX or PDF.")
@@ -73,6 +79,17 @@ def sniff(path: Path, name: str) -> Sniffed:
 
 
 _MODALITY = dict.fromkeys(DOCUMENTS, Modality.DOCUMENT) | dict.fromkeys(MESHES, Modality.THREE_D)
+
+
+def skip_tags(file: BinaryIO) -> bool:
+    """Goes past the ID3 tags that taggers put before any kind of sound, and returns whether there were any."""
+    start = 0
+    while tag := re.fullmatch(rb"ID3[\x02-\x04].(.)(.{4})", file.read(10), re.DOTALL):
+        size = sum(byte << 7 * place for place, byte in enumerate(reversed(tag[2])))
+        footer = 10 if tag[1][0] & 0x10 else 0
+        start = file.seek(start + 10 + size + footer)
+    file.seek(start)
+    return start > 0
 
 
 def stl_triangles(head: bytes) -> int:
@@ -107,7 +124,7 @@ def _sniff_text(head: bytes, name: str, path: Path) -> Sniffed:
         return Sniffed(mesh, Modality.THREE_D)
     if suffix in _PROSE_NAMES:
         return Sniffed(_PROSE_NAMES[suffix], Modality.DOCUMENT)
-    delimiter, share = text_files.find_delimiter(text)
+    delimiter, share = delimited.find_delimiter(text)
     table = Sniffed("tsv" if delimiter == "\t" else "csv", Modality.DOCUMENT)
     if suffix in ("csv", "tsv"):
         return table

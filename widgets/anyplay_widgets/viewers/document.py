@@ -8,6 +8,7 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QTableView, QWidget
 
 from anyplay_sessions.media import documents
+from anyplay_sessions.media.blocks import Block, Table
 from anyplay_sessions.parts import Media
 from anyplay_sessions.wording import count, shorten
 from anyplay_widgets.background import Refresher
@@ -88,7 +89,7 @@ class TableModel(QAbstractTableModel):
         return tip(self._rows[index.row()][index.column()][:2000]) if role == Qt.ItemDataRole.ToolTipRole else None
 
 
-def _table_view(table: documents.Table, name: str) -> QTableView:
+def _table_view(table: Table, name: str) -> QTableView:
     view = QTableView()
     view.setModel(TableModel(table.rows, view))
     view.setAccessibleName(f"Table in {name}")
@@ -110,7 +111,7 @@ def _table_view(table: documents.Table, name: str) -> QTableView:
 class DocumentCard(MediaCard):
     def __init__(self, stage: Stage, media: Media) -> None:
         super().__init__(stage, media, 600)
-        self._blocks: list[documents.Block] = []
+        self._blocks: list[Block] = []
         self._shown = 0
         self.body.addWidget(Label("Reading…", "muted"))
         Refresher(self, self._load, self.fail).request()
@@ -135,8 +136,8 @@ class DocumentCard(MediaCard):
         elif not self._blocks:
             self.body.addWidget(Label("This document has no text.", "muted"))
 
-    def _widgets(self, block: documents.Block) -> list[QWidget]:
-        if isinstance(block, documents.Table):
+    def _widgets(self, block: Block) -> list[QWidget]:
+        if isinstance(block, Table):
             first = "first " if self.media.format == "xlsx" and len(block.rows) >= _SHEET_ROWS else ""
             caption = " · ".join(filter(None, [block.title, first + count(len(block.rows), "row")]))
             return [Label(caption, "muted", scale=0.85), _table_view(block, self.media.name)]

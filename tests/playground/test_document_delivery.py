@@ -1,0 +1,61 @@
+"""What a turn says about the documents that went into it."""
+
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+
+from anyplay_adapters.unima import lessons
+from anyplay_sessions.media import intake
+from anyplay_sessions.parts import text_of
+from support import samples
+from support.driving import play
+from support.servers import chatting, serving
+
+CASES = Path(__file__).parents[1] / "documents"
+
+
+@pytest.fixture
+def unima(engine):
+    answers = {
+        lessons.RESTATE.instructions: {"request": "The same."},
+        lessons.ANALYSIS.instructions: {"code": "print(df['revenue'].sum())"},
+        lessons.PLAN.instructions: {"outputs": [{"make": "answer", "of": "the question"}]},
+        lessons.ANSWER: "It is 880.",
+    }
+    with serving(chatting(lambda system, asked: answers.get(system, {"passes": True, "fault": ""}))) as server:
+        url = f"openai:{server.url}/v1#m"
+        models = {"unima": {"profile": "cpu", "planner": url, "vision": url, "image": "none"}}
+        engine.configure(replace(engine.config, default_model="unima", models=engine.config.models | models))
+        yield
+
+
+async def test_the_notice_names_what_a_plain_model_did_not_get(engine):
+    for _ in range(2):  # the second time from the cache
+        reply = await play(engine, CASES / "hidden-sheet.xlsx", "\nrecite", model="scripted:text")
+        assert "Salaries" not in text_of(reply.parts)
+        assert "Left out: the hidden sheet “Salaries”." in reply.notices[0]
+
+
+async def test_the_record_names_the_encoding(engine, tmp_path):
+    code = samples.text(tmp_path / "a.py", "x = 'crème brûlée'\n", "cp1252")
+    reply = await play(engine, CASES / "cp1251.txt", code, model="scripted:text")
+    assert "cp1251.txt: text in cp1251" in engine.library.record(reply.id).conversions
+    assert "a.py: text in cp1252" in engine.library.record(reply.id).conversions
+
+
+async def test_text_that_an_older_version_cached_is_not_used(engine):
+    files = engine.library.files
+    part = intake.take_in(files, CASES / "tracked.docx")
+    files.derived(part.file, ".docx.txt", lambda to: to.write_text("The boat is safe to sail."))
+    reply = await play(engine, CASES / "tracked.docx", "\nrecite", model="scripted:text")
+    assert "is not safe" in text_of(reply.parts)
+
+
+@pytest.mark.parametrize(
+    ("name", "notice"),
+    [("hidden-sheet.xlsx", "the hidden sheet “Salaries”"), ("table-total.csv", "“Total, 260”, was counted as data")],
+)
+async def test_unima_names_what_it_left_out_or_doubts(engine, unima, name, notice):
+    reply = await play(engine, "What is the sum of the revenue?", CASES / name)
+    assert notice in " ".join(reply.notices)
