@@ -1,6 +1,8 @@
 import struct
 import zlib
+from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import pytest
 from PIL import Image, ImageCms
@@ -69,6 +71,72 @@ def test_cmyk_keeps_its_colours(library, tmp_path):
 def test_sixteen_bits_are_scaled_and_not_clipped(library, tmp_path, kind):
     Image.fromarray(np.array([[0, 32768, 65535]], dtype=np.uint16)).save(path := tmp_path / f"deep.{kind}")
     assert np.array(as_given(library, path)[1])[0, :, 0].tolist() == [0, 128, 255]
+
+
+def deep_tiff(values, **options):
+    options = {"photometric": "rgb" if values.ndim == 3 else "minisblack", "compression": "lzw"} | options
+    return imagecodecs.tiff_encode(values, **options)
+
+
+def test_a_deep_tiff_with_a_plane_for_each_colour_keeps_its_colours(library, tmp_path):
+    planes = np.moveaxis(np.array(samples.quadrants(), np.uint16) * 16, 2, 0).copy()
+    (path := tmp_path / "planes.tiff").write_bytes(deep_tiff(planes, planarconfig="separate"))
+    assert samples.is_upright(as_given(library, path)[1], tolerance=2)
+
+
+def test_twelve_bits_in_a_sixteen_bit_picture_are_visible_and_the_scaling_is_recorded(library):
+    _, shown, changes = as_given(library, Path(__file__).parent / "cases/grey16_twelve_bits.png")
+    assert shown.convert("L").getextrema() == (0, 255)
+    assert "values from 0 to 4095 shown as black to white" in changes
+
+
+@pytest.mark.parametrize("channels", [1, 3, 4])
+@pytest.mark.parametrize(
+    ("kind", "form", "black", "white"),
+    [
+        ("png", "uint16", 0, 255),
+        ("png", "uint16", 0, 1023),
+        ("png", "uint16", 0, 4095),
+        ("png", "uint16", 0, 65535),
+        ("tiff", "uint16", 0, 16383),
+        ("tiff", "uint16", 29000, 30000),
+        ("tiff", "int16", -1000, 3000),
+        ("tiff", "int32", 0, 4095),
+        ("tiff", "uint32", 0, 2**32 - 1),
+        ("tiff", "float16", 0, 1),
+        ("tiff", "float32", 0, 1),
+        ("tiff", "float32", 0, 0.001),
+        ("tiff", "float32", -1, 1),
+        ("tiff", "float64", 0, 900),
+    ],
+)
+def test_a_deep_picture_is_visible_whatever_part_of_its_range_it_uses(
+    library, tmp_path, kind, form, black, white, channels
+):
+    ramp = np.linspace(black, white, 5)[None]
+    opaque = np.full_like(ramp, 1 if "float" in form else np.iinfo(form).max)
+    values = np.dstack([ramp, ramp[:, ::-1], ramp, opaque][:channels]).astype(form)
+    values = values[..., 0] if channels == 1 else values
+    (path := tmp_path / "deep").write_bytes(imagecodecs.png_encode(values) if kind == "png" else deep_tiff(values))
+    _, shown, changes = as_given(library, path)
+    assert np.array(shown)[0, :, 0].tolist() == pytest.approx([0, 64, 128, 191, 255], abs=1)
+    assert "reduced to 8 bits" in changes
+
+
+def test_a_hot_pixel_and_missing_values_do_not_darken_the_rest(library, tmp_path):
+    values = np.linspace(0, 1, 10000, dtype=np.float32).reshape(100, 100)
+    values[0, :3] = 5000, np.nan, np.inf
+    Image.fromarray(values).save(path := tmp_path / "sensor.tiff")
+    assert np.median(as_given(library, path)[1]) == pytest.approx(128, abs=2)
+
+
+@pytest.mark.parametrize("kind", ["png", "tiff"])
+@pytest.mark.parametrize("orientation", [3, 6])
+def test_a_deep_picture_is_turned_once(library, tmp_path, kind, orientation):
+    exif, values = Image.Exif(), np.array([[0, 4095, 0], [0, 0, 0]], np.uint16)
+    exif[0x112] = orientation
+    Image.fromarray(values).transpose(STORED[orientation]).save(path := tmp_path / f"deep.{kind}", exif=exif.tobytes())
+    assert np.array(as_given(library, path)[1])[..., 0].tolist() == [[0, 255, 0], [0, 0, 0]]
 
 
 def test_a_plain_picture_is_handed_on_untouched(library, tmp_path):

@@ -1,18 +1,19 @@
 """The one upright picture that the screen, models and judges all get."""
 
 import io
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageOps, PngImagePlugin, TiffImagePlugin, UnidentifiedImageError
 
 from anyplay_sessions.media import limits
 from anyplay_sessions.parts import Facts, Media
 from anyplay_sessions.store.files import MediaFiles
 
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF", "HEIF", "AVIF")
-_DEEP_MODES = ("I", "F", "I;16", "I;16B", "I;16L", "I;16N")
+_REDUCTION = "reduction"  # the key in a deep picture's `info` for what was done to it
 _LOSSLESS_PIXELS = 4_000_000  # past this, a PNG of a photo is too slow to write and to send
 
 Image.MAX_IMAGE_PIXELS = None  # `limits.check_pixels` does this job
@@ -26,7 +27,6 @@ class Portable(NamedTuple):
 def measure(path: Path) -> Facts:
     with _open(path) as image:
         width, height = image.size
-        limits.check_pixels(width, height)
         # Pillow's TIFF reader reports the size after turning.
         if _orientation(image) >= 5 and image.format != "TIFF":
             width, height = height, width
@@ -49,8 +49,6 @@ def upright(path: Path, within: tuple[int, int] | None = None) -> Image.Image:
 
 def _flattened(image: Image.Image) -> Image.Image:
     profile = _foreign_profile(image)
-    if image.mode in _DEEP_MODES:
-        image = _eight_bit(image)
     alpha = None
     if image.has_transparency_data:
         image = image.convert("RGBA")
@@ -62,24 +60,32 @@ def _flattened(image: Image.Image) -> Image.Image:
 
 
 def portable(files: MediaFiles, media: Media) -> Portable:
-    """A PNG or JPEG that any reader decodes to the upright picture: the original, where that is one."""
+    """A PNG or JPEG with nothing private that any reader decodes to the upright picture: the original, if it is one."""
+    from anyplay_sessions.media import metadata  # slow to import
+
     original = files.existing(media.file)
-    with _open(original) as image:
+    listed = files.derived(media.file, ".changes", lambda to: to.write_text("\n".join(_changes(original)), "utf-8"))
+    changes = listed.read_text("utf-8").splitlines()
+    removed = [metadata.REMOVED] if metadata.holds_private_metadata(files, media.file) else []
+    if not changes and media.format in ("png", "jpg"):
+        with suppress(metadata.CannotClean):  # decoding it leaves the metadata behind too
+            return Portable(metadata.without_private_metadata(files, media.file), removed)
+    if media.facts.width * media.facts.height <= _LOSSLESS_PIXELS:
+        path = files.derived(media.file, ".upright.png", lambda to: upright(original).save(to, compress_level=1))
+        return Portable(path, [*changes, *removed, "saved as PNG"])
+    path = files.derived(media.file, ".upright.jpg", lambda to: upright(original).save(to, quality=95, subsampling=0))
+    return Portable(path, [*changes, *removed, "saved as JPEG"])
+
+
+def _changes(path: Path) -> list[str]:
+    with _open(path) as image:
         checks = {
             "turned upright": _orientation(image) > 1,
             "transparency filled with white": image.has_transparency_data,
-            "reduced to 8 bits": image.mode in _DEEP_MODES,
             "converted to sRGB": image.mode in ("CMYK", "LAB") or _foreign_profile(image) is not None,
             "first frame only": getattr(image, "is_animated", False) and image.format != "MPO",
         }
-    changes = [change for change, applies in checks.items() if applies]
-    if not changes and media.format in ("png", "jpg"):
-        return Portable(original, [])
-    if media.facts.width * media.facts.height <= _LOSSLESS_PIXELS:
-        path = files.derived(media.file, ".png", lambda to: upright(original).save(to, compress_level=1))
-        return Portable(path, [*changes, "saved as PNG"])
-    path = files.derived(media.file, ".jpg", lambda to: upright(original).save(to, quality=95, subsampling=0))
-    return Portable(path, [*changes, "saved as JPEG"])
+        return [*(change for change, applies in checks.items() if applies), *image.info.get(_REDUCTION, [])]
 
 
 @cache
@@ -90,11 +96,40 @@ def _register_heif() -> None:
 
 
 def _open(path: Path) -> Image.Image:
+    """The picture with at most 8 bits a sample. It is decoded here only if it had more."""
     _register_heif()
+    data = path.read_bytes()  # given a path, Pillow scrambles an uncompressed TIFF that lies on its side
     try:
-        return Image.open(path, formats=_FORMATS)
+        image = Image.open(io.BytesIO(data), formats=_FORMATS)
     except UnidentifiedImageError as error:
-        raise OSError("its header cannot be read") from error
+        if not data.startswith((b"II", b"MM")):
+            raise OSError("its header cannot be read") from error
+        return _reduced(data, None)
+    limits.check_pixels(*image.size)
+    return _reduced(data, image) if _is_deep(image) else image
+
+
+def _is_deep(image: Image.Image) -> bool:
+    if isinstance(image, TiffImagePlugin.TiffImageFile):
+        return max(image.tag_v2.get(ExifTags.Base.BitsPerSample, (1,))) > 8 and image.mode != "CMYK"
+    return isinstance(image, PngImagePlugin.PngImageFile) and ";16" in str(image.tile[0].args)
+
+
+def _reduced(data: bytes, opened: Image.Image | None) -> Image.Image:
+    """`opened` is None for a TIFF of a kind that Pillow does not know."""
+    from anyplay_sessions.media import deep_pictures  # slow to import
+
+    try:
+        image, changes = deep_pictures.eight_bit(data)
+    except (RuntimeError, ValueError, IndexError) as error:
+        raise OSError(f"its samples cannot be decoded: {error}") from error
+    image.info[_REDUCTION] = changes
+    if getattr(opened, "is_animated", False):
+        changes.append("first frame only")
+    if opened and opened.format == "PNG":
+        image.info["icc_profile"] = opened.info.get("icc_profile")
+        image.getexif()[ExifTags.Base.Orientation] = _orientation(opened)
+    return image
 
 
 def _orientation(image: Image.Image) -> int:
@@ -122,12 +157,3 @@ def _srgb(image: Image.Image, profile: ImageCms.ImageCmsProfile | None) -> Image
         except ImageCms.PyCMSError:
             pass  # a profile that does not suit its picture is ignored, as viewers do
     return image.convert("RGB")
-
-
-def _eight_bit(image: Image.Image) -> Image.Image:
-    """Pillow's own conversion clips at 255, which turns most 16-bit pictures white."""
-    import numpy as np
-
-    values = np.nan_to_num(np.asarray(image, dtype=np.float32))
-    white = max(1.0 if image.mode == "F" else 65535.0, float(values.max()))
-    return Image.fromarray((values.clip(0) * (255 / white)).round().astype(np.uint8))

@@ -1,17 +1,17 @@
 """Decodes upright video frames, and joins pictures into a video."""
 
-from collections.abc import Generator, Iterable, Sequence
-from contextlib import closing
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import av
+from av.container import InputContainer
 from av.video.stream import VideoStream
 from PIL import Image, ImageOps
 
-from anyplay_sessions.media import images
-from anyplay_sessions.media.containers import display_size, open_container, picture_stream, start_of
+from anyplay_sessions.media import containers, images
 
 _TOLERANCE = 0.002  # Matroska rounds times to milliseconds
 _JOINED_RATE = 2
@@ -24,33 +24,35 @@ class Frame(NamedTuple):
 
 def frames(path: Path, start: float, within: tuple[int, int]) -> Generator[Frame]:
     """The frame that shows at `start`, then all later ones."""
-    with open_container(path) as container:
-        stream = picture_stream(container)
-        if stream is None:
-            return
-        stream.thread_type = "AUTO"
-        origin = start_of(container)
-        if start > 0:
+    with closing(containers.opened_from(path, start)) as recordings:
+        for container, begins in recordings:
+            if container and (stream := containers.picture_stream(container)):
+                for frame, time in _from(container, stream, start - begins):
+                    yield Frame(begins + time, _upright(frame, stream, within))
+
+
+def _from(container: InputContainer, stream: VideoStream, start: float) -> Iterator[tuple[av.VideoFrame, float]]:
+    stream.thread_type = "AUTO"
+    origin = containers.start_of(container)
+    if start > 0:
+        with suppress(av.FFmpegError):  # a file without an index is read from its start
             container.seek(int((origin + start) * av.time_base))
-
-        def shown(frame: av.VideoFrame) -> Frame:
-            return Frame(max(0.0, (frame.time or 0) - origin), _upright(frame, stream, within))
-
-        held = None
-        for frame in container.decode(stream):
-            if (frame.time or 0) - origin <= start + _TOLERANCE:
-                held = frame
-                continue
-            if held is not None:
-                yield shown(held)
-                held = None
-            yield shown(frame)
-        if held is not None:
-            yield shown(held)
+    held = []
+    for packet in containers.packets(container, stream):
+        for frame in containers.decode(packet) or ():
+            if isinstance(frame, av.VideoFrame):
+                time = max(0.0, (frame.time or 0) - origin)
+                if time <= start + _TOLERANCE:
+                    held = [(frame, time)]
+                else:
+                    yield from held
+                    held = []
+                    yield frame, time
+    yield from held
 
 
 def _upright(frame: av.VideoFrame, stream: VideoStream, within: tuple[int, int]) -> Image.Image:
-    width, height = display_size(frame, stream)
+    width, height = containers.display_size(frame, stream)
     scale = min(1.0, within[0] / width, within[1] / height)
     width, height = max(1, round(width * scale)), max(1, round(height * scale))
     quarter_turns = round(frame.rotation / 90)

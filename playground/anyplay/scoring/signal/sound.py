@@ -4,14 +4,13 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-import av
 import librosa
 import numpy as np
 import pyloudnorm
 import soxr
 from scipy import ndimage, signal, special
 
-from anyplay_sessions.media.containers import open_container
+from anyplay_sessions.media import sound
 
 RATE = 48000
 LONGEST_SECONDS = 300
@@ -22,15 +21,7 @@ _WEIGHTS = {"snr": 3.5, "structure": 2.5, "contrast": 2.4, "chroma": 1.2, "dynam
 
 def read(path: Path) -> tuple[Any, int]:
     """The first minutes as channels by samples, at the file's own rate."""
-    blocks, rate, length = [], RATE, 0
-    with open_container(path) as container:
-        converter = av.AudioResampler("fltp")
-        for frame in container.decode(audio=0):
-            frame.pts, rate = None, frame.sample_rate
-            blocks += [converted.to_ndarray() for converted in converter.resample(frame)]
-            if (length := length + frame.samples) > LONGEST_SECONDS * rate:
-                break
-    return np.nan_to_num(np.concatenate(blocks, axis=1)), rate
+    return sound.floats(path, LONGEST_SECONDS)
 
 
 def _unit(value: float, low: float = 0.0, high: float = 1.0) -> float:
