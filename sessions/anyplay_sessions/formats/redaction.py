@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
-from msgspec import Struct
+import msgspec
 from msgspec.structs import replace
 
 from anyplay_sessions.dialogue import IMPORTED, Record, Reply, Run, Session
@@ -25,6 +25,9 @@ _T = TypeVar("_T")
 _Change = Callable[[str, str], str]
 
 _WORDS = frozenset({"text", "written", "system_prompt", "name", "labels", "points", "answer", "sources", "state"})
+# Passing these over only saves time.
+_PLAIN = frozenset({"id", "session_id", "prompt_id", "reply_id", "created_at", "metric", "status", "facts", "timings"})
+_SKIPPED = _WORDS | _PLAIN
 _QUOTES = frozenset({"given", "raw", "explanation", "reason", "label"})  # these repeat words of the dialogue
 _MESSAGES = frozenset({"error", "notices", "why_none", "title", "detail", "problem", "missing"})
 
@@ -43,8 +46,9 @@ _RANDOM = re.compile(r"^sk-.{8}|(?=[A-Za-z]{0,15}\d)(?=\d{0,15}[A-Za-z])[A-Za-z0
 _STORED = re.compile(r"[0-9a-f]{64}\.")
 _SHORTEST_CUT = 100
 # The library may have been moved since, so its folder is also known by what lies in it.
-_INSIDE = r"[/\\]{1,2}(?:(?:media|cache)[/\\]{1,2}[0-9a-f]{64}|running[/\\]{1,2}[0-9a-f]{12})"
-_ANY_LIBRARY = re.compile(rf"""(?:(?<![^\s"'(\[=])/|\b[A-Za-z]:\\)(?:(?!\s/|\s\w:\\)[^\n"\[]){{0,300}}?(?={_INSIDE})""")
+_INSIDE = re.compile(r"([/\\]{1,2}(?:(?:media|cache)[/\\]{1,2}[0-9a-f]{64}|running[/\\]{1,2}[0-9a-f]{12}))")
+_LAST_PATH = re.compile(r"""(?:(?<![^\s"'(\[=])/|\b[A-Za-z]:\\)(?:(?!\s/|\s\w:\\)[^\n"\[])*\Z""")
+_LONGEST_PATH = 300
 
 
 def hide_urls(text: str) -> str:
@@ -90,18 +94,26 @@ def _without_keys(message: str) -> str:
     return _TOKEN.sub(hidden, message)
 
 
+def _without_libraries(text: str) -> str:
+    pieces = _INSIDE.split(text)
+    for at in range(0, len(pieces) - 1, 2):
+        if path := _LAST_PATH.search(pieces[at], max(0, len(pieces[at]) - _LONGEST_PATH)):
+            pieces[at] = f"{pieces[at][: path.start()]}LIBRARY"
+    return "".join(pieces)
+
+
 def _changed(value: Any, field: str, change: _Change, run: Callable[[Run], Run] | None = None) -> Any:
     """The value with every text changed but its words. A field that is added later is so covered too."""
     if isinstance(value, str):
         return change(value, field) if value else value
     if isinstance(value, Run) and run:
         return run(value)
-    if isinstance(value, Struct):
+    if isinstance(value, msgspec.Struct):
         if isinstance(value, Reply) and value.run.revision == IMPORTED:
             return value
         fields = {}
         for name in value.__struct_fields__:
-            if (old := getattr(value, name)) and name not in _WORDS and (type(value), name) != (Session, "title"):
+            if (old := getattr(value, name)) and name not in _SKIPPED and (type(value), name) != (Session, "title"):
                 new = _changed(old, "given" if isinstance(value, Record) else name, change, run)
                 if new != old:
                     fields[name] = new
@@ -124,8 +136,7 @@ class Redactor:
         self._secrets: set[str] = set()
         self._hosts: set[str] = set()
         folders = {str(library.folder), str(library.folder.resolve()), str(Path.home())}
-        spellings = {form for folder in folders for form in (folder, json.dumps(folder)[1:-1]) if len(folder) > 3}
-        self._folders = re.compile(rf"(?<![^\\]\w)(?:{_any_of(spellings)})(?![\w-])")
+        self._folders = {form for folder in folders for form in (folder, json.dumps(folder)[1:-1]) if len(folder) > 3}
 
     def hidden(self, value: _T) -> _T:
         """Any of the dialogue's types, or a list of them, as it may leave the library."""
@@ -146,6 +157,8 @@ class Redactor:
 
         Only whole names come back, so no file can have a key put into another server's address.
         """
+        if b"hidden-" not in msgspec.json.encode(bundle) and not self._real_runs:
+            return bundle
         if self._library.find_session(bundle.session.id):
             self.hidden(bundle_of(self._library, bundle.session.id))  # learns the names that only it has
         runs = self._real_runs
@@ -181,7 +194,9 @@ class Redactor:
             if len(text) >= 6:
                 self._secrets.add(text)
             return _mark(text)
-        hidden = self._folders.sub(lambda folder: _mark(folder[0]), hide_urls(text))
+        if "/" not in text and "\\" not in text:
+            return text
+        hidden = self._without_folders(hide_urls(text))
         if "://" in text:
             self._secrets.update(_private_pieces(text))
             self._hosts.update(url["host"] for url in _URL.finditer(text))
@@ -193,15 +208,18 @@ class Redactor:
         if field not in _QUOTES and field not in _MESSAGES:
             return self._name(text, field)
         secrets = self._known_secrets
-        if re.search(_INSIDE, text):
-            text = _ANY_LIBRARY.sub("LIBRARY", text)
-        text = self._folders.sub(lambda folder: _mark(folder[0]), text)
+        text = self._without_folders(_without_libraries(text))
         if field in _MESSAGES:
             text = hide_urls(text)
         elif "://" in text:
             text = _URL.sub(lambda url: _hidden_url(url) if self._is_server(url) else url[0], text)
         text = secrets.sub(lambda key: f"/{_mark(key[0][1:])}" if key[0][0] == "/" else _mark(key[0]), text)
         return _without_keys(text) if field in _MESSAGES else text
+
+    def _without_folders(self, text: str) -> str:
+        if not any(folder in text for folder in self._folders):
+            return text
+        return re.sub(rf"(?<![^\\]\w)(?:{_any_of(self._folders)})(?![\w-])", lambda folder: _mark(folder[0]), text)
 
     def _is_server(self, url: re.Match[str]) -> bool:
         return bool(url["scheme"] or url["user"]) or url["host"] in self._hosts

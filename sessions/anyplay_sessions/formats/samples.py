@@ -118,6 +118,9 @@ class Job:
         for key in self.session_ids:
             self.tick()
             yield key
+            while self.target.withheld:
+                reason = f"The file media/{self.target.withheld.pop()}, whose private metadata cannot be removed."
+                self.report.left_out.append(Remark(key, 0, reason))
 
     def samples(self, *, for_benchmark: bool = False) -> Iterator[Sample]:
         for key in self.sessions():

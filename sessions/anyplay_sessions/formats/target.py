@@ -19,6 +19,7 @@ class Target:
         self._folder, self._files = folder, files
         self._open: dict[str, TextIO] = {}
         self._placed: dict[str, int] = {}  # in lower case, as some file systems see names
+        self.withheld: list[str] = []  # the stored files that could not be cleaned
 
     def make_folder(self, name: str) -> None:
         if self._folder:
@@ -40,9 +41,17 @@ class Target:
     def append(self, name: str, record: object) -> None:
         self.write(name, json.dumps(record, ensure_ascii=False) + "\n", more=True)
 
-    def shareable(self, source: Path) -> Path:
-        """The file that an export holds for one of the library's."""
-        return source
+    def shareable(self, source: Path) -> Path | None:
+        """The file that an export holds for one of the library's. None if it cannot be cleaned, and must stay."""
+        from anyplay_sessions.media import metadata  # slow to import
+
+        if source != self._files.path(source.name):  # a conversion, which has no metadata
+            return source
+        try:
+            return metadata.without_private_metadata(self._files, source.name)
+        except metadata.CannotClean:
+            self.withheld.append(source.name)
+            return None
 
     def place(self, name: str, source: Path | None, *, original: bool = False) -> str:
         """Copies a file under that name, or a numbered one if another file has it. None only holds the name."""
@@ -51,7 +60,8 @@ class Target:
         free = next(each for each in names if self._placed.get(each.lower(), mark) == mark)
         if self._folder and source and not (self._folder / free).exists():
             self.make_folder(str(path.parent))
-            shutil.copyfile(source if original else self.shareable(source), self._folder / free)
+            if copied := source if original else self.shareable(source):
+                shutil.copyfile(copied, self._folder / free)
         self._placed[free.lower()] = mark
         return free
 
