@@ -43,6 +43,7 @@ def read(tmp_path, monkeypatch):
         ("zip,land\n00501,NA\n10115,DE\n", "land", ["NA", "DE"]),
         ("a,phone\nx,555 1234\ny,12 34\n", "phone", ["555 1234", "12 34"]),
         ("a;n\nx;1\u00a0234,5\ny;−2\nz;3,5-\n", "n", [1234.5, -2, -3.5]),
+        ("a,n\nx,１２．５\ny,3\n", "n", [12.5, 3]),
         ("a,a\nx,1\ny,2\n", "a (2)", [1, 2]),
     ],
 )

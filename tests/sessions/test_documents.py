@@ -61,6 +61,7 @@ def test_text_reads_the_same_however_it_was_saved(library, tmp_path, encoding, k
         ("1,5;2,5\n3,5;4,5\n", [["1,5", "2,5"], ["3,5", "4,5"]]),
         ("Report, 2026\n\na;b;\n;;\n1;2;\n", [["Report, 2026", ""], ["a", "b"], ["1", "2"]]),
         ('a, b\n1, "x, y"\n', [["a", "b"], ["1", "x, y"]]),
+        ("```csv\na,b\n1,2\n```\n", [["a", "b"], ["1", "2"]]),
         ("one\ntwo\n", [["one"], ["two"]]),
     ],
 )

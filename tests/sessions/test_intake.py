@@ -61,6 +61,7 @@ def test_what_is_no_supported_file_says_what_it_is(tmp_path):
     (tmp_path / "old.doc").write_bytes(b"\xd0\xcf\x11\xe0" + bytes(600))
     (tmp_path / "blank.txt").write_bytes(b"\xef\xbb\xbf \r\n")
     (tmp_path / "photo.jpg").write_text("<html>Not found</html>")
+    (tmp_path / "padded.csv").write_bytes(b"name,city\nAnn\0,Oslo\n")
     (tmp_path / "folder").mkdir()
     os.mkfifo(tmp_path / "pipe")
     with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
@@ -68,6 +69,7 @@ def test_what_is_no_supported_file_says_what_it_is(tmp_path):
     causes = {"program": "not of a supported type", "old.doc": "Save it as plain DOCX", "blank.txt": "is empty"}
     causes |= {
         "photo.jpg": "holds plain text",
+        "padded.csv": "control characters",
         "folder": "folder",
         "pipe": "device",
         "all.zip": "archive",

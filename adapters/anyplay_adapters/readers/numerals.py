@@ -4,16 +4,20 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
-_UNIT = re.compile(r"[$€£¥₹%]")
+_UNIT = re.compile(r"[$€£¥￥₹%]")
 _BLANK = re.compile(r"(?i)|[-–—]|n/?a|nan|null|#[a-z/0]+[!?]?")
+_PLAIN = str.maketrans("０１２３４５６７８９．，＋－−", "0123456789.,+--")
+_GROUPING = {".": re.compile(r"[,'’\s]"), ",": re.compile(r"[.'’\s]")}  # by the decimal mark
 _FORMS = {
     point: re.compile(
-        rf"[-+]?([1-9]\d{{0,2}}({group}\d{{3}})+|[1-9]\d?({group}\d\d)+{group}\d{{3}}|[1-9]\d*|0)?"
+        rf"[-+]?([1-9]\d*|0|[1-9]\d{{0,2}}({mark.pattern}\d{{3}})+|[1-9]\d?({mark.pattern}\d\d)+{mark.pattern}\d{{3}})?"
         rf"([{point}]\d+)?(?<=\d)([eE][-+]?\d{{1,3}})?"
     )
-    for point, group in ((".", r"[,'’\s]"), (",", r"[.'’\s]"))
+    for point, mark in _GROUPING.items()
 }
-_EXACT_DIGITS = 15  # a longer whole number is an identifier, which floating point would round
+_IDENTIFIER = re.compile(r"[-+]?\d{16,}")  # which floating point would round
+
+Values = list[Decimal | None]  # of a column, with None for a blank
 
 
 def is_blank(cell: str) -> bool:
@@ -24,25 +28,29 @@ def is_number(cell: str) -> bool:
     return bool(readings([cell]))
 
 
-def readings(cells: Sequence[str]) -> dict[str, list[Decimal | None]]:
+def readings(cells: Sequence[str]) -> dict[str, Values]:
     """The values under each decimal mark that fits every cell. Codes such as 007, and mixed units, fit none."""
-    filled = [cell for cell in cells if not is_blank(cell)]
-    units = {"".join(_UNIT.findall(cell)) for cell in filled}
-    if not filled or len(units - {""}) > 1 or units == {"", "%"}:
+    points, units = list(_FORMS), set()
+    texts: dict[str, str] = {}
+    for cell in dict.fromkeys(cells):
+        if not is_blank(cell):
+            text = texts[cell] = _bare(cell)
+            points = [point for point in points if _FORMS[point].fullmatch(text)]
+            units.add("".join(_UNIT.findall(cell)))
+            if not points or _IDENTIFIER.fullmatch(text):
+                return {}
+    if not texts or len(units - {""}) > 1 or units == {"", "%"}:
         return {}
-    texts = ["" if is_blank(cell) else _bare(cell) for cell in cells]
-    if any(len(digits := text.lstrip("+-")) > _EXACT_DIGITS and digits.isdecimal() for text in texts):
-        return {}
-    return {
-        point: [Decimal(re.sub(rf"[^-+\deE{point}]", "", text).replace(",", ".")) if text else None for text in texts]
-        for point, form in _FORMS.items()
-        if all(form.fullmatch(text) for text in texts if text)
-    }
+    found = {}
+    for point in points:
+        values = {cell: Decimal(_GROUPING[point].sub("", text).replace(",", ".")) for cell, text in texts.items()}
+        found[point] = [values.get(cell) for cell in cells]
+    return found
 
 
 def _bare(cell: str) -> str:
     """Without its unit, and with an accountant's negative written plainly."""
-    text = _UNIT.sub("", cell).strip().replace("−", "-")
+    text = _UNIT.sub("", cell).strip().translate(_PLAIN)
     if text.startswith("(") and text.endswith(")"):
         return f"-{text[1:-1].strip()}"
     if text.startswith("-"):

@@ -2,13 +2,13 @@
 
 import csv
 import re
-from decimal import Decimal
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from anyplay_adapters.readers import numerals
+from anyplay_adapters.readers.numerals import Values
 from anyplay_sessions.media import documents
 from anyplay_sessions.media.blocks import Table
 from anyplay_sessions.wording import shorten
@@ -29,10 +29,12 @@ class Sheet(Struct, frozen=True, tag=True, omit_defaults=True):
         at = self.header.index(column)
         return [row[at] for row in self.rows]
 
-    def decimals(self, column: str) -> list[Decimal | None] | None:
+    def decimals(self, column: str) -> Values | None:
         """None unless the whole column is numbers."""
-        found = numerals.readings(self.cells(column))
-        return found.get(self.point) or next(iter(found.values()), None)
+        return self.chosen(numerals.readings(self.cells(column)))
+
+    def chosen(self, readings: dict[str, Values]) -> Values | None:
+        return readings.get(self.point) or next(iter(readings.values()), None)
 
     def numbers(self, column: str) -> list[float | None] | None:
         values = self.decimals(column)
@@ -63,11 +65,15 @@ class Sheet(Struct, frozen=True, tag=True, omit_defaults=True):
 
 def sheets(path: Path) -> list[Sheet]:
     blocks = documents.load(path, exact=True).blocks if path.suffix in (".csv", ".tsv", ".xlsx", ".docx") else []
-    return [
-        _with_last_row_checked(_with_point(_with_header(block.rows), block.delimiter, stored=path.suffix == ".xlsx"))
-        for block in blocks
-        if isinstance(block, Table) and block.rows
-    ]
+    return [_sheet(block, stored=path.suffix == ".xlsx") for block in blocks if isinstance(block, Table) and block.rows]
+
+
+def _sheet(table: Table, *, stored: bool) -> Sheet:
+    """`stored` is for a workbook, whose numbers come with a decimal point."""
+    sheet = _with_header(table.rows)
+    found = {name: numerals.readings(sheet.cells(name)) for name in sheet.header}
+    sheet = _with_point(sheet, found, table.delimiter, stored=stored)
+    return _with_last_row_checked(sheet, [values for each in found.values() if (values := sheet.chosen(each))])
 
 
 def _quoted(row: list[str]) -> str:
@@ -116,9 +122,8 @@ def _are_years_or_places(names: list[str]) -> bool:
     return len(names) > 1 and names[0] == "0" and names == [str(place) for place in range(len(names))]
 
 
-def _with_point(sheet: Sheet, delimiter: str, *, stored: bool) -> Sheet:
+def _with_point(sheet: Sheet, found: dict[str, dict[str, Values]], delimiter: str, *, stored: bool) -> Sheet:
     """Settles the decimal mark of the columns that either fits, and names those that stay text for a few cells."""
-    found = {name: numerals.readings(sheet.cells(name)) for name in sheet.header}
     sure = {point for each in found.values() if len(each) == 1 for point in each}
     # Spreadsheets write semicolons where the comma is the decimal mark. Elsewhere "1,2" may as well be a list.
     point = "," if delimiter == ";" and sure == {","} else "."
@@ -127,24 +132,27 @@ def _with_point(sheet: Sheet, delimiter: str, *, stored: bool) -> Sheet:
         cells = sheet.cells(name)
         if len(each) == 2 and each["."] != each[","]:
             at = next(at for at, (one, other) in enumerate(zip(*each.values(), strict=True)) if one != other)
-            is_plain = "," not in cells[at] and (stored or (delimiter == "," and "," not in sure))
+            is_plain = "," not in cells[at] and "," not in sure and (stored or delimiter == ",")
             if not is_plain and sure != {"."} and (value := each[point][at]) is not None:
                 notes.append(f"In “{name}”, {cells[at]} could mean two numbers, and was read as {value.normalize():f}.")
-        elif not each:
-            filled = [cell for cell in cells if not numerals.is_blank(cell)]
-            odd = [cell for cell in filled if not numerals.is_number(cell)]
-            if len(odd) < len(filled) / 2:
-                cause = f"“{shorten(odd[0], 40)}” is not a plain number" if odd else "it mixes units or decimal marks"
-                notes.append(f"“{name}” was kept as text, as {cause}.")
+        elif not each and _is_mostly_numbers(cells):
+            odd = next((cell for cell in cells if not (numerals.is_blank(cell) or numerals.is_number(cell))), "")
+            cause = f"“{shorten(odd, 40)}” is not a plain number" if odd else "it mixes units or decimal marks"
+            notes.append(f"“{name}” was kept as text, as {cause}.")
     return replace(sheet, point=point, notes=tuple(notes))
 
 
-def _with_last_row_checked(sheet: Sheet) -> Sheet:
+def _is_mostly_numbers(cells: list[str]) -> bool:
+    filled = [cell for cell in cells[:_SAMPLE_ROWS] if not numerals.is_blank(cell)]
+    return sum(map(numerals.is_number, filled)) > len(filled) / 2
+
+
+def _with_last_row_checked(sheet: Sheet, numeric: list[Values]) -> Sheet:
     """A row is set aside only if it is called a total and its figures are the sums of the rows above."""
     if len(sheet.rows) < 2:
         return sheet
     last = sheet.rows[-1]
-    columns = [values for name in sheet.header if (values := sheet.decimals(name)) and values[-1] is not None]
+    columns = [values for values in numeric if values[-1] is not None]
     adds_up = len(sheet.rows) > 2 and bool(columns) and all(map(_ends_with_sum, columns))
     is_called_total = any(map(_TOTAL.fullmatch, last[:2]))
     if is_called_total and adds_up:
@@ -156,5 +164,5 @@ def _with_last_row_checked(sheet: Sheet) -> Sheet:
     return sheet
 
 
-def _ends_with_sum(values: list[Decimal | None]) -> bool:
+def _ends_with_sum(values: Values) -> bool:
     return sum(filter(None, values[:-1])) == values[-1]

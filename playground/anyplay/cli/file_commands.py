@@ -21,7 +21,7 @@ from anyplay_sessions.parts import Text
 from anyplay_sessions.store.files import MediaFiles
 from anyplay_sessions.wording import encodable
 
-_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_TRUTHS = dict.fromkeys(["true", "yes", "1", "1.0"], True) | dict.fromkeys(["false", "no", "0", "0.0"], False)
 
 
 @click.command()

@@ -50,6 +50,7 @@ class _Item(Struct):
     options: dict[_Letter, _Stimulus]
     correct_answer: _Letter
     subtask: str = ""
+    index: int | str | None = None
 
 
 class _Row(Struct):
@@ -104,7 +105,11 @@ def _dialogue(record: Fields, find: Finder, subtask: str = "unlabelled/unlabelle
     parts.append(Text("\nReply with the letter of the right option and nothing else."))
     direction, subtask = f"{_SIDES[kinds[0]]}2{_SIDES[kinds[1]]}", item.subtask or subtask
     task = Task(tuple(_joined(parts)), Expectation({}, answer=item.correct_answer), record, "text", media.files)
-    title = f"XModBench · {subtask.rpartition('/')[2]} · {direction} · {record.get('index', '')}".rstrip(" ·")
+    title = (
+        f"XModBench · {subtask.rpartition('/')[2]} · {direction} · {'' if item.index is None else item.index}".rstrip(
+            " ·"
+        )
+    )
     asked = [item.question, *(str(stimulus.input) for stimulus in stimuli)]
     labels = labels_for(XMODBENCH, subtask=subtask, direction=direction)
     return Dialogue(XMODBENCH, f"{XMODBENCH}/{subtask}", title, asked, [task], labels, sampling=_SAMPLING)

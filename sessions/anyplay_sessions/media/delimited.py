@@ -12,6 +12,7 @@ from anyplay_sessions.media.blocks import Document, Table, filled_cells, grid
 
 _DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?\n')
 _NUMBER_WITH_COMMAS = re.compile(r"[-+−(]?[$€£¥]?\s?\d[\d.]*(,\d+|(,\d{3})+(\.\d+)?)?\)?\s?[$€£¥%]?")
+_FENCED = re.compile(r"(?s)```\w*(\n.*\n)```\s*")  # as a table is copied out of a chat
 _SAMPLE_CHARACTERS = 65536
 _SAMPLE_ROWS = 200
 
@@ -42,6 +43,8 @@ def find_delimiter(text: str) -> tuple[str, float]:
 
 
 def read(text: str) -> Document:
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1]
     delimiter, _ = find_delimiter(text)
     declared = _DECLARED_DELIMITER.match(text)
     if declared:

@@ -87,5 +87,5 @@ def _decoded(data: bytes) -> tuple[str, str]:
     encoding = text_files.encoding_of(data)
     text = text_files.decode_as(data, encoding)
     if encoding is None or text is None:
-        raise limits.Refused("is not text in one encoding throughout. Save it as UTF-8.")
+        raise limits.Refused(limits.NOT_TEXT)
     return text, encoding

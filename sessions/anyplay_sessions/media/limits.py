@@ -19,6 +19,8 @@ TRIANGLES = 10_000_000
 POINTS = 30_000_000
 EMPTY_CELLS = 10_000_000  # of a table, unless one cell in twenty is filled
 
+NOT_TEXT = "holds control characters, such as NUL, or bytes of more than one encoding. Save it as plain UTF-8."
+
 
 class Refused(Exception):
     """Why a file is not taken, as the rest of a sentence that starts with its name."""

@@ -104,7 +104,7 @@ def _office_format(path: Path) -> str:
     except zipfile.BadZipFile as error:
         raise limits.damaged("its archive is cut off") from error
     names = {member.filename for member in members}
-    for kind, prefix in (("docx", "word/document"), ("xlsx", "xl/workbook.xml")):
+    for kind, prefix in (("docx", "word/"), ("xlsx", "xl/workbook.xml")):
         if any(name.startswith(prefix) for name in names):
             limits.check_bytes(sum(m.file_size for m in members), limits.UNPACKED_BYTES, "an unpacked document")
             return kind
@@ -117,6 +117,8 @@ def _sniff_text(head: bytes, name: str, path: Path) -> Sniffed:
     if text is None:
         if suffix in _BINARY_NAMES:
             raise limits.damaged(f"its content is not a whole {suffix.upper()} file, nor any other known kind")
+        if suffix in (*_PROSE_NAMES, "csv", "tsv"):
+            raise limits.Refused(limits.NOT_TEXT)
         raise limits.Refused(f"is not of a supported type. {TAKEN}")
     if not text.strip() and len(head) < _HEAD_BYTES:
         raise limits.Refused("is empty. Choose a file with something in it.")

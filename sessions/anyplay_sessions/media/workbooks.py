@@ -27,6 +27,8 @@ _UNREAD_PARTS = {
     "comments": "xl/comments",
     "embedded files": "xl/embeddings/",
 }
+_DOT_IN_DATE = re.compile(r"(?i)(?<=[dmyh])\.")  # xlfmt drops it unless it is escaped
+_LARGEST_FORMATTED = 1e15  # a spreadsheet keeps 15 digits
 _TRUE = ("1", "true")
 
 warnings.filterwarnings("ignore", module=r"openpyxl\.")  # of what it could not write back, and we never write
@@ -116,17 +118,27 @@ def _visible_cells(
 
 def _text(cell: Any, *, exact: bool) -> str:
     value, form = cell.value, cell.number_format
-    if isinstance(value, str):
-        return value
-    if isinstance(value, datetime.datetime) and (exact or form in _REGIONAL_DATES):
-        return value.isoformat(" ", "seconds").removesuffix(" 00:00:00")
-    if isinstance(value, datetime.timedelta):
-        return str(format_value(value / datetime.timedelta(days=1), form))
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return str(format_value(value, form))
+    match value:
+        case str():
+            return value
+        case bool():
+            return str(value).upper()
+        case datetime.datetime() if exact or form in _REGIONAL_DATES or value.year < 1900:
+            return value.isoformat(" ", "seconds").removesuffix(" 00:00:00")
+        case int() | float():
+            return _number_text(value, form, exact=exact)
+        case datetime.timedelta():
+            days = value / datetime.timedelta(days=1)
+            return f"{'-' if days < 0 else ''}{format_value(abs(days), form)}"
+        case datetime.datetime() | datetime.time() if "s" not in form.lower():
+            value = value.replace(second=0, microsecond=0)  # a sheet cuts them off, and xlfmt would round
+    return str(format_value(value, _DOT_IN_DATE.sub(r"\\.", form)))
+
+
+def _number_text(value: float, form: str, *, exact: bool) -> str:
     stored = f"{value:.15g}" if isinstance(value, float) else str(value)
-    if form in ("General", "@"):  # shown with as many digits as the column has room for
-        return stored
+    if form in ("General", "@") or not abs(value) < _LARGEST_FORMATTED:
+        return stored  # General shows as many digits as the column has room for
     shown = str(format_value(value, form))
     is_code = re.fullmatch(r"0\d[\d -]*", shown)  # such as the postcode 00501
     return stored if exact and not is_code else shown
