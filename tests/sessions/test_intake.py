@@ -2,6 +2,7 @@ import os
 import random
 import re
 import zipfile
+from itertools import product
 
 import numpy as np
 import pytest
@@ -80,8 +81,7 @@ def test_what_is_no_supported_file_says_what_it_is(tmp_path):
             intake.check(tmp_path / name)
 
 
-@pytest.mark.parametrize("kind", ["flac", "mp3"])
-@pytest.mark.parametrize("size", [32, 100_000])
+@pytest.mark.parametrize(("kind", "size"), [*product(["flac", "mp3", "wav"], [32, 100_000]), ("ogg", 32)])
 def test_sound_behind_an_id3_tag_is_known_by_its_own_format(tmp_path, kind, size):
     path = samples.audio(tmp_path / f"tagged.{kind}", seconds=2)
     path.write_bytes(

@@ -5,9 +5,11 @@ import re
 import struct
 import zipfile
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 from anyplay_sessions.media import delimited, limits, text_files
+from anyplay_sessions.media.structure.pieces import mapped
+from anyplay_sessions.media.structure.tags import after_id3
 from anyplay_sessions.parts import Modality
 
 IMAGES = ("png", "jpg", "webp", "gif", "bmp", "tiff", "heic", "avif")
@@ -57,13 +59,13 @@ class Sniffed(NamedTuple):
 
 
 def sniff(path: Path, name: str) -> Sniffed:
-    with path.open("rb") as file:
-        tagged = skip_tags(file)
-        head = file.read(_HEAD_BYTES)
-    found = next((kind for kind, start in _SIGNATURES.items() if re.match(start, head, re.DOTALL)), "")
+    data = mapped(path)
+    start = after_id3(data)  # taggers put these before any kind of sound
+    head = bytes(data[start : start + _HEAD_BYTES])
+    found = next((kind for kind, opening in _SIGNATURES.items() if re.match(opening, head, re.DOTALL)), "")
     if found == "aac":
         raise limits.Refused("is a bare AAC stream. Convert it to M4A.")
-    if tagged and found not in CONTAINERS:
+    if start and found not in CONTAINERS:
         found = "mp3"  # whose first frame may come after padding
     elif found == "zip":
         found = _office_format(path)
@@ -79,17 +81,6 @@ def sniff(path: Path, name: str) -> Sniffed:
 
 
 _MODALITY = dict.fromkeys(DOCUMENTS, Modality.DOCUMENT) | dict.fromkeys(MESHES, Modality.THREE_D)
-
-
-def skip_tags(file: BinaryIO) -> bool:
-    """Goes past the ID3 tags that taggers put before any kind of sound, and returns whether there were any."""
-    start = 0
-    while tag := re.fullmatch(rb"ID3[\x02-\x04].(.)(.{4})", file.read(10), re.DOTALL):
-        size = sum(byte << 7 * place for place, byte in enumerate(reversed(tag[2])))
-        footer = 10 if tag[1][0] & 0x10 else 0
-        start = file.seek(start + 10 + size + footer)
-    file.seek(start)
-    return start > 0
 
 
 def stl_triangles(head: bytes) -> int:
