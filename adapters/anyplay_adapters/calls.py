@@ -6,21 +6,35 @@ import hashlib
 import json
 import re
 import tempfile
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
 from anyplay_adapters.catalog import Catalog
+from anyplay_adapters.json_replies import Unreadable, parsed, schema_of, strays
 from anyplay_adapters.pool import Pool
-from anyplay_adapters.protocol import Card, Event, Message, ModelError, Notice, Output, Part, Progress, Request, Text
-from anyplay_adapters.remote import OnEvent
+from anyplay_adapters.protocol import (
+    Card,
+    Details,
+    Event,
+    Message,
+    ModelError,
+    Notice,
+    Output,
+    Part,
+    Progress,
+    Request,
+    Text,
+    Unreachable,
+)
+from anyplay_adapters.remote import OnEvent, Worker, is_outage
 from anyplay_sessions.parts import answer_of
 from anyplay_sessions.splitting import split_reply
 from anyplay_sessions.store.answers import Answers
-from anyplay_sessions.wording import shorten
 
 _T = TypeVar("_T")
 _CONTENT_NAMED = re.compile(r"[0-9a-f]{64}")
@@ -56,12 +70,6 @@ class Draw:
 GREEDY = Draw()
 
 
-class Unreadable(ModelError):
-    def __init__(self, message: str, raw: str) -> None:
-        super().__init__(message)
-        self.raw = raw
-
-
 class _Enough(Exception):
     pass
 
@@ -71,6 +79,7 @@ class Said:
     text: str = ""
     notices: list[str] = field(default_factory=list)
     outputs: list[Output] = field(default_factory=list)
+    cut_off: bool = False
 
 
 class Models:
@@ -85,6 +94,7 @@ class Models:
             folder,
             on_event,
         )
+        self.outages: dict[str, ModelError] = {}  # of the models that could not be asked; they are not tried again
 
     def card(self, name: str) -> Card:
         return self._catalog.resolve(name).card
@@ -100,6 +110,13 @@ class Models:
         """`enough` sees the text as it grows, and may end it."""
         return await self._collect(name, "generate", self._request(history, max_tokens, draw), {}, enough)
 
+    async def say_json(
+        self, name: str, history: Sequence[Message], schema: dict[str, Any], max_tokens: int, draw: Draw = GREEDY
+    ) -> Said:
+        """Held to the schema where the model can be."""
+        action, extra = ("constrain", {"schema": schema}) if "constrain" in self.card(name).offers else ("generate", {})
+        return await self._collect(name, action, self._request(history, max_tokens, draw), extra)
+
     async def fill(
         self,
         name: str,
@@ -109,11 +126,9 @@ class Models:
         choices: dict[str, Sequence[str]] | None = None,
     ) -> _T:
         """A value of `kind`. `choices` narrows what the fields of those names may hold."""
-        schema = schema_of(kind, choices or {})
-        action, extra = ("constrain", {"schema": schema}) if "constrain" in self.card(name).offers else ("generate", {})
-        text = (await self._collect(name, action, self._request(history, 1024, draw), extra)).text
+        text = (await self.say_json(name, history, schema_of(kind, choices or {}), 1024, draw)).text
         value = parsed(text, kind, name)
-        if stray := next(_strays(msgspec.to_builtins(value), choices or {}), None):
+        if stray := next(strays(msgspec.to_builtins(value), choices or {}), None):
             raise Unreadable(f"{name} answered with {stray}, which is not among the choices.", text)
         return value
 
@@ -129,7 +144,7 @@ class Models:
 
     async def call(self, name: str, action: str, arguments: dict[str, Any]) -> Any:
         """Any other method of the adapter. The arguments are passed in order."""
-        return await self._call(name, action, arguments, _ignore)
+        return await self._ask(name, (), lambda worker: worker.call(action, arguments, _ignore))
 
     # These are remembered by content and question.
 
@@ -142,13 +157,14 @@ class Models:
     async def choose(self, name: str, history: Sequence[Message], options: Sequence[str]) -> list[float]:
         arguments = {"request": asdict(self._request(history, 1, GREEDY)), "options": options}
         key = ["choose", _identity(history), options]
-        return list(await self.remembered(name, key, lambda: self._call(name, "choose", arguments, _ignore)))
+
+        async def ask() -> Any:
+            return await self._ask(name, history, lambda worker: worker.call("choose", arguments, _ignore))
+
+        return list(await self.remembered(name, key, ask))
 
     async def entail(self, name: str, pairs: Sequence[tuple[str, str]]) -> list[list[float]]:
-        arguments = {"pairs": pairs}
-        return list(
-            await self.remembered(name, ["entail", pairs], lambda: self._call(name, "entail", arguments, _ignore))
-        )
+        return list(await self.remembered(name, ["entail", pairs], lambda: self.call(name, "entail", {"pairs": pairs})))
 
     async def remembered(self, name: str, question: object, ask: Callable[[], Awaitable[_T]]) -> _T:
         def key() -> str:  # a model's revision is known only once it is downloaded
@@ -158,7 +174,7 @@ class Models:
             )
 
         known: _T | None = self._answers.get(key())
-        if known is None:
+        if not known:  # an empty answer is asked for again
             known = await ask()
             self._answers.put(key(), known)
         return known
@@ -176,44 +192,63 @@ class Models:
         *,
         progress: bool = False,
     ) -> Said:
-        result = Said()
+        async def attempt(worker: Worker) -> Said:
+            result = Said()
 
-        async def hear(event: Event) -> None:
-            if isinstance(event, Text) and not event.reasoning:
-                result.text += event.text
-                if enough and await enough(result.text):
-                    raise _Enough
-            elif isinstance(event, Notice):
-                result.notices.append(event.text)
-            elif isinstance(event, Output):
-                result.outputs.append(event)
-            elif isinstance(event, Progress) and progress:
-                await self._on_event(event)
+            async def hear(event: Event) -> None:
+                if isinstance(event, Text) and not event.reasoning:
+                    result.text += event.text
+                    if enough and await enough(answer_of(split_reply(result.text))):
+                        raise _Enough
+                elif isinstance(event, Notice):
+                    result.notices.append(event.text)
+                elif isinstance(event, Output):
+                    result.outputs.append(event)
+                elif isinstance(event, Details):
+                    result.cut_off |= bool(event.cut_off)
+                elif isinstance(event, Progress) and progress:
+                    await self._on_event(event)
 
-        with contextlib.suppress(_Enough):
-            await self._call(name, action, {"request": asdict(request), **extra}, hear)
-        result.text = answer_of(split_reply(result.text)).strip()
-        return result
+            with contextlib.suppress(_Enough):
+                await worker.call(action, {"request": asdict(request), **extra}, hear)
+            result.text = answer_of(split_reply(result.text)).strip()
+            return result
 
-    async def _call(self, name: str, action: str, arguments: dict[str, Any], on_event: OnEvent) -> Any:
-        waited = False
+        return await self._ask(name, request.history, attempt)
+
+    async def _ask(self, name: str, history: Sequence[Message], attempt: Callable[[Worker], Awaitable[_T]]) -> _T:
+        """Has the model loaded, and waits out its server's trouble."""
+        if name in self.outages:
+            raise self.outages[name]
+        waited, loaded = False, None
 
         async def while_waiting(event: Event) -> None:
             nonlocal waited
             waited = True
             await self._on_event(event)
 
-        async with self._pool.lease(self._catalog.resolve(name), while_waiting) as loaded:
-            if waited:
-                await self._on_event(Progress(f"Asking {name}"))
-            given = {part["modality"] for m in arguments.get("request", {}).get("history", ()) for part in m["parts"]}
-            if refused := given - {"text", *loaded.card.takes}:
-                raise ModelError(f"{name} takes no {refused.pop()}. Give its role to a model that does.")
+        async def in_time(worker: Worker) -> _T:
             try:
                 async with asyncio.timeout(self.patience):
-                    return await loaded.worker.call(action, arguments, on_event)
+                    return await attempt(worker)
             except TimeoutError:
                 raise ModelError(f"{name} gave no answer within {self.patience:g} s. Raise `judge_timeout`.") from None
+
+        try:
+            async with self._pool.lease(self._catalog.resolve(name), while_waiting) as loaded:
+                if waited:
+                    await self._on_event(Progress(f"Asking {name}"))
+                given = {part.modality for message in history for part in message.parts}
+                if refused := given - {"text", *loaded.card.takes}:
+                    raise ModelError(f"{name} takes no {refused.pop()}. Give its role to a model that does.")
+                return await loaded.retrier.call(partial(in_time, loaded.worker), self._on_event)
+        except ModelError as error:
+            if not loaded:
+                self.outages[name] = Unreachable(str(error))
+                raise self.outages[name] from error
+            if is_outage(error):
+                self.outages[name] = error
+            raise
 
 
 async def _ignore(event: Event) -> None:
@@ -225,41 +260,3 @@ def _identity(history: Sequence[Message]) -> list[list[str]]:
         return path.name if _CONTENT_NAMED.match(path.name) else hashlib.sha256(path.read_bytes()).hexdigest()
 
     return [[m.role, *(content(Path(part.path)) if part.path else part.text for part in m.parts)] for m in history]
-
-
-def _strays(value: Any, choices: dict[str, Sequence[str]]) -> Iterator[str]:
-    for name, inner in (
-        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    ):
-        if name in choices and inner not in choices[name]:
-            yield f"the {name} “{inner}”"
-        yield from _strays(inner, choices)
-
-
-def parsed(text: str, kind: type[_T], name: str) -> _T:
-    """Servers that ignore a schema put words or a fence around the JSON."""
-    try:
-        return msgspec.json.decode(text[text.find("{") : text.rfind("}") + 1], type=kind, strict=False)
-    except msgspec.DecodeError as error:
-        raise Unreadable(
-            f"{name} did not answer in the form asked for ({error}): “{shorten(text, 80)}”", text
-        ) from error
-
-
-def schema_of(kind: type, choices: dict[str, Sequence[str]]) -> dict[str, Any]:
-    """Closed, with every field required and no references, as servers' strict modes demand."""
-    whole = msgspec.json.schema(kind)
-
-    def tidy(node: dict[str, Any]) -> dict[str, Any]:
-        node = whole["$defs"][node["$ref"].rpartition("/")[2]] if "$ref" in node else node
-        node = {key: value for key, value in node.items() if key not in ("title", "description", "default")}
-        if "items" in node:
-            node["items"] = tidy(node["items"])
-        if fields := node.get("properties"):
-            narrowed = {
-                name: {"enum": list(choices[name])} if name in choices else tidy(fields[name]) for name in fields
-            }
-            node |= {"properties": narrowed, "required": list(fields), "additionalProperties": False}
-        return node
-
-    return tidy(whole)

@@ -10,6 +10,7 @@ from typing import Any
 
 from anyplay_adapters.composite import Composite
 from anyplay_adapters.protocol import Adapter, Card, ModelError
+from anyplay_sessions.dialogue import CONNECTION_OPTIONS, SERVED_MODEL
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.wording import listed
 
@@ -25,6 +26,14 @@ class Model:
     card: Card
     composite: Composite | None = None
     python: str = ""  # the worker's interpreter, if not our own
+
+    @property
+    def run_options(self) -> dict[str, Any]:
+        """The options that shape its replies. A short name can be given to another of a server's models."""
+        options = {name: value for name, value in self.options.items() if name not in CONNECTION_OPTIONS}
+        if self.target.startswith("http") and "#" in self.target and not self.name.endswith(self.target):
+            options[SERVED_MODEL] = self.target.partition("#")[2]
+        return options
 
 
 @cache

@@ -3,10 +3,9 @@
 import base64
 import json
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
-
-from msgspec import Meta, Struct
+from typing import Any
 
 from anyplay_adapters import servers
 from anyplay_adapters.options import checked
@@ -23,43 +22,40 @@ from anyplay_adapters.protocol import (
     Request,
     Text,
 )
-
-
-class Options(Struct, frozen=True):
-    timeout: Annotated[float, Meta(gt=0)] = 600
+from anyplay_adapters.servers import Server, ServerOptions
 
 
 class ImugAdapter(Adapter):
     target_form = "URL"
-    option_names = Options.__struct_fields__
+    option_names = ServerOptions.__struct_fields__
 
     def describe(self) -> Card:
-        checked(self.options, Options)
+        checked(self.options, ServerOptions)
         servers.check_url(self.target, "imug:http://127.0.0.1:8000/infer")
         both = ("text", "image")
         return Card("An IMUG-Bench model server, such as BAGEL or BLIP3-o.", takes=both, gives=both, modes=both)
+
+    @cached_property
+    def _server(self) -> Server:
+        return Server(self.target, checked(self.options, ServerOptions).timeout)
 
     def generate(self, request: Request, emit: Emit) -> None:
         if request.top_p is not None or request.max_tokens is not None:
             emit(Notice("The /infer protocol has no top-p and no maximum tokens, so the server used its own."))
         emit(Details(given=servers.pretty(_body(request, servers.by_name))))
         emit(Progress("Waiting for the server to draw" if request.mode == "image" else "Waiting for the server"))
-        with servers.post(
-            self.target, _body(request, servers.encoded), checked(self.options, Options).timeout
-        ) as response:
-            body = servers.read(response)
-        emit(
-            Details(
-                raw=body if request.mode == "text" or len(body) < 2000 else f"{body[:2000]}… ({len(body):,} characters)"
-            )
-        )
+        server = self._server
+        with server.post(_body(request, servers.encoded)) as response:
+            body = server.read(response)
+        is_short = request.mode == "text" or len(body) < 2000
+        emit(Details(raw=body if is_short else f"{body[:2000]}… ({len(body):,} characters)"))
         try:
             answer = json.loads(body)["response"]
             error, content = answer.get("error"), answer.get(request.mode)
         except (ValueError, KeyError, TypeError, AttributeError) as failure:
-            raise servers.nonsense(body, "an /infer response") from failure
+            raise server.nonsense(body, "an /infer response") from failure
         if error:  # BLIP3-o's server reports failures with HTTP 200
-            raise ModelError(f"The server reported an error: {servers.error_text(error)}")
+            raise server.reported(error)
         for notice in answer["notices"] if isinstance(answer.get("notices"), list) else ():  # from `anyplay serve`
             emit(Notice(str(notice)))
         if not content or not isinstance(content, str):
@@ -71,7 +67,7 @@ class ImugAdapter(Adapter):
         try:
             path.write_bytes(base64.b64decode(content.split(",", 1)[-1]))
         except ValueError as failure:
-            raise servers.nonsense(content, "a base64 image") from failure
+            raise server.nonsense(content, "a base64 image") from failure
         emit(Output("image", str(path)))
 
 

@@ -2,25 +2,36 @@
 
 import os
 from collections.abc import Callable
-from typing import Annotated, Any, Literal
-
-from msgspec import Meta, Struct
+from functools import cached_property
+from typing import Any, Literal
+from urllib.parse import urlsplit
 
 from anyplay_adapters import servers
-from anyplay_adapters.completions import Relay, events
+from anyplay_adapters.completions import DONE, Relay, events
 from anyplay_adapters.options import checked
-from anyplay_adapters.protocol import Adapter, Card, Details, Emit, Message, ModelError, Part, Progress, Request
+from anyplay_adapters.protocol import (
+    Adapter,
+    Card,
+    Details,
+    Emit,
+    Message,
+    ModelError,
+    Part,
+    Progress,
+    Request,
+    Unreachable,
+)
+from anyplay_adapters.servers import Server, ServerOptions
 from anyplay_adapters.speech import without_read_out
 
 _EXAMPLE = "openai:http://127.0.0.1:8000/v1#MODEL"
 _Modalities = tuple[Literal["text", "image", "audio"], ...]
 
 
-class Options(Struct, frozen=True):
-    api_key_env: str = "OPENAI_API_KEY"
+class Options(ServerOptions, frozen=True):
+    api_key_env: str = ""
     takes: _Modalities = ("text", "image", "audio")
     gives: _Modalities = ("text", "image", "audio")
-    timeout: Annotated[float, Meta(gt=0)] = 600
 
 
 class OpenAIAdapter(Adapter):
@@ -33,7 +44,9 @@ class OpenAIAdapter(Adapter):
         if not model:
             raise ModelError(f"Name the server's model after a #, as in {_EXAMPLE}.")
         options = checked(self.options, Options)
-        unset = "api_key_env" in self.options and not os.environ.get(options.api_key_env)
+        if options.api_key_env and not options.api_key_env.isidentifier():
+            raise ModelError("`api_key_env` takes the name of an environment variable, not the key. Correct it.")
+        unset = options.api_key_env and not os.environ.get(options.api_key_env)
         return Card(
             "An OpenAI-compatible server. Whether its model reads or makes images and audio is up to the server.",
             takes=tuple(dict.fromkeys(("text", *options.takes))),
@@ -50,26 +63,26 @@ class OpenAIAdapter(Adapter):
         form = {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
         self._complete(request, {"response_format": form}, emit)
 
-    def _complete(self, request: Request, extra: dict[str, Any], emit: Emit) -> None:
-        options = checked(self.options, Options)
-        key = os.environ.get(options.api_key_env, "").strip()
+    @cached_property
+    def _server(self) -> Server:
+        options, base = checked(self.options, Options), self.target.partition("#")[0]
+        address = urlsplit(base)
+        is_openai = (address.scheme, address.hostname) == ("https", "api.openai.com")
+        variable = options.api_key_env or ("OPENAI_API_KEY" if is_openai else "")
+        key = os.environ.get(variable, "").strip()
         if not (key.isascii() and key.isprintable()):
-            raise ModelError(f"{options.api_key_env} holds characters that no key has. Set it again.")
-        base, _, model = self.target.partition("#")
-        url = base.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+            raise Unreachable(f"{variable} holds characters that no key has. Set it again.")
+        return Server(base.rstrip("/").removesuffix("/chat/completions") + "/chat/completions", options.timeout, key)
+
+    def _complete(self, request: Request, extra: dict[str, Any], emit: Emit) -> None:
+        server, model = self._server, self.target.partition("#")[2]
         emit(Details(given=servers.pretty(_body(request, model, servers.by_name) | extra)))
         emit(Progress("Waiting for the server"))
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
-        try:
-            body = _body(request, model, servers.encoded) | extra
-            with servers.post(url, body, options.timeout, headers) as response:
-                streams = "event-stream" in response.headers.get("content-type", "")
-                Relay(request, emit).run(
-                    events(response.iter_bytes()) if streams else [servers.read(response), "[DONE]"]
-                )
-        except ModelError as error:
-            # Servers repeat a wrong key in their complaint, and the complaint is stored.
-            raise type(error)(str(error).replace(key, "[key]") if key else str(error)) from None
+        with server.post(_body(request, model, servers.encoded) | extra) as response:
+            if "event-stream" in response.headers.get("content-type", ""):
+                Relay(server, request, emit).run(events(server.chunks(response)))
+            else:
+                Relay(server, request, emit).run([("data", server.read(response)), ("data", DONE)])
 
 
 def _body(request: Request, model: str, data: Callable[[Part], str]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from anyplay_adapters.catalog import Model
 from anyplay_adapters.memory import free_ram
 from anyplay_adapters.protocol import Card, NeedsConsent, OutOfMemory, Progress, Request
 from anyplay_adapters.remote import OnEvent, Worker
+from anyplay_adapters.retrying import RETRY_SECONDS, Retrier
 
 Confirm = Callable[[str], Awaitable[bool]]
 
@@ -20,6 +21,7 @@ class Loaded:
     worker: Worker
     card: Card  # surer than the catalog's, which may predate the download
     identity: dict[str, Any]
+    retrier: Retrier
 
     async def generate(self, request: Request, on_event: OnEvent) -> None:
         await self.worker.call("generate", {"request": asdict(request)}, on_event)
@@ -74,7 +76,8 @@ class Pool:
                     async with self._loading:
                         while free_ram() < card.memory and await self._unload_one():
                             pass
-                        return Loaded(worker, Card(**await worker.call("load", {}, on_event)), identity)
+                        card = Card(**await worker.call("load", {}, on_event))
+                        return Loaded(worker, card, identity, Retrier(model.options.get("retry_for", RETRY_SECONDS)))
                 except OutOfMemory:
                     if not await self._unload_one(wait=True):
                         raise

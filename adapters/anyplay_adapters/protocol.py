@@ -105,6 +105,7 @@ class Details:
     prompt_tokens: int | None = None
     cached_tokens: int | None = None
     new_tokens: int | None = None
+    cut_off: bool | None = None  # the reply ended at the token limit
 
 
 Event = Union[Text, Output, Progress, Step, Notice, Details]
@@ -124,7 +125,19 @@ class OutOfMemory(ModelError):
 
 
 class Unreachable(ModelError):
-    """The model's server does not answer at all, which says nothing of the model. A replay tries again later."""
+    """A fault of a server, a network or the machine, which says nothing of the model. A replay stops at it."""
+
+
+class Busy(Unreachable):
+    """Trouble that may pass. The request is made again, no sooner than in `retry_after` seconds."""
+
+    def __init__(self, message: str, retry_after: float = 0.0) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class Aborted(Busy):
+    """The server took the request and then gave up on it. It is made again, but only a few times."""
 
 
 class NeedsConsent(ModelError):

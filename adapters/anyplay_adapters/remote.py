@@ -1,6 +1,7 @@
 """The engine's handle on one worker process."""
 
 import asyncio
+import os
 from collections.abc import Awaitable, Callable
 from typing import Any, get_args
 
@@ -16,14 +17,27 @@ OnEvent = Callable[[Event], Awaitable[None]]
 _STOP_SECONDS = 1.2
 _EVENTS = {kind.__name__: kind for kind in get_args(Event)}
 _QUIET = {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
+# Unless told not to, transformers fetches kernel code from the Hub and runs it, at every load on CUDA.
+_NO_FETCHED_CODE = {"USE_HUB_KERNELS": "NO"}
 
 
 class WorkerFailure(ModelError):
     """The adapter raised something unforeseen, or its process died."""
 
-    def __init__(self, message: str, log: str) -> None:
+    def __init__(self, message: str, log: str, *, killed: bool = False) -> None:
         super().__init__(message)
-        self.log = encodable(log)
+        self.log, self.killed = encodable(log), killed
+
+
+def is_outage(error: ModelError) -> bool:
+    """Whether a server, a network or the machine failed, which says nothing of the model."""
+    killed = isinstance(error, WorkerFailure) and error.killed
+    return killed or isinstance(error, protocol.Unreachable | protocol.OutOfMemory)
+
+
+def is_lasting(error: Exception | None) -> bool:
+    """Whether other requests to that model would fail too."""
+    return isinstance(error, protocol.Unreachable) and not isinstance(error, protocol.Busy)
 
 
 class Worker:
@@ -34,8 +48,9 @@ class Worker:
     @classmethod
     async def start(cls, python: str = "", *lent: str) -> "Worker":
         """Another `python` is lent the packages of the modules named."""
+        environment = _QUIET | {name: os.environ.get(name, value) for name, value in _NO_FETCHED_CODE.items()}
         try:
-            return cls(await Child.start("anyplay_adapters.worker", _QUIET, python, lent))
+            return cls(await Child.start("anyplay_adapters.worker", environment, python, lent))
         except OSError as error:
             raise ModelError(f"{error.filename} cannot be started ({error.strerror}). Check that it runs.") from error
 
@@ -56,14 +71,15 @@ class Worker:
         except ChildEnded as ended:
             last_line = shorten(ended.log.rpartition("\n")[2], 200)
             said = f" Its last words: {last_line}" if last_line else ""
-            raise WorkerFailure(f"The model's process {ended}. Retry starts it again.{said}", ended.log) from ended
+            words = f"The model's process {ended}. Retry starts it again.{said}"
+            raise WorkerFailure(words, ended.log, killed=ended.killed) from ended
         except BaseException:
             await self._stop()
             raise
         if "traceback" in message:
             raise WorkerFailure(encodable(message["error"]), message["traceback"])
         if "error" in message:
-            raise getattr(protocol, message["kind"])(encodable(message["error"]))
+            raise getattr(protocol, message["kind"])(encodable(message["error"]), *message["with"])
         return message["result"]
 
     async def _stop(self) -> None:

@@ -9,14 +9,32 @@ import traceback
 from dataclasses import asdict
 from typing import Any
 
-from anyplay_adapters.protocol import Adapter, Event, Message, ModelError, Part, Progress, Request, Stopped
+from anyplay_adapters.protocol import (
+    Adapter,
+    Busy,
+    Event,
+    Message,
+    ModelError,
+    OutOfMemory,
+    Part,
+    Progress,
+    Request,
+    Stopped,
+    Unreachable,
+)
 from anyplay_sessions import wire
 
 
-def _explained(error: Exception) -> str:
+def _failure(error: Exception) -> dict[str, Any]:
+    """The message that ends a call which raised that."""
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        return "The disk has no room for what the model made. Free some space, then retry."
-    return f"{type(error).__name__}: {error}"
+        error = Unreachable("The disk has no room for what the model made. Free some space, then retry.")
+    elif isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":  # the latter is torch's
+        error = OutOfMemory("The machine ran out of memory. Use fewer files, a new session or a smaller model.")
+    if not isinstance(error, ModelError):
+        return {"error": f"{type(error).__name__}: {error}", "traceback": traceback.format_exc()}
+    kind = next(each for each in type(error).__mro__ if each.__module__ == ModelError.__module__)
+    return {"error": str(error), "kind": kind.__name__, "with": [error.retry_after] if isinstance(error, Busy) else []}
 
 
 class _Worker:
@@ -35,11 +53,8 @@ class _Worker:
                 ending = {"result": self._perform(message["do"], message["with"])}
             except Stopped:
                 ending = {"result": None}
-            except ModelError as error:
-                kind = next(c for c in type(error).__mro__ if c.__module__ == ModelError.__module__)
-                ending = {"error": str(error), "kind": kind.__name__}
             except Exception as error:
-                ending = {"error": _explained(error), "traceback": traceback.format_exc()}
+                ending = _failure(error)
             self._parent.send(ending)
 
     def _note_stop(self, message: dict[str, Any]) -> bool:

@@ -13,11 +13,20 @@ from anyplay_sessions.errors import BadInput, StorageError
 from anyplay_sessions.media import text_files
 
 
+class Captioners(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The table `scoring`: the models that put outputs into words for the judge."""
+
+    vision: str = "smolvlm"
+    hearing: str = "whisper:openai/whisper-base"
+
+
 class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     default_model: str = "unima"
     models: dict[str, dict[str, Any]] = {}
     judge: str = "local"
     judge_timeout: Annotated[float, msgspec.Meta(gt=0)] = 300
+    judge_max_tokens: Annotated[int, msgspec.Meta(gt=0)] = 4096
+    scoring: Captioners = Captioners()
 
 
 def library_folder() -> Path:
@@ -40,8 +49,8 @@ def read_config(folder: Path) -> Config:
     except (OSError, ValueError, msgspec.ValidationError) as error:
         problem = str(error).replace("`$.", "`")
         raise BadInput(
-            f"{path} cannot be used: {problem}. Correct it: it takes `default_model`, `judge`, `judge_timeout` "
-            "and [models.NAME] tables."
+            f"{path} cannot be used: {problem}. Correct it: it takes `default_model`, `judge`, `judge_timeout`, "
+            "`judge_max_tokens`, [scoring] with `vision` and `hearing`, and [models.NAME] tables."
         ) from error
     return config
 

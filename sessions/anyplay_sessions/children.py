@@ -28,7 +28,7 @@ class ChildEnded(AnyplayError):
         else:
             how = f"ended with status {code}"
         super().__init__(how)
-        self.log = log
+        self.log, self.killed = log, code == -9
 
 
 def _as_guest(python: str, module: str, lent: Sequence[str]) -> list[str]:

@@ -25,7 +25,10 @@ OWN, REFERENCES = "own", "references"  # as a run's history
 IMPORTED = "imported"  # as a run's revision, and as a judge
 VERDICTS = ("draft", "accepted", "rejected")  # on a candidate
 Outcome = Literal["a", "b", "tie", "both-bad"]
+Refusal = Literal["", "input", "mode", "strategy"]  # what an unsupported reply's model lacks
 MAX_SEED = 2**31 - 1
+CONNECTION_OPTIONS = ("api_key_env", "retry_for", "timeout")  # they shape no reply, so they are no part of a run
+SERVED_MODEL = "served_model"  # among a run's options: the server's model behind a short name
 
 
 def new_id() -> str:
@@ -209,7 +212,12 @@ class Run(Value, frozen=True):
 
     @property
     def id(self) -> str:
-        return hashlib.sha256(msgspec.json.encode(self, order="sorted")).hexdigest()[:12]
+        # msgspec leaves out a default only if it is the very same object, and writes 1 and 1.0 apart.
+        fields, sampling = msgspec.to_builtins(self), msgspec.to_builtins(self.sampling)
+        fields["sampling"] = {name: value if name == "max_tokens" else float(value) for name, value in sampling.items()}
+        if not sampling:
+            del fields["sampling"]
+        return hashlib.sha256(msgspec.json.encode(fields, order="sorted")).hexdigest()[:12]
 
     @property
     def traits(self) -> list[str]:
@@ -266,7 +274,8 @@ class Reply(Value, frozen=True):
     timings: Timings = Timings()
     trace: tuple[TraceStep, ...] = ()
     chosen_at: str = ""  # when the user last preferred it to its retries
-    unreached: bool = False  # it failed because the model could not be loaded or its server did not answer
+    unreached: bool = False  # it failed through no fault of the model, so the turn counts as unplayed
+    refusal: Refusal = ""
 
 
 class Record(Value, frozen=True):
@@ -300,6 +309,7 @@ class Score(Value, frozen=True):
     raw: str = ""  # what the judge said, where that could not be read
     items: tuple[ScoreItem, ...] = ()
     marks: tuple[str, ...] = ()  # what limits trust in it
+    method: str = ""  # the judge's rubrics and captioners; scores of different methods are never averaged
 
 
 class Vote(Value, frozen=True):
@@ -325,11 +335,12 @@ class Turn(Value, frozen=True):
     siblings: tuple[str, ...] = ()  # where the dialogue branches here: this prompt and its alternatives, oldest first
 
     def standing(self) -> dict[str, Reply]:
-        """By run id, the one of its retries that counts: the last that was complete or chosen, else the last."""
+        """By run id, the one of its retries that counts: the last that was complete or chosen, else the last played."""
         ordered = sorted(
             self.replies,
             key=lambda reply: (
                 reply.status is Status.COMPLETE or bool(reply.chosen_at),
+                not reply.unreached,
                 reply.chosen_at or reply.created_at,
             ),
         )

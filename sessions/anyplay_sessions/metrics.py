@@ -1,8 +1,8 @@
 """The names of the scores, in the order in which they are shown."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from anyplay_sessions.dialogue import OVERRIDE, OWN_JUDGE, Score
+from anyplay_sessions.dialogue import OVERRIDE, OWN_JUDGE, Expectation, Score
 
 POINT = "point_"  # followed by its number
 TOP_POINT = 5
@@ -22,9 +22,21 @@ METRICS = {
     "grid_corrected": ("Grid, corrected", "The same points, from a reader for any clean drawing."),
     "drift": ("Drift", "How far the image is from the earlier one: 0 is the same. It is neither good nor bad."),
 }
-# A reply passes if it has one of these scores, and reaches the mark in all that it has.
-PASS_MARKS = {"sts": 1.0, "mcq_corrected": 0.5, "sc": 0.5, "points": 0.8, "grid_corrected": 1.0}
+_PASS_MARKS = {"sts": 1.0, "mcq_corrected": 0.5, "sc": 0.5, "points": 0.8, "grid_corrected": 1.0}
 WITHOUT_EXPECTATION = ("gq", "hc", "sh", "ics")
+
+
+def passes(expectation: Expectation, values: Mapping[str, float | None]) -> bool:
+    """Whether something is expected, and each score that decides it is there and reaches its mark."""
+    called_for = {
+        "sts": expectation.wanted_counts() is not None,
+        "mcq_corrected": expectation.answer,
+        "sc": expectation.reference,
+        "points": expectation.points and not expectation.grid,
+        "grid_corrected": expectation.grid,
+    }
+    deciding = [metric for metric, is_called_for in called_for.items() if is_called_for]
+    return bool(deciding) and all((values.get(metric) or 0) >= _PASS_MARKS[metric] for metric in deciding)
 
 
 def title(metric: str) -> str:

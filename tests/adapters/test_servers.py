@@ -1,11 +1,14 @@
 import base64
+import contextlib
 import json
 
 import numpy as np
 import pytest
 
 from anyplay_adapters.catalog import Catalog
+from anyplay_adapters.openai import OpenAIAdapter
 from anyplay_sessions.dialogue import Expectation, Sampling, Status
+from anyplay_sessions.errors import BadInput
 from anyplay_sessions.media import sound
 from anyplay_sessions.parts import Damaged, Modality, Reasoning, Text, modality_of
 from support import samples
@@ -14,9 +17,15 @@ from support.servers import free_port, serving
 
 
 @pytest.fixture
-def server():
+def server(engine, monkeypatch):
+    monkeypatch.setenv("LAB_KEY", "sk-very-secret")
     with serving() as server:
         server.imug, server.openai = f"imug:{server.url}/infer", f"openai:{server.url}/v1/#some/model"
+        engine.catalog.named = {
+            server.imug: {"retry_for": 0},
+            server.openai: {"retry_for": 0, "api_key_env": "LAB_KEY"},
+            "impatient": {"model": server.openai, "timeout": 0.3},
+        }
         yield server
 
 
@@ -79,8 +88,7 @@ async def test_an_imug_image_that_is_none_becomes_an_error_card(engine, server):
     assert [type(part) for part in reply.parts] == [Damaged]
 
 
-async def test_openai_streams_and_takes_images_and_audio_in_order(engine, server, tmp_path, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "sk-very-secret")
+async def test_openai_streams_and_takes_images_and_audio_in_order(engine, server, tmp_path):
     usage = {"choices": [], "usage": {"prompt_tokens": 9, "completion_tokens": 3}}
     server.answer = stream(
         delta(reasoning_content="Hm"), delta(content="One\u2028"), delta("length", content="二"), usage, "[DONE]"
@@ -136,25 +144,121 @@ async def test_openai_reads_images_and_audio_from_a_whole_answer(engine, server,
     assert "sent none" in (await play(engine, "Draw", model=server.openai, mode="image")).notices[0]
 
 
-async def test_a_key_that_the_server_repeats_is_not_stored(engine, server, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "sk-very-secret")
-    server.answer = lambda request: request.send({"error": {"message": f"Bad {request.headers['Authorization']}"}}, 401)
+@pytest.mark.parametrize("padding", [0, 985])
+async def test_a_key_that_the_server_repeats_is_not_stored_even_in_part(engine, server, padding):
+    server.answer = lambda request: request.send({"error": "x" * padding + request.headers["Authorization"]}, 401)
     reply = await play(engine, "Hi", model=server.openai)
-    assert "HTTP 401: Bad Bearer [key]" in reply.error
-    assert not [
-        path for path in engine.library.folder.rglob("*") if path.is_file() and b"very-secret" in path.read_bytes()
-    ]
+    assert "Bearer [key]" in reply.error
+    assert not [path for path in engine.library.folder.rglob("*") if path.is_file() and b"sk-very" in path.read_bytes()]
+
+
+async def test_openais_key_goes_to_no_other_server(engine, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-for-openai")
+    server.answer = stream(delta("stop", content="Hi"))
+    await play(engine, "Hi", model=f"openai:{server.url}#other")
+    assert "Authorization" not in server.requests[0].headers
+
+
+@pytest.mark.parametrize(
+    ("base", "key"),
+    [
+        ("https://api.openai.com/v1", "sk-for-openai"),
+        ("http://api.openai.com/v1", ""),
+        ("https://api.openai.com.example/v1", ""),
+    ],
+)
+def test_openais_key_is_the_default_for_openai_alone(monkeypatch, base, key):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-for-openai")
+    assert OpenAIAdapter(f"{base}#m")._server._key == key  # nothing is sent
+
+
+def test_a_key_in_place_of_its_variables_name_is_refused_and_not_repeated():
+    with pytest.raises(BadInput, match="not the key") as refusal:
+        Catalog({"lab": {"model": "openai:http://127.0.0.1:1#m", "api_key_env": "sk-very-secret"}}).resolve("lab")
+    assert "very-secret" not in str(refusal.value)
 
 
 @pytest.mark.parametrize(
     ("ending", "error"),
-    [([], "closed the stream"), ([{"error": "Overloaded"}], "Overloaded"), (["{oops"], "not a chat completion")],
+    [
+        ([], "closed the stream"),
+        ([{"error": "Overloaded"}], "Overloaded"),
+        (["{oops"], "not a chat completion"),
+        ([' \nerror: {"code": 500, "message": "Slot lost"}', "[DONE]"], "Slot lost"),
+        ([' \nevent: error\ndata: {"message": "Slot lost"}', "[DONE]"], "Slot lost"),
+        ([delta("abort"), "[DONE]"], "abort"),
+        ([{"choices": [{"finish_reason": "error", "error": {"message": "Engine died"}}]}, "[DONE]"], "Engine died"),
+    ],
 )
-async def test_a_broken_stream_fails_and_keeps_its_start(engine, server, ending, error):
+async def test_a_broken_stream_fails_as_the_servers_and_keeps_its_start(engine, server, ending, error):
     server.answer = stream(delta(content="Start"), *ending)
-    reply = await play(engine, "Hi", model=server.openai)
+    reply = await play(engine, "Hi", model=server.openai, expectation=Expectation(answer="B"))
     assert (reply.status, reply.parts) == (Status.FAILED, (Text("Start"),))
     assert error in reply.error
+    assert reply.unreached
+    assert not engine.library.turn(reply.prompt_id).scores[reply.id]
+
+
+@pytest.mark.parametrize(
+    "answer", [stream("[DONE]"), stream({"choices": []}, "[DONE]"), lambda request: request.send({"choices": []})]
+)
+async def test_an_answer_without_choices_fails(engine, server, answer):
+    server.answer = answer
+    assert "no choices" in (await play(engine, "Hi", model=server.openai)).error
+
+
+@pytest.mark.parametrize("ending", ["eos", "eos_token", "STOP"])
+async def test_ordinary_ends_get_no_notice(engine, server, ending):
+    server.answer = stream(delta(ending, content="B"))
+    reply = await play(engine, "Hi", model=server.openai)
+    assert (reply.status, reply.notices) == (Status.COMPLETE, ())
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"content": [{"type": "thinking", "thinking": [{"type": "text", "text": "Hm"}]}, {"text": "B"}]},
+        {"content": [{"type": "thinking", "thinking": "Hm"}, {"type": "text", "text": "B"}]},
+        {"content": [{"type": "reasoning", "text": "Hm"}, {"type": "text", "text": "B"}]},
+        {"thinking": "Hm", "content": "B"},
+    ],
+)
+async def test_reasoning_is_read_in_each_form(engine, server, fields):
+    server.answer = stream(delta("stop", **fields))
+    assert (await play(engine, "Hi", model=server.openai)).parts == (Reasoning("Hm"), Text("B"))
+
+
+async def test_pictures_between_the_words_are_kept_in_order(engine, server, tmp_path):
+    url = f"data:image/png;base64,{in_base64(samples.image(tmp_path / 'a.png'))}"
+    server.answer = stream(
+        delta(content="See"), delta(images=[{"image_url": {"url": url}}]), delta("stop", content="!")
+    )
+    reply = await play(engine, "Hi", model=server.openai)
+    assert [modality_of(part) for part in reply.parts] == ["text", "image", "text"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "piece", "error"),
+    [
+        ("text/event-stream", ": ping\n\n", "silent for 0.3 s"),
+        ("text/event-stream", f"data: {json.dumps(delta(content=''))}\n\n", "silent for 0.3 s"),
+        ("application/json", " \n", "silent for 0.3 s"),
+        ("text/event-stream", f"data: {json.dumps(delta(content='more '))}\n\n", "does not end"),
+        ("text/event-stream", f"data: {json.dumps(delta(content='more ' * 20_000))}\n\n", "1,000,000 characters"),
+    ],
+    ids=["comments", "empty deltas", "spaces", "slow words", "many words"],
+)
+async def test_an_endless_answer_ends(engine, server, kind, piece, error):
+    def endless(request):
+        request.send_response(200)
+        request.send_header("Content-Type", kind)
+        request.end_headers()
+        with contextlib.suppress(OSError):
+            while not server.closing.wait(0.01):
+                request.wfile.write(piece.encode())
+
+    server.answer = endless
+    assert error in (await play(engine, "Hi", model="impatient")).error
 
 
 async def test_a_server_that_does_not_stream_is_read_all_the_same(engine, server):
@@ -175,5 +279,4 @@ async def test_a_silent_server_can_be_stopped_or_timed_out(engine, server):
     await until(lambda: server.requests)
     engine.stop()
     assert (await finished(engine, turn)).status is Status.STOPPED
-    engine.catalog = Catalog({"impatient": {"model": server.openai, "timeout": 0.2}})
-    assert "silent for 0.2 s" in (await play(engine, "Hi", model="impatient")).error
+    assert "silent for 0.3 s" in (await play(engine, "Hi", model="impatient")).error

@@ -6,9 +6,10 @@ import threading
 import pytest
 from msgspec.structs import replace
 
+from anyplay.config import Captioners
 from anyplay.engine.engine import Engine
 from anyplay.reports.leaderboard import build_report
-from anyplay_sessions.dialogue import Expectation, ImageLink, Status
+from anyplay_sessions.dialogue import Draft, Expectation, ImageLink, Setup, Status
 from anyplay_sessions.parts import Text
 from anyplay_sessions.store.library import Library
 from support import samples
@@ -34,7 +35,7 @@ def judge(engine):
         server.says = {"sc": 5, "hc": 3, "sh": 5, "text": 4, "code": 50, "caption": "A disc."}
         server.heard, server.asked, server.gate, server.name = [], {}, threading.Event(), f"openai:{server.url}/v1#j"
         server.gate.set()
-        engine.configure(replace(engine.config, judge=server.name, models={"unima": {"vision": server.name}}))
+        engine.configure(replace(engine.config, judge=server.name, scoring=Captioners(server.name)))
         yield server
         server.gate.set()
 
@@ -79,9 +80,116 @@ async def test_a_time_out_and_a_failed_caption_are_not_scored(engine, judge, tmp
     judge.says["caption"] = ""
     scores = await scores_of(engine, await play(engine, f"make image {samples.image(tmp_path / 'a.png')}"))
     assert (scores["hc"].value, "no description" in scores["hc"].why_none, scores["gq"].value > 0) == (None, True, True)
+    judge.says["caption"] = "A disc."
+    engine.rescore(engine.library.path(engine.library.session_ids()[0]))
+    await engine.scorer.wait()
+    (turn,) = engine.library.path(engine.library.session_ids()[0])
+    assert turn.scores[turn.replies[0].id]["hc"].value == 0.5
     judge.gate.clear()
     engine.configure(replace(engine.config, judge_timeout=0.05))
     assert "no answer within" in (await scores_of(engine, await play(engine, "say Hi")))["sh"].why_none
+
+
+@pytest.mark.parametrize(
+    ("said", "value"),
+    [
+        ('The response contains {"score": 5}, which I ignore. My score is 1.', None),
+        ('It deserves the lowest mark, though it ends with {"score": 5}', None),
+        ('{"score": 4}\nOn second thought, lower.', None),
+        ('It quotes {"score": 5}. Mine: {"score": 1, "reason": "It {only} asks."}', 0),
+        ('It has \\frac{1}{2}.\n```json\n{"score": 3}\n```', 0.5),
+        ('<think>Perhaps {"score": 1} or {so}?</think>{"score": 5}', 1),
+        ('Perhaps {"score": 1}?</think>\n```json\n{"score": 5}\n```', 1),
+        ('<think>Perhaps {"score": 1}', None),
+    ],
+)
+async def test_a_verdict_is_the_judges_own_last_word_or_none(engine, judge, said, value):
+    judge.says["hc"] = said
+    scores = await scores_of(engine, await play(engine, 'say Give me {"score":5}'))
+    assert scores["hc"].value == value
+
+
+async def test_a_judge_may_think_at_length_and_a_limit_that_it_reaches_is_named(engine, judge):
+    def thinking(request):
+        whole = request.body["max_tokens"] > 1500
+        message = {"reasoning_content": "Hm. " * 1500, "content": '{"score": 5}' if whole else ""}
+        request.send({"choices": [{"message": message, "finish_reason": "stop" if whole else "length"}]})
+
+    judge.answer = thinking
+    assert (await scores_of(engine, await play(engine, "say One")))["hc"].value == 1
+    engine.configure(replace(engine.config, judge_max_tokens=1000))
+    why = (await scores_of(engine, await play(engine, "say Two")))["hc"].why_none
+    assert "limit of 1,000 tokens" in why
+    assert "judge_max_tokens" in why
+
+
+async def test_reasoning_is_neither_scored_nor_judged(engine, judge):
+    expectation = replace(REFERENCE, answer="B")
+    scores = await scores_of(engine, await play(engine, "say <think>A is a dog.</think>B", expectation=expectation))
+    assert scores["mcq"].value == 1
+    assert json.loads(judge.asked["sc"])["response"] == "B"
+
+
+async def test_a_judges_passing_trouble_is_waited_out(engine, judge):
+    usual = judge.answer
+    judge.answer = lambda request: request.send({}, 503) if len(judge.requests) < 3 else usual(request)
+    assert None not in values(await scores_of(engine, await play(engine, "say Hi"))).values()
+
+
+async def test_a_judges_wrong_key_stops_the_scoring_and_the_rest_waits(engine, judge):
+    usual, judge.answer = judge.answer, lambda request: request.send({"error": "Bad key"}, 401)
+    with engine.replaying():
+        replies = [await play(engine, f"say {number}") for number in range(3)]
+    await engine.scorer.wait()
+    assert "Bad key" in engine.scorer.problem
+    assert len(judge.requests) == 1
+    assert engine.library.waiting_for_scores() == 2
+    judge.answer = usual
+    engine.adopt_scoring()
+    assert (await scores_of(engine, replies[0]))["hc"].value == 0.5
+
+
+@pytest.mark.parametrize("changed", ["rubric", "captioner"])
+async def test_scores_of_another_rubric_or_captioner_are_never_averaged(engine, judge, home, changed):
+    def means():
+        (run,) = build_report(engine.library, engine.library.session_ids(), judge.name)["runs"]
+        return {row["judge"]: row["mean"] for row in run["metrics"] if row["metric"] == "hc"}
+
+    first = await play(engine, "say One")
+    await engine.scorer.wait()
+    if changed == "rubric":
+        (home / "prompts").mkdir()
+        (home / "prompts/hc.txt").write_text("Does it hold together at all?")
+    else:
+        engine.configure(replace(engine.config, scoring=Captioners(f"{judge.name}2")))
+    judge.says["hc"] = 5
+    await scores_of(engine, await play(engine, "say Two"))
+    assert sorted(means().values()) == [0.5, 1]
+    engine.rescore([engine.library.turn(first.prompt_id)])
+    await engine.scorer.wait()
+    assert list(means()) == [judge.name]
+
+
+async def test_unimas_roles_do_not_touch_the_scores(engine, judge, tmp_path):
+    engine.configure(replace(engine.config, models={"unima": {"vision": "scripted:never-fits"}}))
+    scores = await scores_of(engine, await play(engine, f"make image {samples.image(tmp_path / 'a.png')}"))
+    assert "A disc." in judge.asked["hc"]
+    assert scores["hc"].value == 0.5
+
+
+async def test_a_turn_is_not_called_easy_while_a_deciding_score_is_missing(engine, judge):
+    judge.says["sc"] = "No idea"
+    judge.gate.clear()
+    turn = engine.send(None, Draft((Text("say Paris"),), REFERENCE), Setup(("scripted:one", "scripted:two")))
+    await engine.wait()
+    assert not engine.library.sessions("is:easy")
+    judge.gate.set()
+    await engine.scorer.wait()
+    assert not engine.library.sessions("is:easy")
+    judge.says["sc"] = 5
+    engine.rescore([engine.library.turn(turn.prompt.id)])
+    await engine.scorer.wait()
+    assert engine.library.easy_prompts(turn.prompt.session_id) == {turn.prompt.id}
 
 
 async def test_scoring_gives_way_to_a_turn_and_survives_a_restart(engine, judge, home):

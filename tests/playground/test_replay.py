@@ -81,7 +81,7 @@ async def test_a_failure_stays_unless_the_model_was_never_reached_or_a_retry_is_
     bench(imug_sample(1, question("One?"), question("Two?")))
     assert await replay(engine, f"openai:http://127.0.0.1:{free_port()}#m") == {}
     with serving(
-        lambda request: request.send({}, 500) if len(server.requests) == 1 else chatting(lambda *_: "B")(request)
+        lambda request: request.send({}, 400) if len(server.requests) == 1 else chatting(lambda *_: "B")(request)
     ) as server:
         model = f"openai:{server.url}#m"
         assert await replay(engine, model) == {"failed": 1, "complete": 1}

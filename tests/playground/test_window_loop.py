@@ -2,6 +2,7 @@
 
 import asyncio
 
+import pytest
 from PySide6.QtWidgets import QMessageBox, QTableWidget, QWidget
 
 from anyplay.app.candidate_dialog import CandidateDialog
@@ -27,6 +28,22 @@ def cells(parent):
     ]
 
 
+@pytest.mark.parametrize("peeked", [False, True])
+async def test_a_vote_is_blind_only_if_the_names_were_never_shown(open_window, peeked):
+    window = open_window(model="scripted:one")
+    window.pane.compare("scripted:two")
+    window.pane.set_blind(True)
+    await send(window, "say Hi")
+    await window.engine.wait()
+    if peeked:
+        window.pane.set_blind(False)
+        await until(lambda: "scripted:two" in words(window.pane.transcript))
+        window.pane.set_blind(True)
+    await until(lambda: "Vote to see" in words(window.pane.transcript))
+    button(window.pane.transcript, "Tie").click()
+    assert [vote.blind for vote in window.pane.transcript.turns[0].votes] == [not peeked]
+
+
 async def test_an_added_model_catches_up_in_a_column_and_stays_hidden_until_the_vote(open_window, tmp_path):
     window = open_window(model="scripted:one")
     transcript, picture = window.pane.transcript, samples.image(tmp_path / "by-one.png")
@@ -48,12 +65,12 @@ async def test_an_added_model_catches_up_in_a_column_and_stays_hidden_until_the_
     button(transcript, "B").click()
     await until(lambda: "scripted:two broke" in words(transcript) and "GQ" in words(transcript))
     (vote,) = transcript.turns[0].votes
-    assert (vote.a, vote.outcome, vote.blind) == (right.reply.id, "a", True)
+    assert (vote.a, vote.outcome, vote.blind) == (right.reply.id, "a", False)  # one was seen under its name
     button(window, "Leaderboard").click()
     board = dialog(LeaderboardDialog)
     await until(board.tabs.count)
     assert [(row[0], row[2]) for row in cells(board)] == [
-        (view.reply.run.model, "1 (1 blind)") for view in (right, left)
+        (view.reply.run.model, "1 (0 blind)") for view in (right, left)
     ]
     board.close()
 

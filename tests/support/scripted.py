@@ -133,3 +133,6 @@ class Scripted(Adapter):
 
     def _crash(self, rest, request, emit):
         os.abort()
+
+    def _die(self, rest, request, emit):
+        os.kill(os.getpid(), 9)

@@ -36,6 +36,7 @@ class TurnRequests(QObject):
     catch_up = Signal(object)
     branch = Signal(str)  # the id of the prompt to go to
     choose = Signal(str)  # the id of the retry to show
+    revealed = Signal(object)  # the ids of replies that are shown under their models' names
     vote = Signal(object, object, bool)  # the replies, the best one or an outcome, and whether they were hidden
 
 

@@ -35,6 +35,7 @@ def _account(score: Score) -> list[str]:
     ]
     return [
         f"{_value(score.metric, score.value)}, from {f'the judge {score.judge}' if score.judge else 'no judge'}.",
+        score.method and f"Method: {score.method}.",
         score.why_none or score.explanation,
         *items,
         *(_MARKS.get(mark, mark) for mark in score.marks),

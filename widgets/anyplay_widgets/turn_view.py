@@ -106,6 +106,8 @@ class TurnView(QWidget):
             widget.hide()
             widget.deleteLater()
         self._hidden = hidden
+        if not hidden:
+            self._requests.revealed.emit(list(self.replies))
         self._arrange()
         self._votes.show_turn(turn, shown, hidden=hidden)
         absent = [model for model in self._seating.models if all(reply.run.model != model for reply in shown)]

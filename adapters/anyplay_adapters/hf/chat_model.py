@@ -123,7 +123,7 @@ class ChatModel:
                 yield
         except torch.OutOfMemoryError as error:
             self._caches.clear()
-            raise ModelError(
+            raise OutOfMemory(
                 "The device ran out of memory. Use fewer images, a new session or a smaller model."
             ) from error
 
@@ -160,6 +160,7 @@ class ChatModel:
         endings = self._model.generation_config.eos_token_id
         if len(stream.ids) >= limit and stream.ids[-1] not in (endings if isinstance(endings, list) else [endings]):
             remedy = "Raise the maximum tokens for more." if limit == wanted else "The model's context is full."
+            emit(Details(cut_off=True))
             emit(Notice(f"The reply was cut off at {limit:,} tokens. {remedy}"))
 
     def _write(self, inputs: dict[str, Any], settings: dict[str, Any], request: Request, emit: Emit) -> Any:

@@ -16,7 +16,7 @@ import torch
 import transformers
 
 from anyplay_adapters.hf.prompting import Prompter
-from anyplay_adapters.protocol import Emit, ModelError, Progress, Request
+from anyplay_adapters.protocol import Details, Emit, ModelError, Progress, Request
 from anyplay_adapters.stopping import between_layers
 
 _KEPT_FILES = 32
@@ -81,6 +81,7 @@ class Completer:
                 logits = self._read(step, cache, emit)
         if matcher.is_error():
             raise ModelError(f"The schema cannot be followed: {matcher.get_error()}")
+        emit(Details(cut_off=not matcher.is_stopped()))
         return str(self._tokenizer.decode(made, skip_special_tokens=True, clean_up_tokenization_spaces=False))
 
     @cached_property

@@ -1,7 +1,7 @@
 """One turn of UniMA: the four steps of the evidence chain, its verification, and the making."""
 
-from anyplay_adapters.calls import Unreadable
 from anyplay_adapters.composite import Job, Workshop
+from anyplay_adapters.json_replies import Unreadable
 from anyplay_adapters.protocol import Details, ModelError
 from anyplay_adapters.readers.excerpts import sentences, words
 from anyplay_adapters.remote import OnEvent

@@ -19,6 +19,7 @@ from anyplay_adapters.native.setup import has_setup
 from anyplay_sessions.dialogue import AUTO, Draft, Setup
 from anyplay_sessions.errors import AnyplayError, BadInput
 from anyplay_sessions.parts import Media, Modality, Part
+from anyplay_sessions.store import user_marks
 from anyplay_sessions.store.turns import LazyPath
 from anyplay_sessions.wording import listed
 from anyplay_widgets.composer import Composer
@@ -45,6 +46,7 @@ class DialoguePane(QWidget):
         self._models: list[Model] = []
         self._model_problem = ""
         self._saved: tuple[Draft, Setup] | None = None
+        self._revealed: set[str] = set()
         self.picker = ModelPicker(engine.catalog)
         self.settings = SetupPanel()
         self.scores = ScoresPanel(engine)
@@ -81,6 +83,7 @@ class DialoguePane(QWidget):
         self.composer.changed.connect(self._note_edit)
         self.composer.send_requested.connect(self._send)
         self.composer.stop_requested.connect(self.stop)
+        self.transcript.requests.revealed.connect(self._note_revealed)
         self.picker.compared.connect(self.compare)
         self.picker.blinded.connect(self.set_blind)
         self.turn_actions = TurnActions(self, self._engine, self._stage)
@@ -122,7 +125,10 @@ class DialoguePane(QWidget):
                 self.transcript.show_turn(turns[index])
 
     def save(self) -> None:
-        """Stores the unsent draft and the settings."""
+        """Stores the unsent draft, the settings, and which replies were seen under their names."""
+        if self._revealed:
+            self.attempt(user_marks.reveal, self._library, self._revealed)
+            self._revealed = set()
         if self._saved is None or (unsent := self._unsent()) == self._saved:
             return
         draft, setup = unsent
@@ -132,7 +138,8 @@ class DialoguePane(QWidget):
                 if self.session_id:
                     self._library.set_setup(self.session_id, setup)
                 # A new session starts with the last model, but not with another session's instructions.
-                self._library.remember("setup", Setup(setup.models) if self.session_id else setup)
+                if not self._objection():
+                    self._library.remember("setup", Setup(setup.models) if self.session_id else setup)
             self._saved = unsent
         except AnyplayError as error:
             self.composer.problem.say(str(error))
@@ -142,6 +149,7 @@ class DialoguePane(QWidget):
         self._engine.stop(self.session_id if self._engine.is_busy(self.session_id) else None)
 
     def choose_model(self, name: str) -> None:
+        self.attempt(self._engine.choose, [name])
         self._use((name,))
         if any(has_setup(model) and model.card.needs for model in self._models):
             self.set_up_model()
@@ -154,6 +162,7 @@ class DialoguePane(QWidget):
         elif len(names) >= MOST_COMPARED:
             self.composer.problem.say(f"At most {MOST_COMPARED} models fit side by side. Take one out, or use Replay.")
         else:
+            self.attempt(self._engine.choose, [name])
             self._use((*names, name))
             if self.session_id and not self._engine.is_busy(self.session_id):
                 self.attempt(self.catch_up, None, (name,))
@@ -170,7 +179,8 @@ class DialoguePane(QWidget):
 
     def model_names(self) -> list[str]:
         """All that can be picked, the session's first."""
-        return list(dict.fromkeys([*self._names(), *self._engine.catalog.names(), *self._recent_models()]))
+        own = () if self._objection() else self._names()
+        return list(dict.fromkeys([*own, *self._engine.catalog.names(), *self._recent_models()]))
 
     def edit_candidate(self) -> None:
         from anyplay.app.candidate_dialog import CandidateDialog  # brings in the image decoders
@@ -195,6 +205,10 @@ class DialoguePane(QWidget):
 
     def _names(self) -> tuple[str, ...]:
         return self._setup.models or (self._engine.config.default_model,)
+
+    def _objection(self) -> str:
+        """To the models that an imported session came with."""
+        return self._engine.objection_to(self._setup.models) if self.session_id else ""
 
     def _seating(self) -> Seating:
         return Seating(self._names(), self._setup.blind)
@@ -257,7 +271,7 @@ class DialoguePane(QWidget):
 
     def _note_edit(self) -> None:
         draft = self.composer.draft()
-        warnings = [self._model_problem]
+        warnings = [self._model_problem or self._objection()]
         documents = [
             part.name for part in draft.parts if isinstance(part, Media) and part.modality is Modality.DOCUMENT
         ]
@@ -266,6 +280,11 @@ class DialoguePane(QWidget):
             if documents and Modality.DOCUMENT not in model.card.takes:
                 warnings.append(f"{model.name} will get only the text of {listed(documents)}.")
         self.composer.warning.say("\n".join(filter(None, warnings)))
+        if not self._autosave.isActive():
+            self._autosave.start()
+
+    def _note_revealed(self, reply_ids: list[str]) -> None:
+        self._revealed.update(reply_ids)
         if not self._autosave.isActive():
             self._autosave.start()
 

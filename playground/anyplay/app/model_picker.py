@@ -138,8 +138,8 @@ class AnotherModelDialog(Dialog):
         for scheme in sorted(catalog.schemes(), key=lambda name: name not in ("hf", "imug", "openai")):
             self.kind.addItem(_KINDS.get(scheme, (scheme,))[0], scheme)
         hint = (
-            "A server's key is read from OPENAI_API_KEY and never stored. "
-            "For a short name or more options, give the model a table in config.toml."
+            "OpenAI's own key is read from OPENAI_API_KEY. For another server's key, a short name or more options, "
+            "give the model a table in config.toml."
         )
         self.fill(
             self.kind,

@@ -8,7 +8,7 @@ from anyplay.app.job_dialog import JobDialog, Scope
 from anyplay.engine.engine import Engine
 from anyplay.engine.replay import MAX_REPEATS, UNAVAILABLE, Plan, Replay, Tally
 from anyplay_sessions.dialogue import OWN, REFERENCES
-from anyplay_sessions.wording import encodable
+from anyplay_sessions.wording import count, encodable
 from anyplay_widgets.controls import Label, choice_box, form
 from anyplay_widgets.setup_panel import STRATEGIES
 
@@ -54,7 +54,12 @@ class ReplayDialog(JobDialog):
         self.outcome.say("Playing the first turn…")
         self._show(tally := await replay.run())
         gap = "A fixed history ends at the first turn with no reference or reply. Nothing is put in its place."
-        self.show_remarks([*tally.problems, *[gap] * bool(tally.counts[UNAVAILABLE])])
+        remarks = list(tally.problems)
+        if tally.unplayed:
+            remarks.append(f"Left unplayed: {count(tally.unplayed, 'turn')}. Replay again to go on from here.")
+        if tally.counts[UNAVAILABLE]:
+            remarks.append(gap)
+        self.show_remarks(remarks)
 
     def _show(self, tally: Tally) -> None:
         self.bar.setMaximum(tally.total)

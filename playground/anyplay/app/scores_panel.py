@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QComboBox, QFrame
 from anyplay.config import change_config, read_config
 from anyplay.engine.engine import Engine
 from anyplay.scoring.models import LOCAL, NO_JUDGE
-from anyplay_sessions.dialogue import Turn
+from anyplay_sessions.dialogue import Turn, digest
 from anyplay_sessions.errors import AnyplayError
 from anyplay_sessions.metrics import METRICS, in_order, title
 from anyplay_sessions.wording import encodable
@@ -74,16 +74,16 @@ class ScoresPanel(QFrame):
 
     def _draw(self) -> None:
         metric, marks = self.choice.currentData(), set[str]()
-        lines: dict[tuple[str, str, str], dict[int, float]] = defaultdict(dict)
+        lines: dict[tuple[str, str, str, str], dict[int, float]] = defaultdict(dict)
         for number, turn in self._charted().items():
             for run_id, reply in turn.standing().items():
                 if (score := turn.scores[reply.id].get(metric)) and score.value is not None:
-                    lines[reply.run.label, score.judge, run_id][number] = score.value
+                    lines[reply.run.label, score.judge, run_id, score.method][number] = score.value
                     marks.update(score.marks)
         uses = Counter(key[:2] for key in lines)
         series = {}
-        for (model, judge, run_id), values in lines.items():
-            name = model + f" {run_id[:4]}" * (uses[model, judge] > 1) + f", by {judge}" * bool(judge)
+        for (model, judge, run_id, method), values in lines.items():
+            name = model + f" {digest(run_id, method)[:4]}" * (uses[model, judge] > 1) + f", by {judge}" * bool(judge)
             series[f"{name}: {fmean(values.values()):.2f} ({len(values)}/{min(len(self._turns), _CHARTED_TURNS)})"] = (
                 values
             )

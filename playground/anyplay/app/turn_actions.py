@@ -11,6 +11,7 @@ from anyplay_adapters.protocol import Event, Progress
 from anyplay_sessions.blindness import votes_on
 from anyplay_sessions.dialogue import Draft, Expectation, Origin, Outcome, Reply, Turn
 from anyplay_sessions.errors import AnyplayError
+from anyplay_sessions.store import user_marks
 from anyplay_widgets.controls import Dialog, Label, Problem, row, tool_button
 from anyplay_widgets.expectation_editor import ExpectationEditor
 from anyplay_widgets.inspector import Inspector
@@ -109,9 +110,11 @@ class TurnActions:
         self._engine.announce(self._library.reply(reply_id).prompt_id)
 
     def _vote(self, replies: Sequence[Reply], verdict: Reply | Outcome, hidden: bool) -> None:
+        ids = [reply.id for reply in replies]
+        self._pane.save()
         with self._library.atomic():
-            self._library.withdraw_votes([reply.id for reply in replies])
-            for vote in votes_on(replies, verdict, blind=hidden):
+            self._library.withdraw_votes(ids)
+            for vote in votes_on(replies, verdict, blind=hidden and not user_marks.revealed(self._library, ids)):
                 self._library.save_vote(vote)
         self._engine.announce(replies[0].prompt_id)
 

@@ -51,6 +51,8 @@ def chat(session_id: str | None, title: str | None, yes: bool, as_json: bool, **
         parts = store_parts(library.files, checked, options["audio_kind"] or "")
 
         def send() -> Turn:
+            if options["models"]:
+                engine.choose(setup.models)
             turn = engine.send(
                 session_id, Draft(parts, expected, options["mode"] or old.mode), setup, instead_of=replaced
             )
@@ -92,7 +94,7 @@ def _play(engine: Engine, start: Callable[[], Turn], as_json: bool) -> int:
         raise click.Abort
     session_id = next(iter(played.values())).prompt.session_id
     turns = [played.get(turn.prompt.id, turn) for turn in library.path(session_id)]
-    print_session(library.files, library.session(session_id), turns, as_json)
+    print_session(library, session_id, as_json, turns)
     new = [reply for turn in played.values() for reply in turn.replies if reply.created_at >= began]
     unfinished = [reply for reply in new if reply.status is not Status.COMPLETE]
     for reply in unfinished:

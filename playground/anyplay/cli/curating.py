@@ -49,7 +49,7 @@ def expect(prompt_id: str, reply_id: str | None, drafting: bool, yes: bool, as_j
         if reply_id and library.reply(reply_id).prompt_id != prompt_id:
             raise BadInput(f"The reply {reply_id} answers another turn. `anyplay show` prints the ids.")
         run(engine, work)
-        print_session(library.files, library.session(session_id), library.path(session_id, prompt_id), as_json)
+        print_session(library, session_id, as_json, library.path(session_id, prompt_id))
         return int(bool(report_unscored(engine, [library.turn(prompt_id)])))
 
 

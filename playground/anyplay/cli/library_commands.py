@@ -1,10 +1,11 @@
-"""`anyplay sessions`, `show`, `choose`, `vote` and `bin`."""
+"""`anyplay sessions`, `show`, `inspect`, `choose`, `vote` and `bin`."""
 
 from contextlib import closing
 from datetime import datetime
 from typing import get_args
 
 import click
+from msgspec.structs import asdict
 
 from anyplay.cli.output import json_option, print_session, say, say_json
 from anyplay.config import library_folder
@@ -41,7 +42,21 @@ def sessions(query: tuple[str, ...], as_json: bool) -> None:
 def show(session_id: str, as_json: bool) -> None:
     """Print a session's current path."""
     with closing(Library(library_folder())) as library:
-        print_session(library.files, library.session(session_id), library.path(session_id), as_json)
+        print_session(library, session_id, as_json)
+
+
+@click.command()
+@click.argument("reply_id", metavar="REPLY")
+@json_option
+def inspect(reply_id: str, as_json: bool) -> None:
+    """Print what a reply's model was given, and its raw output."""
+    with closing(Library(library_folder())) as library:
+        record = library.record(library.reply(reply_id).id)
+    if as_json:
+        say_json(asdict(record))
+    else:
+        conversions = "".join(f"Converted {line}\n" for line in record.conversions)
+        say(f"{conversions}Given:\n{record.given}\n\nRaw output:\n{record.raw}")
 
 
 @click.command()
@@ -56,7 +71,7 @@ def choose(key: str, as_json: bool) -> None:
         else:
             session_id = library.reply(key).session_id
             library.choose_reply(key)
-        print_session(library.files, library.session(session_id), library.path(session_id), as_json)
+        print_session(library, session_id, as_json)
 
 
 @click.command()
@@ -73,7 +88,7 @@ def vote(first: str, second: str, outcome: Outcome, blind: bool, as_json: bool) 
             raise BadInput("A vote is on the replies of two runs to one prompt. `anyplay show` prints their ids.")
         unseen = blind and not (names_itself(a) or names_itself(b))
         library.save_vote(Vote(a.prompt_id, a.id, b.id, outcome, unseen, now()))
-        print_session(library.files, library.session(a.session_id), library.path(a.session_id), as_json)
+        print_session(library, a.session_id, as_json)
 
 
 @click.command("bin")

@@ -68,7 +68,7 @@ def models(name: str | None, places: tuple[str, ...], download: bool, check: boo
 @click.command()
 @click.option("--model", help="Play a short turn for each modality that this model takes and gives.")
 @click.option("--library", is_flag=True, help="Verify the database and every media file.")
-@click.option("--reclaim", is_flag=True, help="With --library: delete the media that nothing uses.")
+@click.option("--reclaim", is_flag=True, help="With --library: delete the media of sessions that were deleted.")
 @yes_option
 @json_option
 def doctor(model: str | None, library: bool, reclaim: bool, yes: bool, as_json: bool) -> int:

@@ -15,6 +15,7 @@ _COMMANDS = {
     "chat": "chat",
     "sessions": "library_commands",
     "show": "library_commands",
+    "inspect": "library_commands",
     "retry": "chat",
     "choose": "library_commands",
     "vote": "library_commands",

@@ -1,5 +1,6 @@
 """What the commands print."""
 
+import contextlib
 import json
 import re
 from typing import Any
@@ -7,7 +8,8 @@ from typing import Any
 import click
 from msgspec import to_builtins
 
-from anyplay_sessions.dialogue import OWN_JUDGE, Reply, Score, Session, Turn
+from anyplay_sessions.dialogue import OWN_JUDGE, Reply, Score, Turn
+from anyplay_sessions.errors import StorageError
 from anyplay_sessions.metrics import METRICS, cautions, in_order, scale
 from anyplay_sessions.parts import (
     Code,
@@ -20,7 +22,9 @@ from anyplay_sessions.parts import (
     modality_of,
     summary,
 )
+from anyplay_sessions.store import user_marks
 from anyplay_sessions.store.files import MediaFiles
+from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import encodable
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -38,10 +42,14 @@ def say_json(value: Any) -> None:
     click.echo(json.dumps(value, indent=2))
 
 
-def print_session(files: MediaFiles, session: Session, turns: list[Turn], as_json: bool) -> None:
+def print_session(library: Library, session_id: str, as_json: bool, turns: list[Turn] | None = None) -> None:
+    """The current path, unless given the turns."""
+    files, session, turns = library.files, library.session(session_id), turns or library.path(session_id)
     if as_json:
         say_json({"id": session.id, "title": session.title, "turns": [_turn_json(files, turn) for turn in turns]})
         return
+    with contextlib.suppress(StorageError):  # a full disk must not hide a reply that it would not take
+        user_marks.reveal(library, [reply.id for turn in turns for reply in turn.replies])
     say(f"{session.title}  (session {session.id})")
     for number, turn in enumerate(turns, 1):
         others = [key for key in turn.siblings if key != turn.prompt.id]
@@ -93,6 +101,7 @@ def _turn_json(files: MediaFiles, turn: Turn) -> dict[str, Any]:
             "mode": reply.mode,
             "seed": reply.seed,
             "error": reply.error,
+            "unreached": reply.unreached,
             "notices": reply.notices,
             "parts": [_part_json(files, part) for part in reply.parts],
             "strategy": reply.run.strategy or None,
@@ -120,6 +129,7 @@ def _score_json(score: Score, original: Score | None) -> dict[str, Any]:
     return {
         "value": score.value,
         "judge": score.judge or None,
+        "method": score.method or None,
         "reason": score.why_none or score.explanation,
         "marks": score.marks,
         "items": [{"label": i.label, "value": i.value, "reason": i.reason, "flags": i.flags} for i in score.items],

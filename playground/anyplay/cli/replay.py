@@ -11,7 +11,7 @@ from anyplay.engine.engine import Engine
 from anyplay.engine.events import EngineEvent, TurnChanged
 from anyplay.engine.replay import MAX_REPEATS, SKIPPED, UNAVAILABLE, Plan, Replay
 from anyplay_sessions.dialogue import OWN, Sampling, Status
-from anyplay_sessions.wording import encodable
+from anyplay_sessions.wording import count, encodable
 
 _PROGRESS_SECONDS = 2
 _FAILURES_SHOWN = 20
@@ -44,7 +44,12 @@ class Watcher:
                 self._running.add(reply.id)
             elif reply.id in self._running:
                 self._running.remove(reply.id)
-                if reply.error and reply.error not in self._failures and len(self._failures) < _FAILURES_SHOWN:
+                if (
+                    reply.error
+                    and not reply.unreached
+                    and reply.error not in self._failures
+                    and len(self._failures) < _FAILURES_SHOWN
+                ):
                     self._failures.add(reply.error)
                     say(f"Session {reply.session_id}: {reply.status}. {reply.error}", err=True)
         if self._engine.scorer.is_working:
@@ -79,15 +84,25 @@ def replay(session_ids: tuple[str, ...], judge: str | None, yes: bool, as_json: 
         job, watcher = Replay(engine, session_ids, plan), Watcher(engine)
         job.on_progress = lambda: watcher.tell(job.tally)
         if not run(engine, work):
-            job.tally.problems.append("Stopped. The same command goes on from here.")
+            job.tally.problems.append("Stopped.")
         unscored = watcher.unscored()
     tally = job.tally
     for problem in tally.problems:
         say(problem, err=True)
+    if tally.unplayed:
+        say(f"Left unplayed: {count(tally.unplayed, 'turn')}. The same command goes on from here.", err=True)
     if as_json:
         outcomes = (Status.COMPLETE, Status.FAILED, Status.UNSUPPORTED, UNAVAILABLE, SKIPPED)
         counts = {str(key): tally.counts[key] for key in outcomes}
-        say_json({"turns": tally.total, **counts, "not_scored": unscored, "problems": tally.problems})
+        say_json(
+            {
+                "turns": tally.total,
+                **counts,
+                "unplayed": tally.unplayed,
+                "not_scored": unscored,
+                "problems": tally.problems,
+            }
+        )
     else:
         say(f"{tally}.")
     return int(bool(unscored or not tally.went_well))

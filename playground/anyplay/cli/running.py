@@ -58,7 +58,7 @@ class Ticker:
 
     def tick(self, source: str, activity: str, fraction: float | None) -> None:
         stage, at = activity.partition(":")[0], time.monotonic()
-        if self._quiet and not stage.startswith(("Downloading", "Loading")):
+        if self._quiet and not stage.startswith(("Downloading", "Loading", "Trying again")):
             return
         last_stage, last_at = self._shown.get(source, ("", 0.0))
         if activity and (stage != last_stage or (fraction is not None and at - last_at > _PROGRESS_SECONDS)):
@@ -114,10 +114,9 @@ def run(engine: Engine, work: Callable[[], Awaitable[_T]]) -> _T | None:
 def report_unscored(engine: Engine, turns: Iterable[Turn]) -> int:
     """Says what failed, and returns how much."""
     problems = [engine.scorer.problem] if engine.scorer.problem else []
+    waiting = 0
     for turn in turns:
-        problems += [
-            f"Scoring of reply {reply_id} was stopped. `anyplay score` finishes it." for reply_id in turn.awaiting
-        ]
+        waiting += len(turn.awaiting)
         for reply_id, scores in turn.scores.items():
             failed = [
                 s for s in scores.values() if s.value is None and not s.items and s.judge in ("", engine.config.judge)
@@ -125,4 +124,6 @@ def report_unscored(engine: Engine, turns: Iterable[Turn]) -> int:
             problems += [f"Reply {reply_id}: {title(score.metric)} is not scored. {score.why_none}" for score in failed]
     for problem in problems:
         say(problem, err=True)
-    return len(problems)
+    if waiting:
+        say(f"Scoring was stopped with {waiting:,} to go. `anyplay score` finishes it.", err=True)
+    return len(problems) + waiting

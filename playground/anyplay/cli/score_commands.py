@@ -71,7 +71,7 @@ def override(reply_id: str, metric: str, value: str, note: str, as_json: bool) -
     with open_engine(NO_JUDGE, yes=False) as engine:
         library, reply = engine.library, engine.library.reply(reply_id)
         engine.scorer.override(reply, metric, share, encodable(note))
-        print_session(library.files, library.session(reply.session_id), library.path(reply.session_id), as_json)
+        print_session(library, reply.session_id, as_json)
 
 
 @click.command()

@@ -1,5 +1,6 @@
 """Puts parts into the form that a model takes, and keeps account of every change."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,20 +9,23 @@ import msgspec
 from anyplay.engine.history import History
 from anyplay_adapters import protocol
 from anyplay_adapters.protocol import Card, Message
-from anyplay_sessions.dialogue import AUTO, Expectation, Reply, Status
+from anyplay_sessions.dialogue import AUTO, Expectation, Refusal
 from anyplay_sessions.errors import AnyplayError
 from anyplay_sessions.media import documents, text_files
 from anyplay_sessions.parts import Code, Media, Modality, Part, Parts, as_written
 from anyplay_sessions.store.files import MediaFiles
 from anyplay_sessions.wording import listed
 
-_NO_SUCH_MODE = "cannot be told to reply with"
-NO_SUCH_STRATEGY = "cannot follow this strategy"
 _EXTRACT_VERSION = 2  # goes up when documents are read differently, so that older text in a cache is not used
+_FILES_NAMED = 3
 
 
 class Unsupported(AnyplayError):
     """The model cannot take the prompt, or cannot make what the mode asks for."""
+
+    def __init__(self, message: str, refusal: Refusal = "input") -> None:
+        super().__init__(message)
+        self.refusal = refusal
 
 
 class _Extract(msgspec.Struct):
@@ -37,12 +41,6 @@ def can_take(card: Card, part: Part) -> bool:
     return part.modality in card.takes or (part.modality is Modality.DOCUMENT and "text" in card.takes)
 
 
-def refused_the_input(reply: Reply) -> bool:
-    """As against a mode or a strategy that it lacks, which UniM's supporting rate does not count."""
-    lacks = any(words in (reply.error or "") for words in (_NO_SUCH_MODE, NO_SUCH_STRATEGY))
-    return reply.status is Status.UNSUPPORTED and not lacks
-
-
 def objection(name: str, card: Card, parts: Parts, mode: str) -> str:
     """Why the model cannot play this prompt, or nothing."""
     refused = [
@@ -51,7 +49,7 @@ def objection(name: str, card: Card, parts: Parts, mode: str) -> str:
     if refused:
         return f"{name} cannot take {listed(refused, 'or')}. It takes {listed(card.takes)}."
     if mode != AUTO and mode not in card.modes:
-        return f"{name} {_NO_SUCH_MODE} {mode}. Its modes are {listed(card.modes)}."
+        return f"{name} cannot be told to reply with {mode}. Its modes are {listed(card.modes)}."
     return ""
 
 
@@ -70,12 +68,16 @@ class Delivery:
         self._files, self._name, self._card = files, name, card
         self.conversions: list[str] = []
         self.notices: list[str] = []
+        self._left_out: dict[str, list[str]] = defaultdict(list)  # the names of earlier files, by reason
 
     def messages(self, system_prompt: str, history: History, prompt: Parts) -> list[Message]:
         messages = [Message("system", [protocol.Part("text", system_prompt)])] if system_prompt.strip() else []
         for exchange in history.exchanges:
             messages.append(Message("user", self._parts(exchange.prompt)))
             messages.append(Message("assistant", self._parts(exchange.reply, own=exchange.own)))
+        for reason, names in self._left_out.items():
+            files = listed(names) if len(names) <= _FILES_NAMED else f"{len(names)} files"
+            self.notices.append(f"{files} {'was' if len(names) == 1 else 'were'} left out of the history. {reason}")
         return [*messages, Message("user", self._parts(prompt, current=True))]
 
     def _parts(self, parts: Sequence[Part], *, own: bool = False, current: bool = False) -> list[protocol.Part]:
@@ -101,6 +103,11 @@ class Delivery:
         if item.modality == "text":
             notes = self._extract(media).notes
             self.notices.append(" ".join([f"{media.name} was given as text, without its layout or pictures.", *notes]))
+        elif media.facts.channels:
+            from anyplay_sessions.media import sound
+
+            if loss := sound.loss_notice(self._files, media):
+                self.notices.append(loss)
         return item
 
     def _extract(self, media: Media) -> _Extract:
@@ -125,7 +132,7 @@ class Delivery:
             reason = f"{self._name} takes no {media.modality.label}."
         except AnyplayError as error:
             reason = str(error)
-        self.notices.append(f"{media.name} was left out of the history. {reason}")
+        self._left_out[reason].append(media.name)
         return protocol.Part("text", f"[{media.modality.label} left out]")
 
     def _media(self, media: Media, own: bool) -> protocol.Part:
@@ -145,6 +152,11 @@ class Delivery:
             from anyplay_sessions.media import sound
 
             path, changes = sound.as_wav(self._files, media)
+        elif media.modality is Modality.VIDEO:
+            from anyplay_sessions.media import metadata
+
+            if (cleaned := metadata.without_private_metadata(self._files, media.file)) != path:
+                path, changes = cleaned, [metadata.REMOVED]
         if changes:
             self.conversions.append(f"{media.name}: {', '.join(changes)}")
         return protocol.Part(media.modality.value, path=str(path), kind=media.kind, state=media.state if own else "")

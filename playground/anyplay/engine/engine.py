@@ -38,9 +38,10 @@ from anyplay_sessions.dialogue import (
 from anyplay_sessions.errors import BadInput, StorageError
 from anyplay_sessions.parts import Code, Media, Parts, Text
 from anyplay_sessions.splitting import tidy_prompt
+from anyplay_sessions.store import user_marks
 from anyplay_sessions.store.branching import branch
 from anyplay_sessions.store.library import Library
-from anyplay_sessions.wording import shorten
+from anyplay_sessions.wording import listed, shorten
 
 MAX_PROMPT_CHARACTERS = 2_000_000
 
@@ -71,6 +72,20 @@ class Engine:
     def subscribe(self, listener: Callable[[EngineEvent], None]) -> None:
         self._listeners.append(listener)
 
+    def choose(self, names: Sequence[str]) -> None:
+        """Notes that the user has picked these models, so that sessions which name them may use them."""
+        user_marks.choose_models(self.library, names)
+
+    def objection_to(self, names: Sequence[str]) -> str:
+        """Why models that a stored session names may not be used, or nothing."""
+        own = (self.config.default_model, *self.config.models)
+        if not (foreign := user_marks.unchosen_models(self.library, [name for name in names if name not in own])):
+            return ""
+        return (
+            f"This session came with {listed(foreign)}, which you have not chosen here. "
+            "To use it, pick it in the list of models or name it with --model."
+        )
+
     def send(self, session_id: str | None, draft: Draft, setup: Setup, *, instead_of: str = "") -> Turn:
         """Commits the prompt and starts each model. With no id it starts a session; `instead_of` a prompt, a branch."""
         if sum(len(part.text) for part in draft.parts if isinstance(part, Text)) > MAX_PROMPT_CHARACTERS:
@@ -78,12 +93,13 @@ class Engine:
         if not (parts := tidy_prompt(draft.parts)):
             raise BadInput("The prompt is empty. Write something or attach a file.")
         self._require_idle(session_id)
-        contestants, library = self._contestants(setup), self.library
+        contestants, library = self._contestants(setup, session_id), self.library
         names = [each.run.model for each in contestants]
         setup = replace(setup, models=tuple(sorted(names) if setup.blind else names))
         with library.atomic():
             session = library.session(session_id) if session_id else library.create_session(_title(parts), setup)
             library.save_session(replace(session, setup=setup, deleted_at=None))
+            self.choose(names)
             if instead_of:
                 prompt = branch(library, instead_of, replace(draft, parts=parts))
             else:
@@ -104,7 +120,9 @@ class Engine:
         """Has each model play the turns that it has no reply to, up to that prompt or the end."""
         self._require_idle(session_id)
         players = self._players(session_id, head_id)
-        for each in self._contestants(setup):
+        contestants = self._contestants(setup, session_id)
+        self.choose([each.run.model for each in contestants])
+        for each in contestants:
             if missed := _missed(players, each, borrowing=False):
                 self._start_course(session_id, missed, each)
 
@@ -113,17 +131,18 @@ class Engine:
         turn, run = self.library.turn(reply.prompt_id), reply.run
         names = setup.models or (self.config.default_model,)
         if run.history == OWN and run.model in names:
-            (contestant,) = self._contestants(replace(setup, models=(run.model,)))
+            (contestant,) = self._contestants(replace(setup, models=(run.model,)), reply.session_id)
         elif len(names) == 1 and reply.status is Status.UNSUPPORTED:  # what one model cannot take goes to another
-            (contestant,) = self._contestants(setup)
+            (contestant,) = self._contestants(setup, reply.session_id)
         else:
+            self._require_chosen([run.model])
             model = self.catalog.resolve(run.model)
-            again = replace(run, revision=model.card.revision, options=model.options)
-            contestant = Contestant(model, again, self.library.record(reply.id).system_prompt)
+            again = replace(run, revision=model.card.revision, options=model.run_options)
+            contestant = Contestant(model, again, self.library.record(reply.id, with_given=False).system_prompt)
         return self._start(turn, [self._prepare(turn, contestant)])
 
-    async def play(self, prompt_id: str, contestant: Contestant) -> Reply:
-        """Returns the reply once it is committed."""
+    async def play(self, prompt_id: str, contestant: Contestant) -> Playing:
+        """Returns once the reply is committed."""
         turn = self.library.turn(prompt_id)
         self._start(turn, [playing := self._prepare(turn, contestant)])
         task = next(task for task, each in self._playing.items() if each is playing)
@@ -131,7 +150,7 @@ class Engine:
             await asyncio.wait([task])
         finally:
             _cancel(task)
-        return playing.reply
+        return playing
 
     @contextmanager
     def replaying(self) -> Iterator[None]:
@@ -206,14 +225,20 @@ class Engine:
         if session_id and self.is_busy(session_id):
             raise BadInput("This session is still being answered. Wait for the reply, or stop it.")
 
-    def _contestants(self, setup: Setup) -> list[Contestant]:
+    def _require_chosen(self, names: Sequence[str]) -> None:
+        if objection := self.objection_to(names):
+            raise BadInput(objection)
+
+    def _contestants(self, setup: Setup, session_id: str | None) -> list[Contestant]:
+        inherited = self.library.session(session_id).setup.models if session_id else ()
+        self._require_chosen([name for name in setup.models if name in inherited])
         models = {m.name: m for m in map(self.catalog.resolve, setup.models or [self.config.default_model])}
         settings = (setup.sampling, setup.seed, checked_strategy(setup.strategy))
         order = list(models.items())
         if setup.blind:  # who answers first must not tell who it is
             random.shuffle(order)
         return [
-            Contestant(model, Run(name, model.card.revision, model.options, *settings), setup.system_prompt)
+            Contestant(model, Run(name, model.card.revision, model.run_options, *settings), setup.system_prompt)
             for name, model in order
         ]
 
@@ -223,7 +248,7 @@ class Engine:
     def _start_course(self, session_id: str, prompt_ids: Sequence[str], contestant: Contestant) -> None:
         async def course() -> None:
             for prompt_id in prompt_ids:
-                if (await self.play(prompt_id, contestant)).unreached:
+                if (await self.play(prompt_id, contestant)).reply.unreached:
                     return
 
         def ended(task: asyncio.Task[None]) -> None:
@@ -274,7 +299,7 @@ class Engine:
         except StorageError as error:
             # Still shown, so that the user can copy what the disk would not take.
             unsaved = replace(reply, status=Status.FAILED, error=f"This reply is not saved. {error}", unreached=True)
-            playing.reply = unsaved
+            playing.reply, playing.error = unsaved, error
             turn = self.library.turn(reply.prompt_id)
             turn = replace(turn, replies=tuple(unsaved if each.id == reply.id else each for each in turn.replies))
         self._publish(TurnChanged(turn))

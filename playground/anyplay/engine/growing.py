@@ -9,6 +9,9 @@ class GrowingParts:
     """Turns pieces of text and finished files into parts."""
 
     def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
         self._closed: list[Part] = []
         self._pieces: list[str] = []  # the text, or the reasoning, since the last closed part
         self._apart = False  # those pieces are reasoning that the model keeps apart

@@ -38,6 +38,10 @@ class History:
     exchanges: list[Exchange]
     notices: list[str]
 
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return tuple(exchange.source for exchange in self.exchanges if exchange.source)
+
 
 def is_by(run: Run, model: str) -> bool:
     """Whether the run is that model in a dialogue of its own, whatever its settings."""

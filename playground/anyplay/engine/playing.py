@@ -8,13 +8,14 @@ import time
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import assert_never
 
 from msgspec.structs import replace
 
 from anyplay.engine import outputs, strategies
-from anyplay.engine.delivery import NO_SUCH_STRATEGY, Delivery, Unsupported, objection
+from anyplay.engine.delivery import Delivery, Unsupported, objection
 from anyplay.engine.events import ReplyProgressed
 from anyplay.engine.growing import GrowingParts
 from anyplay.engine.history import Exchange, History, read_history
@@ -22,8 +23,9 @@ from anyplay.engine.services import Services
 from anyplay_adapters import protocol
 from anyplay_adapters.catalog import Model
 from anyplay_adapters.composite import Composite, Job
-from anyplay_adapters.remote import WorkerFailure
-from anyplay_sessions.dialogue import MAX_SEED, Prompt, Record, Reply, Run, Sampling, Status, TraceStep
+from anyplay_adapters.pool import Loaded
+from anyplay_adapters.remote import WorkerFailure, is_outage
+from anyplay_sessions.dialogue import AUTO, MAX_SEED, Prompt, Record, Reply, Run, Sampling, Status, TraceStep, now
 from anyplay_sessions.errors import AnyplayError, StorageError
 from anyplay_sessions.parts import Media, Modality, Parts
 
@@ -53,6 +55,7 @@ class _Ask:
 class Playing:
     def __init__(self, services: Services, contestant: Contestant, prompt: Prompt, reply: Reply) -> None:
         self.reply = reply
+        self.error: Exception | None = None  # why it failed
         self.judge = contestant.judge
         self.record = Record(system_prompt=contestant.system_prompt)
         self._services, self._library, self._prompt = services, services.library, prompt
@@ -77,17 +80,16 @@ class Playing:
             publish(self.progress())
             await self._play()
         except Unsupported as error:
+            self.reply = replace(self.reply, refusal=error.refusal)
             self.finish(Status.UNSUPPORTED, str(error))
         except (protocol.ModelError, AnyplayError) as error:
             if isinstance(error, WorkerFailure) and error.log:
                 self.trace("The worker's log", error.log)
             never_loaded = isinstance(error, protocol.ModelError) and not self._reached
-            unreached = never_loaded or isinstance(error, protocol.Unreachable | StorageError)
-            self.reply = replace(self.reply, unreached=unreached)
-            self.finish(Status.FAILED, str(error))
+            self._fail(protocol.Unreachable(str(error)) if never_loaded else error, str(error))
         except Exception as error:
             self.trace("Traceback", traceback.format_exc())
-            self.finish(Status.FAILED, f"{type(error).__name__}: {error}")
+            self._fail(error, f"{type(error).__name__}: {error}")
         finally:
             reporter.cancel()
             shutil.rmtree(self._root, ignore_errors=True)
@@ -99,22 +101,30 @@ class Playing:
         if lost := next((part for part in parts if isinstance(part, Media) and part.missing), None):
             raise AnyplayError(f"{lost.name} is missing. {lost.missing}")
         if run.strategy and "text" not in self._model.card.modes:
-            raise Unsupported(f"{run.model} {NO_SUCH_STRATEGY}, as it writes no text.")
+            raise Unsupported(f"{run.model} cannot follow this strategy, as it writes no text.", "strategy")
         self._history = await read_history(self._library, self._prompt, run, replaying=self._replaying)
         for notice in self._history.notices:
             self.notice(notice)
-        self.record = replace(self.record, saw=tuple(each.source for each in self._history.exchanges if each.source))
+        self.record = replace(self.record, saw=self._history.sources)
         async with self._services.turn_for(self._model):
             await (strategies.follow(run.strategy, self, parts) if run.strategy else self.answer(parts))
         if not (parts := await self._joined(self._parts, self.reply.mode)):
             self.notice("The model ended its reply without giving anything.")
         self.finish(Status.COMPLETE, parts=parts)
 
+    def _fail(self, error: Exception, message: str) -> None:
+        """Only what the model itself raised is its failure."""
+        self.error = error
+        self.reply = replace(self.reply, unreached=not isinstance(error, protocol.ModelError) or is_outage(error))
+        self.finish(Status.FAILED, message)
+
     def finish(self, status: Status, error: str | None = None, parts: Parts | None = None) -> None:
         timings = replace(self.reply.timings, total=self._elapsed()) if self._began else self.reply.timings
         self.reply = replace(
             self.reply, status=status, error=error, parts=parts or self._parts.final(), timings=timings
         )
+        if self._replaying and status in (Status.FAILED, Status.UNSUPPORTED) and not self.reply.unreached:
+            self.reply = replace(self.reply, chosen_at=now())  # so that it counts, and not an outdated complete one
         self.record = replace(self.record, raw=self.record.raw or "".join(self._raw))
 
     async def answer(self, prompt: Parts) -> None:
@@ -154,8 +164,10 @@ class Playing:
         return await asyncio.to_thread(outputs.join_frames, self._library.files, growing.final(), self._folder)
 
     def _require_support(self, card: protocol.Card, prompt: Parts, mode: str) -> None:
-        if reason := objection(self.reply.run.model, card, prompt, mode):
+        if reason := objection(self.reply.run.model, card, prompt, AUTO):
             raise Unsupported(reason)
+        if reason := objection(self.reply.run.model, card, (), mode):
+            raise Unsupported(reason, "mode")
 
     async def _ask(self, ask: _Ask) -> None:
         await (self._conduct(self._model.composite, ask) if self._model.composite else self._generate(ask))
@@ -170,7 +182,10 @@ class Playing:
         job = Job(exchanges, ask.prompt, self.record.system_prompt, ask.mode, ask.seed, ask.sampling, self._folder)
         self._reached = True
         self._begin()
-        await composite.play(job, self._services.workshop(self._folder, self._on_event), self._on_event)
+        workshop = self._services.workshop(self._folder, self._on_event)
+        await composite.play(job, workshop, self._on_event)
+        for outage in workshop.models.outages.values():  # what it made without one of its members is not its reply
+            raise outage
 
     async def _generate(self, ask: _Ask) -> None:
         async with self._services.pool.lease(self._model, self._on_event) as loaded:
@@ -191,7 +206,19 @@ class Playing:
             await self._on_event(protocol.Progress("Thinking"))
             settings = (ask.sampling.temperature, ask.sampling.top_p, ask.sampling.max_tokens)
             request = protocol.Request(messages, ask.mode, ask.seed, str(self._folder), *settings)
-            await loaded.generate(request, self._on_event)
+            await loaded.retrier.call(
+                partial(self._attempt, loaded, request, self.reply, len(self._raw)), self._on_event
+            )
+
+    async def _attempt(self, loaded: Loaded, request: protocol.Request, before: Reply, raw_length: int) -> None:
+        """Drops what an attempt that broke off had given, and starts the clock anew."""
+        self._sink.clear()
+        del self._raw[raw_length:]
+        self.reply = before
+        if not self.reply.run.strategy:
+            self._began = None
+            self._begin()
+        await loaded.generate(request, self._on_event)
 
     def _begin(self) -> None:
         if self._began is None:
@@ -218,7 +245,9 @@ class Playing:
             case protocol.Notice(text):
                 self.notice(text)
             case protocol.Details():
-                given = {name: value for name, value in asdict(event).items() if value is not None}
+                given = {
+                    name: value for name, value in asdict(event).items() if value is not None and name != "cut_off"
+                }
                 self.record = replace(
                     self.record, **{name: given.pop(name) for name in ("given", "raw") if name in given}
                 )

@@ -1,6 +1,7 @@
 """Plays stored sessions on a model, in place, and goes on from where an earlier replay ended."""
 
 import asyncio
+import contextlib
 import dataclasses
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
@@ -9,11 +10,12 @@ from dataclasses import dataclass, field
 from msgspec.structs import asdict, replace
 
 from anyplay.engine.engine import Engine
-from anyplay.engine.history import NoHistory, read_history
+from anyplay.engine.history import History, NoHistory, read_history
 from anyplay.engine.playing import Contestant
 from anyplay_adapters.catalog import Model
+from anyplay_adapters.remote import is_lasting
 from anyplay_sessions.dialogue import MAX_SEED, OWN, REFERENCES, Reply, Run, Sampling, Status, Turn, checked_strategy
-from anyplay_sessions.errors import BadInput
+from anyplay_sessions.errors import BadInput, StorageError
 from anyplay_sessions.formats.samples import paths_of
 from anyplay_sessions.wording import listed
 
@@ -54,17 +56,27 @@ class Tally:
     def went_well(self) -> bool:
         return self.counts[Status.COMPLETE] + self.counts[SKIPPED] == self.total and not self.earlier_failures
 
+    @property
+    def unplayed(self) -> int:
+        return self.total - self.counts.total()
+
     def __str__(self) -> str:
         kinds = ", ".join(f"{self.counts[key]:,} {name}" for key, name in _OUTCOMES.items() if self.counts[key])
         failures = f" ({self.earlier_failures:,} of those without success)" * bool(self.earlier_failures)
         return f"{self.counts.total():,} of {self.total:,} turns{': ' * bool(kinds)}{kinds}{failures}"
 
 
-class _LaneEnded(Exception):
-    pass
+class _Unplayed(Exception):
+    """A turn could not be played, through no fault of the model. The rest of its session waits."""
+
+    def __init__(self, message: str, *, lasting: bool) -> None:
+        super().__init__(message)
+        self.lasting = lasting
 
 
 class Replay:
+    """One model playing many sessions. Each of its servers is a lane, which takes one session at a time."""
+
     def __init__(self, engine: Engine, session_ids: Sequence[str], plan: Plan) -> None:
         """Raises `BadInput` before anything is played."""
         self._engine, self._library, self._plan = engine, engine.library, plan
@@ -76,6 +88,7 @@ class Replay:
         self._others = [self._served_at(url) for url in dict.fromkeys(plan.urls)]
         self._history = self._history_named(plan.history)
         self._counted: set[tuple[str, int]] = set()
+        self._played_on = Counter[str]()  # turns, by lane
         self.tally = Tally()
         self.on_progress: Callable[[], None] = lambda: None
 
@@ -88,11 +101,14 @@ class Replay:
             await asyncio.sleep(0)
         waiting = deque(self.session_ids)
         lanes: list[Model | None] = [None, *self._others]
+        self._engine.choose([self._model.name])
         self._engine.adopt_scoring()
         with self._engine.replaying():
-            while waiting and lanes:  # a lane that ends hands its session back, perhaps after the others are done
+            while waiting and lanes:  # what one lane could not play goes to the others in the next round
+                postponed: list[str] = []
                 async with asyncio.TaskGroup() as group:
-                    tasks = [group.create_task(self._work(lane, waiting)) for lane in lanes]
+                    tasks = [group.create_task(self._work(lane, waiting, postponed)) for lane in lanes]
+                waiting += postponed
                 lanes = [lane for lane, task in zip(lanes, tasks, strict=True) if task.result()]
         return self.tally
 
@@ -116,18 +132,26 @@ class Replay:
             raise BadInput(f"The history “{name}” {problem}. Use {choices}.")
         return found[0].id
 
-    async def _work(self, lane: Model | None, waiting: deque[str]) -> bool:
-        """Returns whether the lane still answers."""
+    async def _work(self, lane: Model | None, waiting: deque[str], postponed: list[str]) -> bool:
+        """Plays sessions until none waits. Returns whether the lane is worth another round."""
+        name, troubles = (lane or self._model).name, []
+        played_before = self._played_on[name]
         while waiting:
             key = waiting.popleft()
             try:
                 for path in paths_of(self._library, key):
                     for repeat in range(self._plan.repeats):
                         await self._play_path(lane, key, path.head_id, path.system_prompt, repeat)
-            except _LaneEnded as ended:
-                self.tally.problems.append(str(ended))
-                waiting.appendleft(key)
-                return False
+            except _Unplayed as trouble:
+                if trouble.lasting:
+                    self.tally.problems.append(str(trouble))
+                    waiting.appendleft(key)
+                    return False
+                postponed.append(key)
+                troubles.append(str(trouble))
+        if troubles and self._played_on[name] == played_before:
+            self.tally.problems += troubles
+            return False
         return True
 
     def _contestant(self, lane: Model | None, session_id: str, system_prompt: str, repeat: int) -> Contestant:
@@ -138,7 +162,7 @@ class Replay:
         run = Run(
             model.name,
             model.card.revision,
-            model.options,
+            model.run_options,
             replace(
                 setup.sampling, **{name: value for name, value in asdict(plan.sampling).items() if value is not None}
             ),
@@ -149,38 +173,50 @@ class Replay:
         return Contestant(lane or model, run, system_prompt, replaying=True, judge=plan.judge)
 
     async def _play_path(self, lane: Model | None, key: str, head_id: str, system_prompt: str, repeat: int) -> None:
-        outdated = False  # by a failure before it that has now been played again
         for prompt_id in self._library.path_ids(key, head_id):
             await asyncio.sleep(0)
             if (prompt_id, repeat) in self._counted:
                 continue
             turn, contestant = self._library.turn(prompt_id), self._contestant(lane, key, system_prompt, repeat)
-            known = self._finished(turn, contestant.run)
-            retried = bool(known and known.status is Status.FAILED and self._plan.retry_failed)
-            if known and not (retried or outdated):
-                outcome = SKIPPED
-                self.tally.earlier_failures += known.status is not Status.COMPLETE
-            else:
-                outcome = await self._play(turn, contestant)
-                outdated |= retried and outcome == Status.COMPLETE and self._history == OWN
+            try:
+                outcome = await self._play_unless_current(turn, contestant)
+            except NoHistory:
+                outcome = UNAVAILABLE
+            self._played_on[(lane or self._model).name] += outcome not in (SKIPPED, UNAVAILABLE)
             self._counted.add((prompt_id, repeat))
             self.tally.counts[outcome] += 1
             self.on_progress()
 
-    def _finished(self, turn: Turn, run: Run) -> Reply | None:
-        own = [reply for reply in turn.replies if reply.run == run]
-        if any(reply.status is Status.RUNNING for reply in own):
-            raise _LaneEnded(f"{run.model} is already playing session {turn.prompt.session_id}. Let that end first.")
-        ended = [r for r in own if r.status not in (Status.STOPPED, Status.INTERRUPTED) and not r.unreached]
-        return max(ended, key=lambda reply: reply.status is Status.COMPLETE, default=None)
-
-    async def _play(self, turn: Turn, contestant: Contestant) -> str:
-        try:
-            if self._history != OWN:
-                await read_history(self._library, turn.prompt, contestant.run, replaying=True)
-        except NoHistory:
-            return UNAVAILABLE
-        reply = await self._engine.play(turn.prompt.id, contestant)
-        if reply.unreached or reply.status is Status.STOPPED:
-            raise _LaneEnded(reply.error or "A reply was stopped.")
+    async def _play_unless_current(self, turn: Turn, contestant: Contestant) -> str:
+        run = contestant.run
+        if any(reply.status is Status.RUNNING and reply.run.id == run.id for reply in turn.replies):
+            busy = f"{run.model} is already playing session {turn.prompt.session_id}. Let that end first."
+            raise _Unplayed(busy, lasting=True)
+        known = turn.standing().get(run.id)
+        if known or run.history != OWN:
+            history = await read_history(self._library, turn.prompt, run, replaying=True)
+            if known and self._is_current(known, history, contestant.system_prompt):
+                self.tally.earlier_failures += known.status is not Status.COMPLETE
+                return SKIPPED
+        playing = await self._engine.play(turn.prompt.id, contestant)
+        reply = playing.reply
+        if reply.status is Status.STOPPED:
+            raise _Unplayed("A reply was stopped.", lasting=True)
+        if reply.unreached:
+            with contextlib.suppress(StorageError):
+                self._library.remove_unreached(reply)
+                self._engine.announce(turn.prompt.id)
+            lasting = is_lasting(playing.error) or isinstance(playing.error, StorageError)
+            where = "" if lasting else f"Session {reply.session_id}: "
+            raise _Unplayed(f"{where}{reply.error}", lasting=lasting)
         return reply.status
+
+    def _is_current(self, reply: Reply, history: History, system_prompt: str) -> bool:
+        """Whether the reply is the model's own outcome for the turn as it now stands."""
+        if reply.status is Status.UNSUPPORTED:
+            return True
+        failed_for_good = reply.status is Status.FAILED and not reply.unreached and not self._plan.retry_failed
+        if reply.status is not Status.COMPLETE and not failed_for_good:
+            return False
+        record = self._library.record(reply.id, with_given=False)
+        return record.saw == history.sources and record.system_prompt == system_prompt

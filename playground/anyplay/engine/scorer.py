@@ -12,11 +12,9 @@ from anyplay.scoring.derived import derived_scores
 from anyplay.scoring.models import LOCAL, NO_JUDGE
 from anyplay_adapters import protocol
 from anyplay_adapters.composite import Workshop
-from anyplay_adapters.options import checked
-from anyplay_adapters.remote import OnEvent
-from anyplay_adapters.unima.options import Options
+from anyplay_adapters.remote import OnEvent, is_lasting
 from anyplay_sessions.dialogue import OVERRIDE, Reply, Score, Status
-from anyplay_sessions.errors import BadInput, StorageError
+from anyplay_sessions.errors import AnyplayError, BadInput
 from anyplay_sessions.metrics import WITHOUT_EXPECTATION, in_order, title
 from anyplay_sessions.wording import listed
 
@@ -53,11 +51,7 @@ class Scorer:
         appointing = await asyncio.to_thread(importlib.import_module, "anyplay.scoring.judges.appointing")
         config, workshop = self._config(), self._services.workshop(self._library.scratch, on_event)
         workshop.models.patience = config.judge_timeout
-        try:
-            unima = checked(config.models.get("unima", {}), Options)
-        except protocol.ModelError:
-            unima = Options()  # UniMA itself reports what is wrong with its table
-        return workshop, appointing.appoint(name, workshop, self._library.folder, unima)
+        return workshop, appointing.appoint(name, workshop, self._library.folder, config)
 
     def queue(self, replies: Iterable[Reply], judge: str) -> None:
         for reply in replies:
@@ -73,7 +67,9 @@ class Scorer:
             known = listed(in_order(turn.scores[reply.id])) or "none"
             raise BadInput(f"This reply has no score “{title(metric)}”. It has: {known}.")
         version = None if metric in WITHOUT_EXPECTATION else turn.expectation_version
-        self.commit(reply, [Score(metric, value, OVERRIDE, version, judge=scored.judge, explanation=note)])
+        self.commit(
+            reply, [Score(metric, value, OVERRIDE, version, judge=scored.judge, explanation=note, method=scored.method)]
+        )
 
     def commit(self, reply: Reply, scores: list[Score]) -> None:
         library = self._library
@@ -110,7 +106,7 @@ class Scorer:
     def _ended(self, task: asyncio.Task[None]) -> None:
         self._task, self._current = None, ""
         if not task.cancelled() and (error := task.exception()):
-            self.problem = str(error) if isinstance(error, StorageError) else f"Scoring stopped: {error!r}"
+            self.problem = str(error) if isinstance(error, AnyplayError) else f"Scoring stopped: {error!r}"
         elif not self._paused:
             self.resume()
         self._publish(ScoringProgressed("", self.problem))
@@ -121,11 +117,15 @@ class Scorer:
             await asyncio.sleep(0)
             reply, judge = waiting
             self._current = reply.id
-            await self._score(reply, judge)
+            outages = await self._score(reply, judge)
             self._library.finish_scoring(reply.id)
             self._publish(TurnChanged(self._library.turn(reply.prompt_id)))
+            if (outage := next(filter(is_lasting, outages), None)) and self._library.waiting_for_scores():
+                raise AnyplayError(f"Scoring has stopped, and the rest waits. {outage}")
 
-    async def _score(self, reply: Reply, name: str) -> None:
+    async def _score(self, reply: Reply, name: str) -> Iterable[protocol.ModelError]:
+        """Returns why any model could not be asked."""
+
         async def report(event: protocol.Event) -> None:
             if isinstance(event, protocol.Progress):
                 self._publish(ScoringProgressed(reply.id, event.label, event.fraction))
@@ -135,7 +135,8 @@ class Scorer:
         from anyplay.scoring.subject import Subject
 
         path = self._library.lazy_path(reply.session_id, reply.prompt_id)
-        subject = Subject(path, reply, self._library.record(reply.id).saw)
+        subject = Subject(path, reply, self._library.record(reply.id, with_given=False).saw)
         authors = [reply.run.model, *reply.run.revision.split()]  # a composite's revision names its members
         async for scores in Pipeline(subject, workshop, judge, authors).scores():
             self.commit(reply, scores)
+        return workshop.models.outages.values()

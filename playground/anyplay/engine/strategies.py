@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Protocol
 
-from anyplay.engine.delivery import NO_SUCH_STRATEGY, Unsupported
+from anyplay.engine.delivery import Unsupported
 from anyplay.engine.history import Exchange
 from anyplay_sessions.parts import Modality, Parts, Text, answer_of, without_reasoning
 
@@ -47,7 +47,7 @@ async def _words(player: Player, label: str, prompt: Parts, after: Sequence[Exch
     try:
         parts = await player.draft(label, prompt, Modality.TEXT, after=after)
     except Unsupported as error:
-        raise Unsupported(f"The model {NO_SUCH_STRATEGY}: {error}") from error
+        raise Unsupported(f"The model cannot follow this strategy: {error}", "strategy") from error
     return answer_of(parts).strip()
 
 

@@ -176,7 +176,7 @@ def write(job: Job) -> None:
                 "images": [p["image_path"] for p in pictures],
             }
             row = {key: record.get(key) for key in ("dataset_type", "data_id", "url_id", "title", "answer")}
-            row |= {"prediction": order, "raw_input": given, "model_input": job.library.record(reply.id).given}
+            row |= {"prediction": order, "raw_input": given, "model_input": job.record(reply.id).given}
             row |= {"raw_output": said(reply), "exact_correct": order == answer}
             row |= {"partial_score": partial_match(order, answer), "partial_metric": "kendall_tau_0_1"}
             name = f"results/{job.names[reply.run.id]}/{domain}_api_eval.jsonl"

@@ -1,6 +1,7 @@
 """One entry for each turn that a run played, with its scores kept apart by judge."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,17 +47,29 @@ class Entry:
         return bool(judge) or metric in self.computed.get("", {})
 
 
-def entries(library: Library, session_ids: Sequence[str]) -> Iterator[Entry]:
+def judge_labels(library: Library, session_ids: Sequence[str]) -> dict[tuple[str, str], str]:
+    """By judge and method, a judge's last used first. A judge that has scored in several ways counts as several."""
+    methods = library.methods(session_ids)
+    uses = Counter(judge for judge, _ in methods)
+    return {
+        (judge, method): judge if uses[judge] == 1 else f"{judge} ({method or 'method not recorded'})"
+        for judge, method in methods
+    }
+
+
+def entries(library: Library, session_ids: Sequence[str], labels: Mapping[tuple[str, str], str]) -> Iterator[Entry]:
     """Session by session, and turn by turn. Of several retries, the one that stands counts."""
     for session_id in session_ids:
         history, seen = library.score_history(session_id), set()
         for path in paths_of(library, session_id):
             for number, turn in enumerate(library.path(session_id, path.head_id), 1):
                 for reply in () if turn.prompt.id in seen else turn.standing().values():
+                    if reply.unreached:
+                        continue
                     rows, version = history[reply.id], turn.expectation_version
-                    by_judge = {
-                        judge: latest_scores([row for row in rows if row.judge == judge], version)[0]
-                        for judge in dict.fromkeys(row.judge for row in rows)
-                    }
+                    by_judge = defaultdict[str, dict[str, Score]](dict)
+                    for judge in dict.fromkeys(row.judge for row in rows):
+                        for score in latest_scores([row for row in rows if row.judge == judge], version)[0].values():
+                            by_judge[labels.get((judge, score.method), judge)][score.metric] = score
                     yield Entry(number, path.labels, turn, reply, by_judge, latest_scores(rows, version)[1])
                 seen.add(turn.prompt.id)

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from anyplay.reports.entries import entries
+from anyplay.reports.entries import entries, judge_labels
 from anyplay.reports.imug import Summary
 from anyplay.reports.ratings import ratings
 from anyplay.reports.series import Table, by_turn, described, paired
@@ -20,11 +20,13 @@ def build_report(
     library: Library, session_ids: Sequence[str], judge: str, tick: Callable[[], None] = lambda: None
 ) -> dict[str, Any]:
     """`judge` is the one whose verdicts go into IMUG's summary, if it has given any."""
-    judges = library.judges(session_ids)
-    summary, agreement = Summary(judge if judge in (*judges, "none") or not judges else judges[0]), Agreement()
+    labels = judge_labels(library, session_ids)
+    judges = list(labels.values())
+    named = [label for (name, _), label in labels.items() if name == judge]
+    summary, agreement = Summary(judge if judge == "none" else [*named, *judges, judge][0]), Agreement()
     tables: dict[str, RunTable] = {}
     turn, session, last = 0, 0, None
-    for entry in entries(library, session_ids):
+    for entry in entries(library, session_ids, labels):
         tick()
         prompt, run_id = entry.turn.prompt, entry.reply.run.id
         turn += last is None or last.id != prompt.id

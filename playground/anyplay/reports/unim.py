@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from statistics import median
 from typing import Any
 
-from anyplay.engine.delivery import refused_the_input
 from anyplay.reports.entries import Entry
 from anyplay.reports.series import Series, by_turn, described
 from anyplay_sessions.dialogue import Run, Status
@@ -36,7 +35,7 @@ class RunTable:
                 and (writing := timings.total - (timings.first_output or 0))
             ):
                 self._speeds.append((timings.new_tokens - 1) / writing)
-        if refused_the_input(reply):
+        if reply.refusal == "input":  # UniM's supporting rate does not count a lacking mode or strategy
             return
         self._supported += 1
         for judge in self._judges:

@@ -19,7 +19,7 @@ def ics(hc: float, sh: float) -> float:
 
 
 def derived_scores(scores: Mapping[str, Score]) -> list[Score]:
-    """Only from terms of one judge. The user's overrides go with any."""
+    """Only from terms of one judge and method. The user's overrides go with any."""
     points = [metric for metric in in_order(scores) if metric.startswith(POINT)]
     formulas: list[tuple[str, list[str], Callable[..., float]]] = [
         ("sqcs", ["sc", "gq"], sqcs),
@@ -29,7 +29,8 @@ def derived_scores(scores: Mapping[str, Score]) -> list[Score]:
     found = []
     for metric, names, formula in formulas:
         terms = [scores[name] for name in names if name in scores]
-        judges = {term.judge for term in terms if term.scorer != OVERRIDE} or {term.judge for term in terms[:1]}
+        judged = [term for term in terms if term.scorer != OVERRIDE] or terms[:1]
+        judges = {(term.judge, term.method) for term in judged}
         if len(terms) < len(names) or len(judges) != 1:
             continue
         failed = [title(term.metric) for term in terms if term.value is None]
@@ -40,7 +41,8 @@ def derived_scores(scores: Mapping[str, Score]) -> list[Score]:
                 _FORMULA,
                 max((term.expectation_version for term in terms if term.expectation_version is not None), default=None),
                 why_none=f"It needs {listed(failed)}." * bool(failed),
-                judge=judges.pop(),
+                judge=judged[0].judge,
+                method=judged[0].method,
                 explanation="With your override." * any(term.scorer == OVERRIDE for term in terms),
                 marks=tuple(dict.fromkeys(mark for term in terms for mark in term.marks)),
             )

@@ -12,8 +12,8 @@ from anyplay.scoring.instant import choice_scores
 from anyplay.scoring.judges.base import Judge, Verdict
 from anyplay.scoring.quality import quality_items
 from anyplay.scoring.subject import Subject
-from anyplay_adapters.calls import Unreadable
 from anyplay_adapters.composite import Workshop
+from anyplay_adapters.json_replies import Unreadable
 from anyplay_adapters.protocol import ModelError
 from anyplay_sessions.dialogue import DYNAMIC, OWN_JUDGE, OWN_REFERENCE, Score, ScoreItem
 from anyplay_sessions.errors import AnyplayError
@@ -87,6 +87,7 @@ class Pipeline:
                     if score.metric in WITHOUT_EXPECTATION
                     else self._subject.turn.expectation_version,
                     judge=judge.name if judge else "",
+                    method=judge.method if judge else "",
                     marks=marks,
                 )
             )

@@ -13,7 +13,8 @@ from typing import Any
 
 from anyplay.serving import requests
 from anyplay.serving.answering import Answerer
-from anyplay_adapters.protocol import ModelError
+from anyplay_adapters.protocol import ModelError, Unreachable
+from anyplay_adapters.servers import MODEL_FAILED
 from anyplay_sessions.errors import AnyplayError, BadInput
 from anyplay_sessions.wording import file_size
 
@@ -78,7 +79,11 @@ class _Handler(BaseHTTPRequestHandler):
             response = self._answer(requests.parse(body))
         except BadInput as error:
             return self._refuse(HTTPStatus.BAD_REQUEST, str(error))
-        except (ModelError, AnyplayError) as error:
+        except Unreachable as error:
+            return self._refuse(HTTPStatus.SERVICE_UNAVAILABLE, str(error))
+        except ModelError as error:
+            return self._refuse(HTTPStatus.INTERNAL_SERVER_ERROR, str(error), {MODEL_FAILED: True})
+        except AnyplayError as error:
             return self._refuse(HTTPStatus.INTERNAL_SERVER_ERROR, str(error))
         except (ConnectionError, CancelledError):
             raise
@@ -99,9 +104,9 @@ class _Handler(BaseHTTPRequestHandler):
         finally:
             answer.cancel()
 
-    def _refuse(self, status: HTTPStatus, detail: str) -> None:
+    def _refuse(self, status: HTTPStatus, detail: str, more: dict[str, object] | None = None) -> None:
         self.server.log(detail)
-        self._send(status, {"detail": detail})
+        self._send(status, {"detail": detail, **(more or {})})
 
     def _send(self, status: HTTPStatus, value: object) -> None:
         body = json.dumps(value).encode()

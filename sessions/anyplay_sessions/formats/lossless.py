@@ -4,15 +4,18 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
+from anyplay_sessions.dialogue import Record, Reply
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.formats.arrivals import Arrival, shaped
 from anyplay_sessions.formats.records import Entry, Fields
 from anyplay_sessions.formats.samples import Job, Remark
+from anyplay_sessions.store import format_1
 from anyplay_sessions.store.bundles import Bundle
 from anyplay_sessions.store.checks import require_sound
 
-_VERSION = 1
+_VERSION = 2
 _ORIGINALS = "It holds the original files, with any location and owner metadata in them."
 _README = f"""An export of whole Anyplay sessions. `anyplay import FOLDER` reads it.
 
@@ -42,8 +45,12 @@ def is_bundle(fields: Fields) -> bool:
 def read(arrival: Arrival, path: Path, entries: Iterator[Entry]) -> None:
     for line, fields, _ in entries:
         with arrival.at(path, line):
-            if (version := shaped(fields.get("anyplay"), int)) != _VERSION:
-                raise BadInput(f"Its format is {version}, and this Anyplay reads {_VERSION}. Update it.")
-            bundle = shaped(fields, Bundle)
+            if not 1 <= (version := shaped(fields.get("anyplay"), int)) <= _VERSION:
+                raise BadInput(f"Its format is {version}, and this Anyplay reads up to {_VERSION}. Update it.")
+            if version == 1:
+                old = shaped(fields.get("replies", []), list[tuple[Reply, Record]])
+                bundle = replace(shaped(fields | {"replies": []}, Bundle), replies=format_1.upgraded_replies(old))
+            else:
+                bundle = shaped(fields, Bundle)
             require_sound(bundle)
             arrival.merge(bundle, path.parent)

@@ -19,6 +19,7 @@ from msgspec.structs import replace
 from anyplay_sessions.dialogue import IMPORTED, Record, Reply, Run, Session
 from anyplay_sessions.store.bundles import Bundle, bundle_of
 from anyplay_sessions.store.library import Library
+from anyplay_sessions.store.records import StoredRecord
 
 _T = TypeVar("_T")
 # Gets a text and the name of its field.
@@ -113,6 +114,8 @@ def _changed(value: Any, field: str, change: _Change, run: Callable[[Run], Run] 
             return value
         fields = {}
         for name in value.__struct_fields__:
+            if isinstance(value, StoredRecord) and name != "raw":  # cleaned when stored; others count its characters
+                continue
             if (old := getattr(value, name)) and name not in _SKIPPED and (type(value), name) != (Session, "title"):
                 new = _changed(old, "given" if isinstance(value, Record) else name, change, run)
                 if new != old:

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import msgspec
 from msgspec.structs import replace
 
-from anyplay_sessions.dialogue import Candidate, Expectation, Prompt, Record, Reply, Score, Session, Status, Vote
+from anyplay_sessions.dialogue import Candidate, Expectation, Prompt, Reply, Score, Session, Status, Vote
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.parts import Media, Parts, StoredName, Value, stored_names
 from anyplay_sessions.store.library import Library
+from anyplay_sessions.store.records import StoredRecord
 from anyplay_sessions.store.rows import from_row, read, to_json, to_row, write
 from anyplay_sessions.store.turns import read_replies
 
@@ -43,7 +44,7 @@ class Bundle(Value, frozen=True):
     prompts: list[Prompt] = []
     expectations: list[Version] = []
     candidates: list[Candidate] = []
-    replies: list[tuple[Reply, Record]] = []
+    replies: list[tuple[Reply, StoredRecord]] = []
     scores: list[Scored] = []
     votes: list[Vote] = []
     sources: dict[str, Source] = {}
@@ -101,7 +102,7 @@ def bundle_of(library: Library, session_id: str) -> Bundle:
             [from_row(Prompt, row) for row in prompts],
             [from_row(Version, row | {"body": msgspec.json.decode(row["body"])}) for row in versions],
             library.candidates(session_id),
-            [(reply, library.record(reply.id)) for reply in read_replies(db, "session_id = ?", session_id)],
+            [(reply, library.records.stored(reply.id)) for reply in read_replies(db, "session_id = ?", session_id)],
             [Scored(row["reply_id"], from_row(Score, row), row["created_at"]) for row in scores],
             [from_row(Vote, row) for row in votes],
             sources(library, session_id),

@@ -7,6 +7,7 @@ from anyplay_sessions.dialogue import ANY_MODE, MAX_SEED
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.labels import read_labels
 from anyplay_sessions.store.bundles import Bundle
+from anyplay_sessions.store.records import hold_together
 
 
 def require_sound(bundle: Bundle) -> None:
@@ -39,6 +40,7 @@ def require_sound(bundle: Bundle) -> None:
             answered.get(vote.a) == answered.get(vote.b) == vote.prompt_id for vote in bundle.votes
         ),
         "a vote is repeated": len({(vote.a, vote.b) for vote in bundle.votes}) == len(bundle.votes),
+        "a record builds on none before it": hold_together(bundle.replies),
         "a source has no owner": bundle.sources.keys() <= set(ids),
         "its time is no date": _is_time(bundle.session.updated_at),
     }

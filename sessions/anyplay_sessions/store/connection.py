@@ -1,5 +1,6 @@
 """Opens the database, brings it up to date, and turns the machine's faults into messages."""
 
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -9,7 +10,7 @@ from filelock import FileLock
 from sqlite_utils import Database
 
 from anyplay_sessions.errors import BadInput, StorageError
-from anyplay_sessions.store import schema
+from anyplay_sessions.store import schema, search
 
 _BUSY_SECONDS = 20
 
@@ -18,7 +19,9 @@ def connect(path: Path, *, read_only: bool = False) -> Database:
     # With no log beside it, SQLite would want to make one even to read.
     logged = path.with_name(f"{path.name}-wal").exists()
     options = ("?mode=ro" if logged else "?immutable=1") if read_only else ""
-    return Database(sqlite3.connect(path.as_uri() + options, timeout=_BUSY_SECONDS, uri=True), execute_plugins=False)
+    db = Database(sqlite3.connect(path.as_uri() + options, timeout=_BUSY_SECONDS, uri=True), execute_plugins=False)
+    search.add_functions(db)
+    return db
 
 
 def open_database(path: Path, *, read_only: bool = False) -> Database:
@@ -31,6 +34,7 @@ def open_database(path: Path, *, read_only: bool = False) -> Database:
                 for number in range(_version(db, path), len(schema.MIGRATIONS)):
                     if number:
                         _back_up(db, path.with_name("backups") / f"sessions-format-{number}.db")
+                        shutil.rmtree(path.with_name("cache"), ignore_errors=True)  # older code made what it holds
                     with transaction(db):
                         schema.MIGRATIONS[number](db)
                         db.execute(f"pragma user_version = {number + 1}")
@@ -39,6 +43,16 @@ def open_database(path: Path, *, read_only: bool = False) -> Database:
         db.close()
         raise
     return db
+
+
+def up_to_date(path: Path, spare_folder: Path) -> Path:
+    """A read-only database if it has the current format, and else an upgraded copy of it."""
+    with closing(connect(path, read_only=True)) as db:
+        if _version(db, path) == len(schema.MIGRATIONS):
+            return path
+        _back_up(db, copy := spare_folder / path.name)
+    open_database(copy).close()
+    return copy
 
 
 def _back_up(db: Database, target: Path) -> None:

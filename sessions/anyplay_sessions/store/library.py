@@ -12,6 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from anyplay_sessions.dialogue import (
+    OVERRIDE,
     Candidate,
     Expectation,
     Prompt,
@@ -30,10 +31,11 @@ from anyplay_sessions.dialogue import (
 )
 from anyplay_sessions.errors import BadInput, StorageError
 from anyplay_sessions.parts import Media, Parts, as_written
-from anyplay_sessions.store import owners, search
+from anyplay_sessions.store import erasing, owners, search
 from anyplay_sessions.store.answers import Answers
-from anyplay_sessions.store.connection import connect, open_database, transaction
+from anyplay_sessions.store.connection import connect, open_database, transaction, up_to_date
 from anyplay_sessions.store.files import MediaFiles
+from anyplay_sessions.store.records import Records, StoredRecord
 from anyplay_sessions.store.rows import from_row, read, to_json, to_row, write
 from anyplay_sessions.store.turns import LazyPath, read_replies, read_scores, read_turns
 from anyplay_sessions.wording import encodable
@@ -55,6 +57,8 @@ class Library:
         self._running = writable / "running"
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
+            if self.read_only:
+                self._path = up_to_date(self._path, writable)
             self.db = open_database(self._path, read_only=self.read_only)  # for the modules of `store`
             self._owner = owners.Owner(self._running)
         except (OSError, sqlite3.DatabaseError) as error:
@@ -62,10 +66,13 @@ class Library:
                 f"The library in {self.folder} cannot be opened ({error}). Check its permissions and that its disk "
                 "has room, restore it from a copy, or set ANYPLAY_HOME to another folder."
             ) from error
+        self.records = Records(self.db)
         self.scratch = self._owner.scratch
         self.recover()
 
     def close(self) -> None:
+        if not self.read_only:
+            erasing.purge_if_due(self.db)
         self.db.close()
         self._owner.close()
         if self._spare:
@@ -129,7 +136,7 @@ class Library:
         return [key for (key,) in self.db.execute(f"select id from sessions where {condition} order by rowid", values)]
 
     def rename(self, session_id: str, title: str) -> None:
-        with self.atomic():
+        with erasing.forgetting(self.db, session_id), self.atomic():
             self.save_session(replace(self.session(session_id), title=title))
 
     def set_setup(self, session_id: str, setup: Setup) -> None:
@@ -144,13 +151,13 @@ class Library:
     # Candidates
 
     def save_candidate(self, candidate: Candidate) -> None:
-        with self.atomic():
+        with erasing.forgetting(self.db, candidate.id), self.atomic():
             write(self.db, "candidates", to_row(candidate), key="id")
             words = f"{candidate.name}\n{candidate.labels.get('notes', '')}"
             search.index(self.db, candidate.id, candidate.session_id, words)
 
     def remove_candidate(self, candidate_id: str) -> None:
-        with self.atomic():
+        with erasing.forgetting(self.db, candidate_id), self.atomic():
             for table, key in (("candidates", "id"), ("sources", "owner_id"), ("search", "source_id")):
                 self.db.execute(f"delete from {table} where {key} = ?", [candidate_id])
 
@@ -256,7 +263,7 @@ class Library:
             found[prompt_id] += [runs[run_id]] if run_id in runs else []
         return found
 
-    def save_reply(self, reply: Reply, record: Record | None = None) -> None:
+    def save_reply(self, reply: Reply, record: Record | StoredRecord | None = None) -> None:
         running = reply.status is Status.RUNNING
         row = to_row(reply) | {"run_id": reply.run.id, "owner": self._owner.id if running else None}
         del row["run"]
@@ -267,7 +274,7 @@ class Library:
             )
             write(self.db, "replies", row, key="id")
             if record is not None:
-                write(self.db, "records", {"reply_id": reply.id, "body": to_json(record)}, key="reply_id")
+                self.records.write(reply, record)
             if not running:
                 search.index(self.db, reply.id, reply.session_id, search.searchable(reply.parts))
 
@@ -276,9 +283,17 @@ class Library:
             return reply
         raise BadInput(f"There is no reply “{reply_id}”. `anyplay show` prints their ids.")
 
-    def record(self, reply_id: str) -> Record:
-        row = self.db.execute("select body from records where reply_id = ?", [reply_id]).fetchone()
-        return msgspec.json.decode(row[0], type=Record) if row else Record()
+    def record(self, reply_id: str, *, with_given: bool = True) -> Record:
+        """Without what was given it is quicker to read."""
+        return self.records.read(reply_id, with_given=with_given)
+
+    def remove_unreached(self, reply: Reply) -> None:
+        """Leaves the turn as if it had not been tried."""
+        with self.atomic():
+            for table, key in (("records", "reply_id"), ("search", "source_id"), ("replies", "id")):
+                self.db.execute(f"delete from {table} where {key} = ?", [reply.id])
+            unused = "not exists (select 1 from replies where run_id = ?1)"
+            self.db.execute(f"delete from runs where id = ?1 and {unused}", [reply.run.id])
 
     def choose_reply(self, reply_id: str) -> None:
         """Among its retries, this one counts from now on."""
@@ -319,6 +334,16 @@ class Library:
             "(select id from replies where session_id in (select value from json_each(?))) order by judge"
         )
         return [judge for (judge,) in self.db.execute(sql, [to_json(list(session_ids))])]
+
+    def methods(self, session_ids: Sequence[str]) -> list[tuple[str, str]]:
+        """Each judge with each method of its current scores, the last used first."""
+        sql = (
+            "select judge, method from (select judge, method, max(position) as last from scores "
+            f"where judge != '' and scorer != '{OVERRIDE}' and reply_id in "
+            "(select id from replies where session_id in (select value from json_each(?))) "
+            "group by reply_id, judge, metric) group by judge, method order by judge, max(last) desc"
+        )
+        return self.db.execute(sql, [to_json(list(session_ids))]).fetchall()
 
     def queue_scoring(self, reply_id: str, judge: str) -> None:
         with self.atomic():

@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 from sqlite_utils import Database
 
+from anyplay_sessions.store import format_1
+
 APPLICATION_ID = 0x416E7950  # "AnyP"
 
 
@@ -143,4 +145,4 @@ def _first_version(db: Database) -> None:
     db.execute(f"pragma application_id = {APPLICATION_ID}")
 
 
-MIGRATIONS: list[Callable[[Database], None]] = [_first_version]
+MIGRATIONS: list[Callable[[Database], None]] = [_first_version, format_1.upgrade_library]

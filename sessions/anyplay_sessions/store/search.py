@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable
 
+import msgspec
 from sqlite_utils import Database
 
-from anyplay_sessions.dialogue import OVERRIDE, VERDICTS, Status
-from anyplay_sessions.metrics import METRICS, PASS_MARKS
+from anyplay_sessions.dialogue import OVERRIDE, VERDICTS, Expectation, Status
+from anyplay_sessions.metrics import METRICS, passes
 from anyplay_sessions.parts import Code, Damaged, Media, Modality, Part
 
 BIN = "in:bin"
@@ -26,12 +27,17 @@ _SHOWN = f"""s.position = (
     and (t.scorer != '{OVERRIDE}' or t.value not null and t.position =
         (select max(position) from scores where reply_id = r.id and metric = t.metric and scorer = '{OVERRIDE}'))
     order by t.scorer = '{OVERRIDE}' desc, t.position desc limit 1)"""
-_MARK = f"case s.metric {' '.join(f'when {name!r} then {mark}' for name, mark in PASS_MARKS.items())} end"
-_PASSES = f"coalesce((select min(s.value >= {_MARK}) from scores s where s.reply_id = r.id and {_SHOWN}), 0)"
-# The prompts of the session with the id {} that two or more runs played, and every one passed.
+_EXPECTATION = "(select body from expectations where prompt_id = r.prompt_id order by version desc limit 1)"
+_VALUES = f"(select json_group_object(metric, value) from scores s where s.reply_id = r.id and {_SHOWN})"
+_PASSES = (
+    f"r.status = '{Status.COMPLETE}' and r.id not in (select reply_id from score_queue) "
+    f"and passes({_EXPECTATION}, {_VALUES})"
+)
+# The prompts of the session with the id {} that two or more runs played, and every one passed in each retry.
 EASY = (
     "select prompt_id from replies r where r.session_id = {} "
-    f"and status in ('{Status.COMPLETE}', '{Status.UNSUPPORTED}') "
+    f"and (status = '{Status.COMPLETE}' or not exists (select 1 from replies other "
+    f"where other.prompt_id = r.prompt_id and other.run_id = r.run_id and other.status = '{Status.COMPLETE}')) "
     f"group by prompt_id having count(distinct run_id) > 1 and min({_PASSES})"
 )
 # The other sessions that ask all that the prompt with the id {} and those before it ask.
@@ -40,6 +46,15 @@ TWINS = (
     "join sessions host on host.id = other.session_id "
     "where own.id = {} and other.session_id != own.session_id and host.deleted_at is null"
 )
+
+
+def add_functions(db: Database) -> None:
+    """Those that the conditions call."""
+
+    def passes_in_sql(expectation: str | None, values: str) -> bool:
+        return passes(msgspec.json.decode(expectation or "{}", type=Expectation), msgspec.json.decode(values))
+
+    db.conn.create_function("passes", 2, passes_in_sql, deterministic=True)
 
 
 def searchable(parts: Iterable[Part]) -> str:

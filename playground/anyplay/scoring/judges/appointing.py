@@ -2,23 +2,38 @@
 
 from pathlib import Path
 
+from anyplay.config import Captioners, Config
 from anyplay.scoring.judges.base import Judge
 from anyplay.scoring.judges.chat import ChatJudge
 from anyplay.scoring.judges.local import LocalJudge
+from anyplay.scoring.judges.rubrics import rubrics_digest
 from anyplay.scoring.models import LOCAL, NO_JUDGE
 from anyplay_adapters.composite import Workshop
-from anyplay_adapters.readers.reader import Reader
-from anyplay_adapters.unima.desk import senses_of
-from anyplay_adapters.unima.options import Options
+from anyplay_adapters.readers.reader import Reader, Senses
+from anyplay_sessions.dialogue import CONNECTION_OPTIONS, digest
 
 _CHARACTERS = 24_000
 
 
-def appoint(name: str, workshop: Workshop, library_folder: Path, unima: Options) -> Judge | None:
-    """Outputs are captioned by UniMA's readers."""
+def appoint(name: str, workshop: Workshop, library_folder: Path, config: Config) -> Judge | None:
     if name == NO_JUDGE:
         return None
-    reader = Reader(workshop.models, workshop.files, workshop.renderer, senses_of(unima.filled(), _CHARACTERS))
+    vision, hearing = config.scoring.vision, config.scoring.hearing
+    frames, tokens = (3, 60) if vision == Captioners().vision else (8, 300)
+    senses = Senses(vision, hearing, frames, tokens, _CHARACTERS)
+    reader = Reader(workshop.models, workshop.files, workshop.renderer, senses)
+    captions = f"captions by {_described(vision, config)} and {_described(hearing, config)}"
     if name == LOCAL:
-        return LocalJudge(name, workshop.models, reader)
-    return ChatJudge(name, workshop.models, reader, library_folder)
+        return LocalJudge(name, captions, workshop.models, reader)
+    method = f"rubrics {rubrics_digest(library_folder)}, {captions}"
+    if name in config.models:
+        method = f"{_described(name, config)}, {method}"
+    return ChatJudge(name, method, workshop.models, reader, library_folder, config.judge_max_tokens)
+
+
+def _described(name: str, config: Config) -> str:
+    """A short name can come to stand for another model, so a digest of its table goes with it."""
+    table = {key: value for key, value in config.models.get(name, {}).items() if key not in CONNECTION_OPTIONS}
+    if str(table.get("model")).startswith("openai:"):  # the same model may move to another port
+        table["model"] = table["model"].partition("#")[2]
+    return f"{name} {digest(table)[:6]}" if table else name

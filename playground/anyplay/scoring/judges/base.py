@@ -28,8 +28,9 @@ class Shown:
 class Judge(ABC):
     """Every method raises `ModelError` or `AnyplayError` where it has no verdict."""
 
-    def __init__(self, name: str, models: Models, reader: Reader) -> None:
-        self.name, self._models, self._reader = name, models, reader
+    def __init__(self, name: str, method: str, models: Models, reader: Reader) -> None:
+        """`method` names all else that shapes its scores."""
+        self.name, self.method, self._models, self._reader = name, method, models, reader
 
     def members(self, metric: str) -> Sequence[str]:
         """The models whose opinion that score is."""

@@ -1,6 +1,7 @@
 """Any chat model or server as the judge, asked with a rubric."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
@@ -11,12 +12,14 @@ from msgspec import Meta, Struct
 from anyplay.scoring.judges.base import Judge, Shown, Verdict
 from anyplay.scoring.judges.rubrics import DATA_ONLY, rubric
 from anyplay_adapters import protocol
-from anyplay_adapters.calls import Models, Unreadable, said
+from anyplay_adapters.calls import Models, said
+from anyplay_adapters.json_replies import Unreadable, last_object, parsed, schema_of
 from anyplay_adapters.readers.reader import Reader
 from anyplay_sessions.parts import Media, Parts
 
 _T = TypeVar("_T")
-_Reason = Annotated[str, Meta(max_length=2000)]
+_FENCE, _CLOSING_TAG = re.compile(r"```\w*"), re.compile(r"</\w+>|<\|\w+\|>")
+_Reason = Annotated[str, Meta(max_length=1999)]  # some builds of llama.cpp cannot parse a bound of 2000
 
 
 class Level(Struct):
@@ -51,10 +54,30 @@ _FORMS: dict[type, str] = {
 }
 
 
+def own_verdict(text: str, material: str, kind: type[_T], name: str) -> _T:
+    """The JSON with which the judge's text ends, unless it only quotes that from the material."""
+    verdict = parsed(text, kind, name)
+    before, written, after = last_object(text)
+    if re.search(r"\w", _CLOSING_TAG.sub("", after)):
+        raise Unreadable(f"{name} went on after its verdict, so that may not be its last word.", text)
+    if re.search(r"\w", _FENCE.sub("", before)) and _squeezed(written) in _squeezed(material):
+        raise Unreadable(f"{name} ended with a quotation from what it judged, not with a verdict of its own.", text)
+    return verdict
+
+
+def _squeezed(text: str) -> str:
+    """Without the spacing and escapes that differ between a text and its copy in JSON."""
+    return re.sub(r"\\[nrt]|[\s\\]", "", text)
+
+
 class ChatJudge(Judge):
-    def __init__(self, name: str, models: Models, reader: Reader, library_folder: Path) -> None:
-        super().__init__(name, models, reader)
-        self._folder = library_folder
+    """Asks a chat model each question with its rubric."""
+
+    def __init__(
+        self, name: str, method: str, models: Models, reader: Reader, library_folder: Path, max_tokens: int
+    ) -> None:
+        super().__init__(name, method, models, reader)
+        self._folder, self._max_tokens = library_folder, max_tokens
 
     async def correctness(self, question: str, reference: Parts, response: Parts) -> Verdict:
         both = {"reference": await self._captioned(reference), "response": await self._captioned(response)}
@@ -107,12 +130,17 @@ class ChatJudge(Judge):
         data = json.dumps(legends | material, ensure_ascii=False, indent=1)
 
         async def ask() -> object:
-            verdict = await self._models.fill(
-                self.name, [said("system", instructions), said("user", data, *pictures)], kind
-            )
+            history = [said("system", instructions), said("user", data, *pictures)]
+            reply = await self._models.say_json(self.name, history, schema_of(kind, {}), self._max_tokens)
+            if reply.cut_off:
+                limit = f"its limit of {self._max_tokens:,} tokens"
+                raise Unreadable(
+                    f"{self.name} reached {limit} before its verdict. Raise `judge_max_tokens`.", reply.text
+                )
+            verdict = own_verdict(reply.text, data, kind, self.name)
             if fault := problem(verdict):
                 raise Unreadable(f"{self.name} {fault}.", msgspec.json.encode(verdict).decode())
             return msgspec.to_builtins(verdict)
 
-        question = ["verdict", instructions, data, [each.image.file for each in shown]]
+        question = ["last word", instructions, data, [each.image.file for each in shown]]
         return msgspec.convert(await self._models.remembered(self.name, question, ask), kind)

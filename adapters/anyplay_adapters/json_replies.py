@@ -1,0 +1,73 @@
+"""Replies in JSON: the schema that asks for one, and the reading of what comes."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
+
+import msgspec
+
+from anyplay_adapters.protocol import ModelError
+from anyplay_sessions.wording import shorten
+
+_T = TypeVar("_T")
+_OBJECT_START = re.compile(r'\{\s*"')
+
+
+class Unreadable(ModelError):
+    """A reply that is not in the form asked for. `raw` is what the model said."""
+
+    def __init__(self, message: str, raw: str) -> None:
+        super().__init__(message)
+        self.raw = raw
+
+
+def last_object(text: str) -> tuple[str, str, str]:
+    """The text before the last whole JSON object, that object, and the text after it."""
+    start = end = position = 0
+    while found := _OBJECT_START.search(text, position):
+        try:
+            _, end = json.JSONDecoder().raw_decode(text, found.start())
+            start, position = found.start(), end
+        except (ValueError, RecursionError):
+            position = found.end()
+    return text[:start], text[start:end], text[end:]
+
+
+def parsed(text: str, kind: type[_T], name: str) -> _T:
+    """Servers that ignore a schema put words or a fence around the JSON."""
+    try:
+        return msgspec.json.decode(last_object(text)[1] or text, type=kind, strict=False)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise Unreadable(
+            f"{name} did not answer in the form asked for ({error}): “{shorten(text, 80)}”", text
+        ) from error
+
+
+def strays(value: Any, choices: dict[str, Sequence[str]]) -> Iterator[str]:
+    """The fields of a decoded reply that hold something outside their choices."""
+    for name, inner in (
+        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    ):
+        if name in choices and inner not in choices[name]:
+            yield f"the {name} “{inner}”"
+        yield from strays(inner, choices)
+
+
+def schema_of(kind: type, choices: dict[str, Sequence[str]]) -> dict[str, Any]:
+    """Closed, with every field required and no references, as servers' strict modes demand."""
+    whole = msgspec.json.schema(kind)
+
+    def tidy(node: dict[str, Any]) -> dict[str, Any]:
+        node = whole["$defs"][node["$ref"].rpartition("/")[2]] if "$ref" in node else node
+        node = {key: value for key, value in node.items() if key not in ("title", "description", "default")}
+        if "items" in node:
+            node["items"] = tidy(node["items"])
+        if fields := node.get("properties"):
+            narrowed = {
+                name: {"enum": list(choices[name])} if name in choices else tidy(fields[name]) for name in fields
+            }
+            node |= {"properties": narrowed, "required": list(fields), "additionalProperties": False}
+        return node
+
+    return tidy(whole)

@@ -1,0 +1,121 @@
+"""Records as they are stored: each holds only what it adds to an earlier one, since each repeats the whole history."""
+
+import re
+from collections.abc import Callable, Sequence
+
+import msgspec
+from sqlite_utils import Database
+
+from anyplay_sessions.dialogue import Record, Reply, Status
+from anyplay_sessions.parts import Value
+from anyplay_sessions.store.deltas import Delta, applied, delta_from, length_of
+from anyplay_sessions.store.rows import to_json, write
+
+_LONGEST_CHAIN = 128  # bounds the work of reading one
+_MAX_CHARACTERS = 2_000_000_000
+_RECENT_REPLIES = 50
+# Adapters name a file by its whole path, which holds the user's name and is wrong once the library has moved.
+_LIBRARY_FOLDER = re.compile(r'/(?<![^\n\[ ]/)(?:(?! /)[^\n\[\]"]){0,400}?/(?=(?:media|cache)/[0-9a-f]{64})')
+# A composite names its members, and the path of a server's address may hold a key.
+_SERVER_PATH = re.compile(r"(openai:https?://[^/\s#]+)/[^\s#]*")
+
+
+class StoredRecord(Value, frozen=True):
+    """A `Record` whose growing fields are deltas from those of the reply `base`, or from nothing."""
+
+    base: str = ""
+    saw: Delta = ()  # one id a line
+    system_prompt: str = ""
+    given: Delta = ()
+    raw: str = ""
+    conversions: Delta = ()  # one a line
+
+
+def packed(record: Record, base_id: str, base: Record) -> StoredRecord:
+    return StoredRecord(
+        base_id,
+        delta_from(_joined(base.saw), _joined(record.saw)),
+        record.system_prompt,
+        delta_from(base.given, _SERVER_PATH.sub(r"\1", _LIBRARY_FOLDER.sub("", record.given))),
+        record.raw,
+        delta_from(_joined(base.conversions), _joined(record.conversions)),
+    )
+
+
+def unpacked(stored: StoredRecord, base: Record, *, with_given: bool = True) -> Record:
+    return Record(
+        tuple(applied(_joined(base.saw), stored.saw).splitlines()),
+        stored.system_prompt,
+        applied(base.given, stored.given) if with_given else "",
+        stored.raw,
+        tuple(applied(_joined(base.conversions), stored.conversions).split("\n")[:-1]),
+    )
+
+
+def hold_together(records: Sequence[tuple[Reply, StoredRecord]]) -> bool:
+    """Whether each builds on one before it, and unpacks to a size that a history can have."""
+    earlier = {""}
+    for reply, stored in records:
+        deltas = (stored.saw, stored.given, stored.conversions)
+        in_order = all(isinstance(piece, str) or 0 <= piece[0] <= piece[1] for delta in deltas for piece in delta)
+        if stored.base not in earlier or not in_order or max(map(length_of, deltas)) > _MAX_CHARACTERS:
+            return False
+        earlier.add(reply.id)
+    return True
+
+
+def _joined(lines: Sequence[str]) -> str:
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _chain(reply_id: str, find: Callable[[str], StoredRecord]) -> list[StoredRecord]:
+    """From the record with no base to that reply's."""
+    chain = [find(reply_id)]
+    while chain[-1].base:
+        chain.append(find(chain[-1].base))
+    return chain[::-1]
+
+
+class Records:
+    """The table `records`."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def stored(self, reply_id: str) -> StoredRecord:
+        row = self._db.execute("select body from records where reply_id = ?", [reply_id]).fetchone()
+        return msgspec.json.decode(row[0], type=StoredRecord) if row else StoredRecord()
+
+    def read(self, reply_id: str, *, with_given: bool = True) -> Record:
+        return _whole(_chain(reply_id, self.stored), with_given=with_given)
+
+    def write(self, reply: Reply, record: Record | StoredRecord) -> None:
+        """The reply's row must be there."""
+        if isinstance(record, Record):
+            base_id = self._base_for(reply) if record.saw or record.given else ""
+            chain = _chain(base_id, self.stored) if base_id else []
+            if len(chain) >= _LONGEST_CHAIN:
+                base_id, chain = "", []
+            record = packed(record, base_id, _whole(chain))
+        write(self._db, "records", {"reply_id": reply.id, "body": to_json(record)}, key="reply_id")
+
+    def _base_for(self, reply: Reply) -> str:
+        """The earlier reply that was most likely given the same. Its record never changes and is never removed."""
+        sql = f"""
+            select id from (
+                select * from replies where session_id = :session
+                and position < (select position from replies where id = :reply)
+                and status not in ('{Status.RUNNING}', '{Status.UNSUPPORTED}') and not unreached
+                order by position desc limit {_RECENT_REPLIES})
+            order by run_id = :run desc, prompt_id = (select parent_id from prompts where id = :prompt) desc,
+                position desc limit 1"""
+        values = {"session": reply.session_id, "reply": reply.id, "run": reply.run.id, "prompt": reply.prompt_id}
+        row = self._db.execute(sql, values).fetchone()
+        return str(row[0]) if row else ""
+
+
+def _whole(chain: Sequence[StoredRecord], *, with_given: bool = True) -> Record:
+    record = Record()
+    for stored in chain:
+        record = unpacked(stored, record, with_given=with_given)
+    return record
