@@ -1,5 +1,6 @@
 """What a turn says about the documents that went into it."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 from anyplay_adapters.unima import lessons
 from anyplay_sessions.media import intake
 from anyplay_sessions.parts import text_of
-from support import samples
+from support import samples, tagged
 from support.driving import play
 from support.servers import chatting, serving
 
@@ -59,3 +60,24 @@ async def test_text_that_an_older_version_cached_is_not_used(engine):
 async def test_unima_names_what_it_left_out_or_doubts(engine, unima, name, notice):
     reply = await play(engine, "What is the sum of the revenue?", CASES / name)
     assert notice in " ".join(reply.notices)
+
+
+async def test_a_model_gets_a_video_without_its_location_and_owner(engine, tmp_path):
+    clip = tagged.recording(samples.video(tmp_path / "a.mp4"))
+    assert tagged.SECRET in clip.read_bytes()
+    reply = await play(engine, "recite", clip)
+    (_, (_, (_, given, _))) = json.loads(text_of(reply.parts))[0]
+    assert tagged.SECRET not in Path(given).read_bytes()
+
+
+async def test_sound_that_is_lost_on_the_way_gets_a_notice(engine, tmp_path):
+    data = samples.audio(path := tmp_path / "a.flac", seconds=3).read_bytes()
+    middle = len(data) // 2
+    path.write_bytes(data[:middle] + bytes(3000) + data[middle + 3000 :])
+    assert "damaged and was left out" in (await play(engine, "say Hi", path)).notices[0]
+
+
+async def test_many_files_that_a_history_leaves_out_share_one_notice(engine, tmp_path):
+    first = await play(engine, "say Hi", *(samples.image(tmp_path / f"{number}.png") for number in range(5)))
+    reply = await play(engine, "say Hi", after=first, model="scripted:text")
+    assert "5 files were left out of the history. scripted:text takes no image." in reply.notices

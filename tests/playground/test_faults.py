@@ -137,10 +137,9 @@ def test_a_library_of_each_released_format_opens_whole(released, home, tmp_path)
         now = [entry.fields for entry in read_records(tmp_path / "now/sessions.jsonl")]
         for new, old in zip(now, then, strict=True):
             new["anyplay"] = old["anyplay"]
-            new["replies"] = [(reply, asdict(library.record(reply["id"]))) for reply, _ in new["replies"]]
-            for _, record in old["replies"]:
+            new["replies"] = [(reply, asdict(library.record(reply["id"]))) for reply, _ in new.get("replies", ())]
+            for reply, record in old.get("replies", ()):
                 record["given"] = re.sub(r"/[^\s\[]+/(?=media/|cache/)", "", record.get("given", ""))
-            for reply, _ in old["replies"]:
                 reply["run"] = {name: value for name, value in reply["run"].items() if value != {}}
     assert holds(now, then)
     assert run_json("import", released / "sessions.jsonl")["new_replies"] == 0

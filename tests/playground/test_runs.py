@@ -96,3 +96,24 @@ def test_an_imported_session_uses_no_model_until_it_is_chosen_here(tmp_path, mon
         assert len(server.requests) == 1
         run(*go_on, "--model", model)
         assert run_json(*go_on)["turns"][-1]["replies"][0]["status"] == Status.COMPLETE
+
+
+def test_a_chat_with_real_weights_goes_on_in_a_library_of_format_1(home, tmp_path):
+    shutil.copytree(FORMAT_1, home)
+    key = json.loads((FORMAT_1 / "sessions.jsonl").read_text().partition("\n")[0])["session"]["id"]
+    options = ("--model", "smolvlm", "--judge", "none", "--max-tokens", 4, "--want", "text=1")
+    turns = run_json("chat", "--session", key, *options, "Say hello.")["turns"]
+    assert len(turns) > 1
+    assert turns[-1]["replies"][-1]["scores"]["sts"] == 1
+    run("export", key, "--format", "anyplay", "--out", tmp_path / "out")
+    assert run_json("import", tmp_path / "out")["new_replies"] == 0
+
+
+def test_workers_fetch_no_kernel_code_unless_the_user_asks(no_judge, monkeypatch):
+    def setting():
+        return run_json("chat", "--model", "scripted:all", "env USE_HUB_KERNELS")["turns"][0]["replies"][0]["parts"]
+
+    monkeypatch.delenv("USE_HUB_KERNELS", raising=False)
+    assert setting()[0]["text"] == "NO"
+    monkeypatch.setenv("USE_HUB_KERNELS", "YES")
+    assert setting()[0]["text"] == "YES"

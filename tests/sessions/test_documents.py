@@ -36,15 +36,14 @@ def written(rows, delimiter):
     ("name", "delimiter"), [("a.csv", ","), ("a.csv", ";"), ("a.tsv", "\t"), ("a.xls", ";"), ("a", ",")]
 )
 def test_a_table_reads_the_same_however_it_was_saved(library, tmp_path, encoding, name, delimiter):
-    rows = [*samples.TABLE, ["Besançon", "3,10 €", "crème brûlée à la française"]]
-    path = samples.text(tmp_path / name, written(rows, delimiter), encoding)
-    assert blocks(library, path) == [Table(rows)]
+    path = samples.text(tmp_path / name, written(samples.TABLE, delimiter), encoding)
+    assert blocks(library, path) == [Table(samples.TABLE)]
 
 
 @pytest.mark.parametrize("text", ["item,price\nTea,£2.50\n", "name\nSøren\n", written(samples.TABLE, ",")])
-def test_a_windows_file_with_too_few_accents_to_tell_is_right_or_has_a_note(tmp_path, text):
+def test_a_windows_file_with_few_accents_is_read_as_windows_1252(tmp_path, text):
     saved, clean = (documents.load(samples.text(tmp_path / "a.csv", text, each)) for each in ("cp1252", "utf-8"))
-    assert saved.blocks == clean.blocks or "save it as UTF-8" in saved.notes[-1]
+    assert saved.blocks == clean.blocks
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)

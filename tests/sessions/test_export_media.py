@@ -1,5 +1,8 @@
 """Only the `anyplay` export holds files with their location and owner."""
 
+import base64
+import re
+
 import pytest
 
 from anyplay.exchange import FORMATS, import_path
@@ -29,6 +32,16 @@ def test_attached_and_imported_media_leave_without_their_metadata(library, tmp_p
     media = [path for path in (tmp_path / "out").rglob("*") if path.suffix in (".jpg", ".png", ".flac")]
     assert len(media) == files
     assert sum(tagged.SECRET in path.read_bytes() for path in media) == private
+
+
+def test_the_page_holds_its_media_without_their_metadata(library, tmp_path):
+    attach(library, tagged.photo(tmp_path / "a.jpg"))
+    attach(library, tagged.recording(samples.audio(tmp_path / "a.flac")))
+    export(library, [], FORMATS["html"], tmp_path / "out")
+    media = [
+        base64.b64decode(data) for data in re.findall(r'base64,([^"]+)', (tmp_path / "out/index.html").read_text())
+    ]
+    assert [tagged.SECRET in data for data in media] == [False, False]
 
 
 def test_a_file_that_cannot_be_cleaned_is_held_back_and_named(library, tmp_path):

@@ -63,6 +63,14 @@ def test_a_flac_file_behind_an_id3_tag_is_read(library):
     assert len(heard) / rate == 2
 
 
+@pytest.mark.parametrize("kind", ["flac", "ogg", "opus", "wav", "mp3"])
+def test_a_sound_behind_a_large_id3_tag_is_read(library, tmp_path, kind):
+    path = samples.audio(tmp_path / f"a.{kind}")
+    path.write_bytes(b"ID3\3\0\0\0\x08\0\0" + bytes(8 << 14) + path.read_bytes())
+    _, heard, rate = delivered(library, path)
+    assert len(heard) / rate == pytest.approx(1, abs=0.1)
+
+
 @pytest.mark.parametrize("kind", samples.AUDIO_CODECS)
 def test_a_joined_file_may_change_its_rate_and_channels(library, tmp_path, kind):
     layout = "stereo" if kind == "ogg" else "mono"  # FFmpeg's Vorbis encoder has no mono

@@ -90,16 +90,14 @@ def test_a_changed_title_or_note_leaves_no_text(library):
     key = session_with(library, "Why?", title=SECRET)
     sample = Candidate("sample", key, "Name", library.path_ids(key)[0], labels={"notes": SECRET})
     library.save_candidate(sample)
-    with erasing.forgetting(library.db, key):
-        library.rename(key, "Plain")
-    with erasing.forgetting(library.db, sample.id):
-        library.save_candidate(replace(sample, labels={}))
+    library.rename(key, "Plain")
+    library.save_candidate(replace(sample, labels={}))
     assert traces(library.folder) == []
 
 
 def test_a_purge_that_had_to_wait_is_made_up_for(library):
     key = session_with(library, "Why?", title=SECRET)
-    with library.atomic(), erasing.forgetting(library.db, key):
+    with library.atomic():
         library.rename(key, "Plain")
     assert traces(library.folder) != []
     erasing.purge_if_due(library.db)

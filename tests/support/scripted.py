@@ -136,3 +136,6 @@ class Scripted(Adapter):
 
     def _die(self, rest, request, emit):
         os.kill(os.getpid(), 9)
+
+    def _env(self, rest, request, emit):
+        emit(Text(os.environ[rest]))

@@ -102,7 +102,9 @@ class _Turn:
             why = f"is over {file_size(_LARGEST_FILE)}" if files.has(media.file) else "is missing"
             self._job.report.leave_out(self._sample, self._number, f"A file that {why}.")
             return f"<p class=note>{name} {why}.</p>"
-        path = images.portable(files, media).path if media.modality is Modality.IMAGE else files.path(media.file)
+        source = images.portable(files, media).path if media.modality is Modality.IMAGE else files.path(media.file)
+        if not (path := self._job.target.shareable(source)):
+            return f"<p class=note>{name} is held back, as its metadata could not be removed.</p>"
         shown = media.modality in (Modality.IMAGE, Modality.AUDIO, Modality.VIDEO)
         kind = mimetypes.guess_type(path)[0] or ""
         kind = kind if shown and kind.startswith(("image/", "audio/", "video/")) else "application/octet-stream"

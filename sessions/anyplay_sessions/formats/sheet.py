@@ -17,7 +17,7 @@ _TOO_LONG = f"A text of over {_EXCEL_CHARACTERS:,} characters. It is whole in th
 def write(job: Job) -> None:
     facts = ["session", "title", "imug_class", *_LABELS, "turn", "prompt", "model", "run", "status", "mode", "seconds"]
     # The mark tells Excel that the file is UTF-8.
-    job.target.write("scores.csv", "\ufeff" + _line([*facts, "reply", *METRICS, "judge", "notes"]), more=True)
+    job.target.write("scores.csv", "\ufeff" + _line([*facts, "reply", *METRICS, "judge", "notes", "method"]), more=True)
     for sample in job.samples():
         labels = [imug_class(sample.labels), *(sample.labels.get(name) for name in _LABELS)]
         for number, turn in enumerate(sample.turns, 1):
@@ -31,6 +31,7 @@ def write(job: Job) -> None:
                 row += [scores[name].value if name in scores else None for name in METRICS]
                 row.append(", ".join(dict.fromkeys(score.judge for score in scores.values() if score.judge)))
                 row.append("; ".join(f"{name}: {note}" for name, note in notes.items() if note))
+                row.append("; ".join(dict.fromkeys(score.method for score in scores.values() if score.method)))
                 if any(isinstance(cell, str) and len(cell) > _EXCEL_CHARACTERS for cell in row):
                     job.report.leave_out(sample, number, _TOO_LONG)
                 job.target.write("scores.csv", _line(row), more=True)

@@ -20,6 +20,7 @@ from anyplay_sessions.formats.naming import NAMELESS, is_namesake
 from anyplay_sessions.formats.records import Entry, Fields
 from anyplay_sessions.formats.surroundings import take_named
 from anyplay_sessions.parts import Code, Media, Modality, Part, Parts, Text, modality_of
+from anyplay_sessions.reasoning import split_reasoning
 from anyplay_sessions.splitting import split_code
 from anyplay_sessions.store import bundles
 from anyplay_sessions.store.bundles import Source
@@ -207,7 +208,7 @@ def _dialogue(arrival: Arrival, path: Path, records: Sequence[tuple[Fields, _Rec
         tasks.append(Task(asked, expectation, fields, files=media.files))
     fields, first = records[0]
     labels: dict[str, Any] = {"unim_field": first.domain, "unim_domain": first.subdomain}
-    if (level := str(fields.get("difficulty_level"))) in ("1", "2", "3"):
+    if (level := re.sub(r"[.,]0*$", "", str(fields.get("difficulty_level")).strip())) in ("1", "2", "3"):
         labels["difficulty_level"] = int(level)
     if isinstance(skills := fields.get("capabilities"), list):
         labels["capabilities"] = [encodable(str(skill)) for skill in skills]
@@ -265,7 +266,15 @@ def _add_response(arrival: Arrival, path: Path, fields: Fields, record: _Record)
     if record.missing_model_output is True:
         arrival.answer(turn, Answer(model, (), source, "The results hold no response to it."), saw)
     else:
-        arrival.answer(turn, Answer(model, media.parts(content), source, scores=_scores(fields, turn)), saw)
+        parts = _reasoning_apart(media.parts(content))
+        arrival.answer(turn, Answer(model, parts, source, scores=_scores(fields, turn)), saw)
+
+
+def _reasoning_apart(parts: Parts) -> Parts:
+    """Code stays text, since UniM counts only tags as outputs."""
+    return tuple(
+        piece for part in parts for piece in (split_reasoning(part.text) if isinstance(part, Text) else [part])
+    )
 
 
 def _scores(fields: Fields, turn: Turn) -> list[Score]:

@@ -5,6 +5,7 @@ import re
 _TERMINAL_CODES = re.compile(rb"\x1b\[|\x1a\Z")  # a log's colours and DOS's end mark, which look like binary data
 _CONTROL = re.compile("[\x00-\x06\x0e-\x19\x1c-\x1f]")
 _SAMPLE_CHARACTERS = 65536
+_PRIORS = {"cp1252": 1.5}  # with few accents the Latin code pages score alike, and this one is by far the commonest
 
 
 def encoding_of(data: bytes, among: tuple[str, ...] | None = None) -> str | None:
@@ -12,13 +13,15 @@ def encoding_of(data: bytes, among: tuple[str, ...] | None = None) -> str | None
     import chardet  # slow to import
 
     sample = _TERMINAL_CODES.sub(b"", data)
-    name = chardet.detect(
+    guesses = chardet.detect_all(
         sample,
+        ignore_threshold=True,
         encoding_era=chardet.EncodingEra.MODERN_WEB,  # DOS and Mac code pages are mostly false alarms
         include_encodings=among,
         max_bytes=len(sample) + 1,
         compat_names=False,
-    )["encoding"]
+    )
+    name = max(guesses, key=lambda guess: guess["confidence"] * _PRIORS.get(guess["encoding"] or "", 1))["encoding"]
     return "utf-8" if name == "ascii" else name  # the same text, and right for more of what follows a head
 
 

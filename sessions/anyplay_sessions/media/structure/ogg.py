@@ -40,7 +40,8 @@ def recordings(data: memoryview) -> list[range]:
         if first and not in_first_pages:
             starts.append(page.start)
         in_first_pages = first
-    return cut_at(starts, len(data))
+    first = tags.after_id3(data)
+    return [span for span in cut_at([first, *starts], len(data)) if span.start >= first]
 
 
 def ends_inside_a_page(data: memoryview) -> bool:
