@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from anyplay.config import change_config, read_config
-from anyplay_adapters.catalog import Catalog, Model
-from anyplay_adapters.native import setup
-from anyplay_adapters.native.components import local_path
+from anyplay_adapters.models.native import setup
+from anyplay_adapters.models.native.components import local_path
+from anyplay_adapters.runtime.catalog import Catalog, Model
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.wording import encodable, listed, shorten
 
@@ -41,7 +41,7 @@ _PROBES = {
         "Install libportaudio2 and connect an output device.",
     ),
     "sandbox": (
-        "import asyncio, pathlib, sys, tempfile; from anyplay_adapters.unima.sandbox import is_available\n"
+        "import asyncio, pathlib, sys, tempfile; from anyplay_adapters.models.unima.sandbox import is_available\n"
         "with tempfile.TemporaryDirectory() as name: works = asyncio.run(is_available(pathlib.Path(name)))\n"
         "print('bubblewrap') if works else sys.exit('UniMA cannot confine code')",
         "Install bubblewrap, and allow it user namespaces.",
@@ -93,7 +93,7 @@ def system_checks() -> dict[str, Check]:
 
 def free_memory_by_device() -> dict[str, int]:
     """Empty if torch does not start."""
-    check = _probe("-m", "anyplay_adapters.devices")
+    check = _probe("-m", "anyplay_adapters.machine.devices")
     return dict(json.loads(check.detail)) if check.ok else {}
 
 

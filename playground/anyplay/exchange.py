@@ -6,18 +6,18 @@ from pathlib import Path
 
 from anyplay.probes.registry import PROBES
 from anyplay.scoring.instant import score_again
-from anyplay_sessions.formats import export, importing
-from anyplay_sessions.formats.arrivals import Arrival, Imported
+from anyplay_sessions.formats import export, import_formats
+from anyplay_sessions.formats.importer import Imported, Importer
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import count
 
 FORMATS = export.FORMATS | {name: probe.format for name, probe in PROBES.items()}
-_KINDS = (*importing.KINDS, *(kind for probe in PROBES.values() for kind in probe.kinds))
+_KINDS = (*import_formats.KINDS, *(kind for probe in PROBES.values() for kind in probe.kinds))
 
 
 def import_path(library: Library, path: Path, model: str = "", tick: Callable[[], None] = lambda: None) -> Imported:
     """`model` names the model whose results the files are."""
-    return importing.import_path(Arrival(library, model, partial(score_again, library), tick), path, _KINDS)
+    return import_formats.import_path(Importer(library, model, partial(score_again, library), tick), path, _KINDS)
 
 
 def account(outcome: Imported) -> str:

@@ -31,7 +31,7 @@ def is_hidden(turn: Turn, blind: bool) -> bool:
 
 def shuffled(turn: Turn) -> list[Reply]:
     """The replies that count, in an order that is the turn's own and the same each time."""
-    return sorted(turn.standing().values(), key=lambda reply: digest(turn.prompt.id, reply.run.model, reply.run.traits))
+    return sorted(turn.counted().values(), key=lambda reply: digest(turn.prompt.id, reply.run.model, reply.run.traits))
 
 
 def names_itself(reply: Reply) -> bool:

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self
 
-from anyplay_sessions import guest, wire
+from anyplay_sessions import launcher, wire
 from anyplay_sessions.errors import AnyplayError
 
 _LOG_BYTES = 4000
@@ -31,13 +31,13 @@ class ChildEnded(AnyplayError):
         self.log, self.killed = log, code == -9
 
 
-def _as_guest(python: str, module: str, lent: Sequence[str]) -> list[str]:
+def _in_other_python(python: str, module: str, lent: Sequence[str]) -> list[str]:
     homes = {}
     for name in (wire.__name__, module, *lent):
         spec = find_spec(name.partition(".")[0])
         assert spec
         homes[spec.name] = [str(Path(place).parent) for place in spec.submodule_search_locations or [str(spec.origin)]]
-    return [python, guest.__file__, module, json.dumps(homes)]
+    return [python, launcher.__file__, module, json.dumps(homes)]
 
 
 class Child:
@@ -55,7 +55,7 @@ class Child:
     ) -> Self:
         """Another `python` sees the packages of `module` and of the `lent` modules, and nothing else of ours."""
         # With -P, a file in the user's current folder cannot shadow a library.
-        command = _as_guest(python, module, lent) if python else [sys.executable, "-P", "-m", module]
+        command = _in_other_python(python, module, lent) if python else [sys.executable, "-P", "-m", module]
         pipe = asyncio.subprocess.PIPE
         process = await asyncio.create_subprocess_exec(
             *command,

@@ -334,7 +334,7 @@ class Turn(Value, frozen=True):
     votes: tuple[Vote, ...] = ()
     siblings: tuple[str, ...] = ()  # where the dialogue branches here: this prompt and its alternatives, oldest first
 
-    def standing(self) -> dict[str, Reply]:
+    def counted(self) -> dict[str, Reply]:
         """By run id, the one of its retries that counts: the last that was complete or chosen, else the last played."""
         ordered = sorted(
             self.replies,

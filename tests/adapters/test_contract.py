@@ -12,8 +12,8 @@ import pytest
 from anyplay.config import Config
 from anyplay.engine.engine import Engine
 from anyplay_adapters import protocol
-from anyplay_adapters.catalog import GROUP
-from anyplay_adapters.composite import Job
+from anyplay_adapters.runtime.catalog import GROUP
+from anyplay_adapters.runtime.composite import CompositeRequest
 from anyplay_sessions import parts
 from anyplay_sessions.dialogue import MODES, Sampling, Status
 from anyplay_sessions.media import intake
@@ -85,8 +85,8 @@ class Player:
         """Past the engine, which merges events."""
         folder, tokens = Path(tempfile.mkdtemp(dir=self.folder)), tokens or TOKENS[mode]
         if self.model.composite:
-            job = Job([], (parts.Text("Hello"),), "", mode, seed, Sampling(), folder)
-            return await self.model.composite.play(job, self.engine.services.workshop(folder, on_event), on_event)
+            job = CompositeRequest([], (parts.Text("Hello"),), "", mode, seed, Sampling(), folder)
+            return await self.model.composite.play(job, self.engine.services.resources(folder, on_event), on_event)
         prompt = [protocol.Part("text", "Hello"), *(protocol.Part("audio", path=str(path)) for path in self.sounds)]
         async with self.engine.pool.lease(self.model, on_event) as loaded:
             request = protocol.Request([protocol.Message("user", prompt)], mode, seed, str(folder), 5.0, None, tokens)

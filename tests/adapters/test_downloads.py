@@ -6,7 +6,7 @@ import struct
 
 import pytest
 
-from anyplay_adapters import hub
+from anyplay_adapters.machine import hub
 from anyplay_sessions.dialogue import Status
 from support.driving import finished, play, start, until
 from support.servers import serving

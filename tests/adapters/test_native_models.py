@@ -16,14 +16,14 @@ from PIL import Image
 
 from anyplay.config import Config
 from anyplay.engine.engine import Engine
-from anyplay_adapters.anygpt import dialect
-from anyplay_adapters.anygpt.adapter import AnyGPT
-from anyplay_adapters.mio import dialect as mio_dialect
-from anyplay_adapters.mio.adapter import MIO
-from anyplay_adapters.mio.frames import key_frames
-from anyplay_adapters.native import drawing
-from anyplay_adapters.native.spans import Lexicon, ReplyReader, Span
-from anyplay_adapters.native.vocabulary import Token, Vocabulary
+from anyplay_adapters.models.anygpt import dialect
+from anyplay_adapters.models.anygpt.adapter import AnyGPT
+from anyplay_adapters.models.mio import dialect as mio_dialect
+from anyplay_adapters.models.mio.adapter import MIO
+from anyplay_adapters.models.mio.frames import key_frames
+from anyplay_adapters.models.native import sampler
+from anyplay_adapters.models.native.spans import Lexicon, ReplyReader, Span
+from anyplay_adapters.models.native.vocabulary import Token, Vocabulary
 from anyplay_adapters.protocol import Details, Message, ModelError, Notice, Output, Part, Progress, Request, Text
 from anyplay_sessions.dialogue import Draft, Sampling, Setup, Status
 from anyplay_sessions.media import video
@@ -127,8 +127,8 @@ async def test_each_modality_goes_in_and_out_and_the_dialogue_outlives_a_restart
 
 @pytest.mark.parametrize("name", ["anygpt", "mio"])
 def test_a_cached_turn_has_the_logits_and_output_of_an_uncached_one(models, tables, tmp_path, monkeypatch, name):
-    seen, draw = [], drawing._draw
-    monkeypatch.setattr(drawing, "_draw", lambda logits, *rest: seen.append(logits) or draw(logits, *rest))
+    seen, draw = [], sampler._draw
+    monkeypatch.setattr(sampler, "_draw", lambda logits, *rest: seen.append(logits) or draw(logits, *rest))
     history = [said("user", "Draw a fox.")]
     drawn = Answer(models[name], tmp_path, history, "image", max_tokens=34).outputs[0]
     history += [said("assistant", Part("image", path=drawn.path, state=drawn.state)), said("user", "Again.")]
@@ -193,7 +193,7 @@ def test_a_malformed_span_costs_only_itself(models, tmp_path, monkeypatch):
         Token("<eom>"),
     ]
     ids = iter(model._chat._lexicon.vocabulary.encode(reply))
-    monkeypatch.setattr(drawing, "_draw", lambda *_: next(ids))
+    monkeypatch.setattr(sampler, "_draw", lambda *_: next(ids))
     answer = Answer(model, tmp_path, [said("user", "Hi")])
     shown = [getattr(e, "modality", None) or e.reasoning for e in answer.all(Text | Output)]
     assert [kind for kind, _ in groupby(shown)] == [True, False, "image", "audio"]

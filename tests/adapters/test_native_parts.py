@@ -9,12 +9,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from anyplay_adapters import devices
-from anyplay_adapters.native import audio, llama
-from anyplay_adapters.native.adapter import NativeOptions
-from anyplay_adapters.native.shelf import Shelf
-from anyplay_adapters.native.vocabulary import Token, Vocabulary
-from anyplay_adapters.native.weights import Weights
+from anyplay_adapters.machine import devices
+from anyplay_adapters.models.native import audio, llama
+from anyplay_adapters.models.native.adapter import NativeOptions
+from anyplay_adapters.models.native.network_cache import NetworkCache
+from anyplay_adapters.models.native.vocabulary import Token, Vocabulary
+from anyplay_adapters.models.native.weights import Weights
 from anyplay_adapters.protocol import ModelError, OutOfMemory, Progress, Stopped
 from support.tiny_llama import write_llama, write_tokenizer
 
@@ -97,7 +97,7 @@ def test_a_cached_prompt_gives_the_logits_of_an_uncached_one_even_after_stop(fol
 
 
 def test_stop_does_not_wait_for_a_codec_to_load_and_the_load_is_kept():
-    shelf, may_finish, built = Shelf("cpu"), threading.Event(), []
+    networks, may_finish, built = NetworkCache("cpu"), threading.Event(), []
 
     def build():
         built.append(1)
@@ -109,18 +109,18 @@ def test_stop_does_not_wait_for_a_codec_to_load_and_the_load_is_kept():
             raise Stopped
 
     with pytest.raises(Stopped):
-        shelf.use("codec", build, "Working", lambda codec, report: pytest.fail("ran after Stop"), stop)
+        networks.use("codec", build, "Working", lambda codec, report: pytest.fail("ran after Stop"), stop)
     may_finish.set()
-    assert shelf.use("codec", build, "Working", lambda codec, report: codec(7), lambda event: None) == 7
+    assert networks.use("codec", build, "Working", lambda codec, report: codec(7), lambda event: None) == 7
     assert built == [1]
 
 
 def test_want_of_memory_fails_one_turn_with_advice():
-    shelf, events, freed = Shelf("cpu"), [], []
+    networks, events, freed = NetworkCache("cpu"), [], []
 
     def turn(size):
-        with shelf.turn(events.append, "Ask for less.", lambda: freed.append(1)):
-            return shelf.use("codec", torch.nn.Identity, "Working", lambda *_: torch.empty(size), events.append)
+        with networks.turn(events.append, "Ask for less.", lambda: freed.append(1)):
+            return networks.use("codec", torch.nn.Identity, "Working", lambda *_: torch.empty(size), events.append)
 
     with pytest.raises(OutOfMemory, match=r"ran out\. Ask for less"):
         turn(2**55)

@@ -2,9 +2,9 @@
 
 import pytest
 
-from anyplay_adapters.catalog import Model
-from anyplay_adapters.native import setup
+from anyplay_adapters.models.native import setup
 from anyplay_adapters.protocol import ModelError, NeedsConsent
+from anyplay_adapters.runtime.catalog import Model
 from support.several_files import FILES, Several, publishing
 
 

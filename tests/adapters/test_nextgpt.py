@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from anyplay.config import Config
-from anyplay_adapters.native.weights import Weights
-from anyplay_adapters.nextgpt import prompts, vicuna
-from anyplay_adapters.nextgpt.adapter import NExTGPT
+from anyplay_adapters.models.native.weights import Weights
+from anyplay_adapters.models.nextgpt import prompts, vicuna
+from anyplay_adapters.models.nextgpt.adapter import NExTGPT
 from anyplay_adapters.protocol import Message, NeedsConsent, Part
 from anyplay_sessions.dialogue import Sampling, Status
 from anyplay_sessions.media import images, sound, video

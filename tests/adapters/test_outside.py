@@ -9,8 +9,8 @@ import venv
 import pytest
 
 from anyplay.config import Config
-from anyplay_adapters.catalog import Model
 from anyplay_adapters.protocol import Card
+from anyplay_adapters.runtime.catalog import Model
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.parts import text_of
 from support.driving import play, run_json

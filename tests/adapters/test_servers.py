@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pytest
 
-from anyplay_adapters.catalog import Catalog
-from anyplay_adapters.openai import OpenAIAdapter
+from anyplay_adapters.runtime.catalog import Catalog
+from anyplay_adapters.servers.openai import OpenAIAdapter
 from anyplay_sessions.dialogue import Expectation, Sampling, Status
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.media import sound

@@ -5,8 +5,8 @@ import tokenizers
 import torch
 import transformers
 
-from anyplay_adapters.hf.prompting import Prompter
-from anyplay_adapters.hf.streaming import TextStream
+from anyplay_adapters.models.hf.prompting import Prompter
+from anyplay_adapters.models.hf.streaming import TextStream
 from anyplay_adapters.protocol import Message, Part
 from anyplay_sessions.parts import Reasoning, Text
 from anyplay_sessions.splitting import split_reply

@@ -12,7 +12,7 @@ import torch
 import transformers
 from PIL import Image
 
-from anyplay_adapters import devices, hub
+from anyplay_adapters.machine import devices, hub
 from anyplay_adapters.protocol import ModelError, OutOfMemory
 from anyplay_sessions.dialogue import Sampling, Status
 from anyplay_sessions.parts import text_of

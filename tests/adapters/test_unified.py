@@ -8,9 +8,9 @@ import torch
 import transformers
 from PIL import Image
 
-from anyplay_adapters.catalog import Catalog
-from anyplay_adapters.hf.adapter import QwenOmni, TransformersAdapter
+from anyplay_adapters.models.hf.adapter import QwenOmni, TransformersAdapter
 from anyplay_adapters.protocol import Details, Message, Notice, Output, Part, Request
+from anyplay_adapters.runtime.catalog import Catalog
 from anyplay_sessions.media import sound
 from support import samples, tiny_unified
 

@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from anyplay_adapters.unima import lessons, sandbox
+from anyplay_adapters.models.unima import sandbox
 from anyplay_sessions.dialogue import Status
 from anyplay_sessions.media import documents, images
 from anyplay_sessions.parts import Media, output_counts, text_of
@@ -11,7 +11,9 @@ from support import samples, tiny_pipelines
 from support.driving import play
 from support.servers import chatting, serving
 
-LESSONS = {getattr(lesson, "instructions", lesson): name for name, lesson in vars(lessons).items() if name.isupper()}
+LESSONS = {
+    getattr(few_shot, "instructions", few_shot): name for name, few_shot in vars(prompts).items() if name.isupper()
+}
 PASSES = {"passes": True, "fault": ""}
 
 

@@ -5,8 +5,8 @@ import pytest
 from msgspec.structs import replace
 from scipy import ndimage
 
-from anyplay_adapters.unima.tools import painting
-from anyplay_adapters.unima.tools.scene import Scene, Thing
+from anyplay_adapters.models.unima.tools import painting
+from anyplay_adapters.models.unima.tools.scene import Scene, Thing
 from anyplay_sessions.dialogue import Status
 from anyplay_sessions.media import documents, images, video
 from anyplay_sessions.parts import Media, modality_of, text_of

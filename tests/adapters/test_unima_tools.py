@@ -7,14 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
+from anyplay_adapters.models.unima import cues, scene_planning, wants
+from anyplay_adapters.models.unima.report import Exhibit, Wish
+from anyplay_adapters.models.unima.tools import charts, editing, painting, solids
+from anyplay_adapters.models.unima.tools.editing import Change
+from anyplay_adapters.models.unima.tools.scene import MOTIONS, SOLIDS, Group, Scene, SolidGroup, Thing, arrange, stack
 from anyplay_adapters.readers import excerpts, facts
 from anyplay_adapters.readers.syntax import syntax_error
 from anyplay_adapters.readers.tables import Sheet, sheets
-from anyplay_adapters.unima import cues, staging, wants
-from anyplay_adapters.unima.report import Exhibit, Wish
-from anyplay_adapters.unima.tools import charts, editing, painting, solids
-from anyplay_adapters.unima.tools.editing import Change
-from anyplay_adapters.unima.tools.scene import MOTIONS, SOLIDS, Group, Scene, SolidGroup, Thing, arrange, stack
 from anyplay_sessions.parts import Modality
 from support import samples
 
@@ -187,5 +187,5 @@ def test_a_table_is_read_past_its_title_groups_and_total(tmp_path):
 
 
 def test_only_plain_shapes_bypass_an_image_model():
-    assert staging.names_only_shapes("three small red circles above a blue square")
-    assert not staging.names_only_shapes("a dog catching a ball under the stars")
+    assert scene_planning.names_only_shapes("three small red circles above a blue square")
+    assert not scene_planning.names_only_shapes("a dog catching a ball under the stars")

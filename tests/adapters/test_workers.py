@@ -8,8 +8,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from anyplay_adapters import protocol, worker
-from anyplay_sessions import guest, wire
+from anyplay_adapters import protocol
+from anyplay_adapters.runtime import worker
+from anyplay_sessions import wire
 from anyplay_sessions.dialogue import Status
 from anyplay_sessions.parts import text_of
 from support.driving import finished, is_gone, play, start, until
@@ -87,13 +88,15 @@ async def test_the_pool_unloads_others_to_make_room(engine):
 async def test_the_least_recently_used_goes_first(engine, monkeypatch):
     for name in ("one", "two", "one"):
         await play(engine, "say Hi", model=f"scripted:{name}")
-    monkeypatch.setattr("anyplay_adapters.pool.free_ram", lambda: 10**15 * (len(engine.pool.loaded_names()) < 2))
+    monkeypatch.setattr(
+        "anyplay_adapters.runtime.pool.free_ram", lambda: 10**15 * (len(engine.pool.loaded_names()) < 2)
+    )
     await play(engine, "say Hi", model="scripted:huge")
     assert engine.pool.loaded_names() == ["scripted:one", "scripted:huge"]
 
 
 def test_the_workers_side_needs_only_the_standard_library_of_python_3_8():
-    for module in (protocol, worker, wire, guest):
+    for module in (protocol, worker, wire, launcher):
         ast.parse(Path(module.__file__).read_text(), feature_version=(3, 8))
     roots = os.pathsep.join(str(Path(module.__file__).parents[1]) for module in (worker, wire))
     subprocess.run([sys.executable, "-S", "-c", f"import {worker.__name__}"], env={"PYTHONPATH": roots}, check=True)

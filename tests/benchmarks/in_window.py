@@ -117,7 +117,7 @@ async def pauses(window, benchmark):
         dialog.accept()
         await until(lambda: "Imported" in dialog.outcome.text())
 
-    picture, text = photo(window.stage.scratch / "a.jpg"), window.stage.scratch / "long.md"
+    picture, text = photo(window.context.scratch / "a.jpg"), window.context.scratch / "long.md"
     blocks = (
         f"## {words(3)}\n\n{words(60)}\n\n- {words(9)}\n\n```python\nprint('{words(4)}')\n```\n\n" for _ in range(200)
     )

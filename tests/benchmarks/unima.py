@@ -20,10 +20,10 @@ from scipy import ndimage
 
 from anyplay.config import Config
 from anyplay.engine.engine import Engine
+from anyplay_adapters.models.unima.cues import in_digits
+from anyplay_adapters.models.unima.options import SWITCHES
 from anyplay_adapters.readers.excerpts import words
-from anyplay_adapters.readers.reader import Reader, Senses
-from anyplay_adapters.unima.cues import in_digits
-from anyplay_adapters.unima.options import SWITCHES
+from anyplay_adapters.readers.reader import Reader, ReaderSettings
 from anyplay_sessions.dialogue import Draft, Expectation, Setup, Status
 from anyplay_sessions.media import documents, images, video
 from anyplay_sessions.parts import Media, Modality, Text, modality_of
@@ -74,8 +74,10 @@ async def holds(reader, files, part, test, *arguments):
 
 async def run(engine, model, numbers):
     library = engine.library
-    workshop = engine.services.workshop(library.scratch, lambda event: asyncio.sleep(0))
-    reader = Reader(workshop.models, library.files, workshop.renderer, Senses("", "whisper:openai/whisper-base"))
+    resources = engine.services.resources(library.scratch, lambda event: asyncio.sleep(0))
+    reader = Reader(
+        resources.models, library.files, resources.renderer, ReaderSettings("", "whisper:openai/whisper-base")
+    )
     sessions = {session.title: session.id for session in library.sessions()}
     rows = []
     for number in numbers:

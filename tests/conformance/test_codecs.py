@@ -9,8 +9,8 @@ import torch
 from PIL import Image
 from safetensors.torch import load_file
 
-from anyplay_adapters.codecs import seed2, soundstorm, unclip
-from anyplay_adapters.native.weights import Weights
+from anyplay_adapters.models.codecs import seed2, soundstorm, unclip
+from anyplay_adapters.models.native.weights import Weights
 
 
 @pytest.fixture(autouse=True)

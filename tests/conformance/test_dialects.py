@@ -6,10 +6,10 @@ from itertools import groupby
 
 import pytest
 
-from anyplay_adapters.anygpt import dialect as anygpt
-from anyplay_adapters.mio import dialect as mio
-from anyplay_adapters.native.spans import Heard, Lexicon, ReplyReader, Span
-from anyplay_adapters.native.vocabulary import Token, Vocabulary
+from anyplay_adapters.models.anygpt import dialect as anygpt
+from anyplay_adapters.models.mio import dialect as mio
+from anyplay_adapters.models.native.spans import Heard, Lexicon, ReplyReader, Span
+from anyplay_adapters.models.native.vocabulary import Token, Vocabulary
 from support import tiny_native
 
 LLAMA_2_PIECES = 32000

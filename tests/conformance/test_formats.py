@@ -3,7 +3,7 @@ import shutil
 
 from anyplay.exchange import FORMATS, import_path
 from anyplay_sessions.formats.export import export
-from anyplay_sessions.formats.records import read_records
+from anyplay_sessions.formats.json_records import read_records
 from anyplay_sessions.labels import CLASS_OF
 from support import samples
 

@@ -10,14 +10,14 @@ import torch
 import transformers
 from safetensors.torch import load_file
 
-from anyplay_adapters.native import llama
-from anyplay_adapters.native.plans import Sampling
-from anyplay_adapters.native.weights import Weights
-from anyplay_adapters.nextgpt import imagebind, media, prompts
-from anyplay_adapters.nextgpt.adapter import NExTGPT, Options
-from anyplay_adapters.nextgpt.chat import Chat
-from anyplay_adapters.nextgpt.delta import Delta
-from anyplay_adapters.nextgpt.writing import Signal, Writer
+from anyplay_adapters.models.native import llama
+from anyplay_adapters.models.native.modes import TokenSampling
+from anyplay_adapters.models.native.weights import Weights
+from anyplay_adapters.models.nextgpt import imagebind, media, prompts
+from anyplay_adapters.models.nextgpt.adapter import NExTGPT, Options
+from anyplay_adapters.models.nextgpt.chat import Chat
+from anyplay_adapters.models.nextgpt.delta import Delta
+from anyplay_adapters.models.nextgpt.writing import Signal, Writer
 from anyplay_adapters.protocol import Message, Part
 from support import tiny_nextgpt
 
@@ -59,13 +59,13 @@ def with_tokens(parity, markers, folder):
 
 
 def test_each_module(parity):
-    expected, senses, trained = load_file(parity / "modules.safetensors"), encoders(parity), delta(parity)
+    expected, settings, trained = load_file(parity / "modules.safetensors"), encoders(parity), delta(parity)
     files = {
         kind: expected[f"{kind}.grid"].repeat_interleave(7, -1).repeat_interleave(7, -2) for kind in ("image", "video")
     }
     files |= {"image": files["image"][:, None], "audio": expected["audio.input"].float()}
     for kind, views in files.items():
-        encoder = senses["audio" if kind == "audio" else "vision"]
+        encoder = settings["audio" if kind == "audio" else "vision"]
         close((tokens := encoder.tokens(views.flatten(0, 1)))[:, :8], expected[f"{kind}.tokens_first8"])
         close(encoder.trunk(tokens)[:, :8], expected[f"{kind}.trunk_first8"])
         close(summaries := torch.stack([encoder(each) for each in views]), expected[f"{kind}.embedding"])
@@ -75,7 +75,7 @@ def test_each_module(parity):
 
 
 def test_files_become_the_same_tensors(parity):
-    expected, senses, trained = load_file(parity / "preprocess.safetensors"), encoders(parity), delta(parity)
+    expected, settings, trained = load_file(parity / "preprocess.safetensors"), encoders(parity), delta(parity)
     for name, facts in read(parity / "preprocess.json").items():
         path = parity / "media" / name
         if "clip_samples" in facts:
@@ -92,7 +92,9 @@ def test_files_become_the_same_tensors(parity):
         if "frame_indices" in facts:
             assert media.frame_pairs(path) == facts["frame_indices"]
         assert list(views.shape) == facts["full_shape"][-views.ndim :]
-        close(summary := senses["audio" if "clip_samples" in facts else "vision"](views), expected[f"{name}.embedding"])
+        close(
+            summary := settings["audio" if "clip_samples" in facts else "vision"](views), expected[f"{name}.embedding"]
+        )
         close(trained.inlet(summary), expected[f"{name}.projected"])
 
 
@@ -131,7 +133,7 @@ def test_whole_turns_from_the_published_layout(parity, tmp_path):
             close(chat.network.get_input_embeddings()(torch.tensor(prompt)), expected[f"{name}.inputs_embeds"])
             close(chat.reader.logits(prompt, lambda: None), expected[f"{name}.first_logits"])
             writer = Writer(chat.network, chat.reader, chat.dialect, prompt, lambda event: None)
-            signals = [item for item in writer.write("auto", Sampling(246, 0), 0) if isinstance(item, Signal)]
+            signals = [item for item in writer.write("auto", TokenSampling(246, 0), 0) if isinstance(item, Signal)]
             assert (writer.made, writer.ended, reply[-1]) == (reply, True, script["stop_id"])
             states = chat.network.model(torch.tensor([prompt + reply[:-1]])).last_hidden_state[:, len(prompt) :]
             close(states, expected[f"{name}.reply_hidden"])
@@ -197,7 +199,7 @@ class Asked(dict):
 
 
 def test_the_full_size_manifests(parity):
-    base, trained, senses = (
+    base, trained, settings = (
         Asked(parity / "manifests" / f"{name}.json") for name in ("vicuna_7b_v0", "delta", "imagebind_huge")
     )
     rows, width = base["model.embed_tokens.weight"].shape
@@ -213,7 +215,7 @@ def test_the_full_size_manifests(parity):
     )
     assert trained.used == trained.keys()
 
-    imagebind.encoders(Weights(parity, "", senses), Options().imagebind_heads)
-    assert senses.used == {
-        key for key in senses if key.split(".")[1] in ("vision", "audio") and "logit_scale" not in key
+    imagebind.encoders(Weights(parity, "", settings), Options().imagebind_heads)
+    assert settings.used == {
+        key for key in settings if key.split(".")[1] in ("vision", "audio") and "logit_scale" not in key
     }

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from anyplay_adapters.unima import lessons
+from anyplay_adapters.models.unima import prompts
 from anyplay_sessions.media import intake
 from anyplay_sessions.parts import text_of
 from support import samples, tagged
@@ -19,10 +19,10 @@ CASES = Path(__file__).parents[1] / "documents"
 @pytest.fixture
 def unima(engine):
     answers = {
-        lessons.RESTATE.instructions: {"request": "The same."},
-        lessons.ANALYSIS.instructions: {"code": "print(df['revenue'].sum())"},
-        lessons.PLAN.instructions: {"outputs": [{"make": "answer", "of": "the question"}]},
-        lessons.ANSWER: "It is 880.",
+        prompts.RESTATE.instructions: {"request": "The same."},
+        prompts.ANALYSIS.instructions: {"code": "print(df['revenue'].sum())"},
+        prompts.PLAN.instructions: {"outputs": [{"make": "answer", "of": "the question"}]},
+        prompts.ANSWER: "It is 880.",
     }
     with serving(chatting(lambda system, asked: answers.get(system, {"passes": True, "fault": ""}))) as server:
         url = f"openai:{server.url}/v1#m"

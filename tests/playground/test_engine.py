@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from anyplay.engine.growing import GrowingParts
+from anyplay.engine.streaming_parts import StreamingParts
 from anyplay_sessions.dialogue import Draft, Expectation, Setup, Status
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.parts import Damaged, Modality, Reasoning, Text, modality_of, text_of
@@ -156,7 +156,7 @@ async def test_a_refused_prompt_changes_nothing(engine):
 
 @given(st.lists(st.sampled_from(["```", "\n", "a", " ", "- ", "<think>", "</think>", "\n```\n"]), max_size=30))
 def test_a_growing_reply_always_holds_all_its_text(pieces):
-    growing = GrowingParts()
+    growing = StreamingParts()
     for number, piece in enumerate(pieces, 1):
         growing.add_text(piece, reasoning=False)
         assert text_of(growing.so_far()) == "".join(pieces[:number])

@@ -18,11 +18,11 @@ from msgspec.structs import asdict
 
 from anyplay.app.window import Window
 from anyplay.config import Config
-from anyplay.scoring.judges.chat import Letters, Level, Points
-from anyplay_adapters.json_replies import Unreadable, parsed
+from anyplay.scoring.judges.chat import Letters, Level, PointScores
+from anyplay_adapters.runtime.json_replies import Unreadable, parsed
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.formats.export import FORMATS, export
-from anyplay_sessions.formats.records import read_records
+from anyplay_sessions.formats.json_records import read_records
 from anyplay_sessions.parts import text_of
 from anyplay_sessions.store import schema, upkeep
 from anyplay_sessions.store.library import Library
@@ -151,7 +151,7 @@ def test_a_library_of_each_released_format_opens_whole(released, home, tmp_path)
     )
 )
 def test_a_verdict_is_read_within_its_range_or_not_at_all(pieces):
-    for kind, start in ((Level, '{"score": '), (Points, '{"points": [{"score": '), (Letters, '{"letters": [')):
+    for kind, start in ((Level, '{"score": '), (PointScores, '{"points": [{"score": '), (Letters, '{"letters": [')):
         for text in ("".join(pieces), start + "".join(pieces) + "}"):
             try:
                 verdict = parsed(text, kind, "judge")

@@ -15,7 +15,7 @@ from anyplay.exchange import FORMATS, import_path
 from anyplay_sessions.dialogue import Expectation, ImageLink, Setup, Status
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.formats.export import export
-from anyplay_sessions.formats.records import read_records
+from anyplay_sessions.formats.json_records import read_records
 from anyplay_sessions.parts import Modality, Text, images_in, text_of
 from anyplay_sessions.store import upkeep
 from anyplay_sessions.store.library import Library

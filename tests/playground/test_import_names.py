@@ -19,7 +19,7 @@ def said(library):
     """Each run's replies that count."""
     found = {}
     for turn in (turn for key in library.session_ids() for turn in library.path(key)):
-        for reply in turn.standing().values():
+        for reply in turn.counted().values():
             found.setdefault(reply.run.model, []).append(text_of(reply.parts))
     return found
 

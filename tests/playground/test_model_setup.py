@@ -7,9 +7,9 @@ import pytest
 from PySide6.QtWidgets import QFileDialog
 
 from anyplay.app.setup_dialog import SetupDialog
-from anyplay_adapters import catalog
-from anyplay_adapters.native import setup
-from anyplay_adapters.native.setup import has_setup
+from anyplay_adapters.models.native import setup
+from anyplay_adapters.models.native.setup import has_setup
+from anyplay_adapters.runtime import catalog
 from support import tiny_native
 from support.driving import run, run_json, until
 from support.qt import button, dialog, words

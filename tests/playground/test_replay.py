@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 from msgspec.structs import replace
 
-from anyplay.engine.replay import Plan, Replay
+from anyplay.engine.replay import Replay, ReplayPlan
 from anyplay.exchange import import_path
 from anyplay.reports.leaderboard import build_report
 from anyplay_sessions.dialogue import Status
@@ -25,13 +25,13 @@ def bench(library, tmp_path):
 
 
 async def replay(engine, model="scripted:all", **plan):
-    return (await Replay(engine, [], Plan(model, **plan)).run()).counts
+    return (await Replay(engine, [], ReplayPlan(model, **plan)).run()).counts
 
 
-def standing(library):
+def counted(library):
     turns = (turn for key in library.session_ids() for turn in library.path(key))
     return [
-        [(r.status, text_of(r.parts), {n: s.value for n, s in t.scores[r.id].items()}) for r in t.standing().values()]
+        [(r.status, text_of(r.parts), {n: s.value for n, s in t.scores[r.id].items()}) for r in t.counted().values()]
         for t in turns
     ]
 
@@ -54,7 +54,7 @@ def test_a_replay_killed_halfway_resumes_to_the_result_of_an_unbroken_one(home, 
                 r for key in keys for t in library.path(key) for r in t.replies if r.status is not Status.INTERRUPTED
             ]
             assert (len(ended), library.db.execute("select * from score_queue").fetchall()) == (48, [])
-            results.append(standing(library))
+            results.append(counted(library))
     assert results[0] == results[1]
     assert results[0][2][0][1].endswith("['Error']")
 
@@ -70,7 +70,7 @@ async def test_imugs_turns_set_the_mode_and_several_servers_share_the_load(engin
     bench(*(imug_sample(n, drawing("Draw", "Red."), question("Which?"), system_prompt="Rules") for n in range(5)))
     with serving(answer) as one, serving(answer) as two:
         urls = [f"{two.url}/infer", f"http://127.0.0.1:{free_port()}/infer"]
-        tally = await Replay(engine, [], Plan(f"imug:{one.url}/infer", urls)).run()
+        tally = await Replay(engine, [], ReplayPlan(f"imug:{one.url}/infer", urls)).run()
     assert (tally.counts, len(tally.problems), len(library.runs())) == ({"complete": 10}, 1, 1)
     assert len(one.requests) + len(two.requests) == 10
     assert [request.body["output_mode"] for request in two.requests[:2]] == ["image_only", "text_only"]
@@ -94,7 +94,7 @@ async def test_a_chat_is_not_played_twice_and_repeats_have_seeds_and_histories_o
     first = await play(engine, "roll", seed=7)
     await play(engine, "roll", after=first, seed=7)
     assert await replay(engine, repeats=3) == {"skipped": 2, "complete": 4}
-    assert [text for _, text, _ in standing(library)[1]] == [f"{seed} after ['{seed} after []']" for seed in (7, 8, 9)]
+    assert [text for _, text, _ in counted(library)[1]] == [f"{seed} after ['{seed} after []']" for seed in (7, 8, 9)]
 
 
 async def test_a_fixed_history_shows_exposure_bias_and_is_never_made_up(engine, library, bench):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from msgspec import json as typed_json
 from msgspec.structs import replace
 
-from anyplay.engine.replay import Plan, Replay
+from anyplay.engine.replay import Replay, ReplayPlan
 from anyplay_sessions.dialogue import Run, Sampling, Status
 from anyplay_sessions.store.library import Library
 from support.driving import play, run, run_json
@@ -32,15 +32,15 @@ def test_equal_runs_have_one_id(temperature, tokens):
 async def test_a_chat_and_its_replay_are_one_run(engine, library):
     await play(engine, "say One")
     await play(engine, "say Two", model="scripted:other")
-    assert (await Replay(engine, [], Plan("scripted:all")).run()).counts == {"skipped": 1, "complete": 1}
+    assert (await Replay(engine, [], ReplayPlan("scripted:all")).run()).counts == {"skipped": 1, "complete": 1}
     assert len(library.runs()) == 2
 
 
 async def test_a_replay_plays_again_what_was_answered_under_another_system_prompt(engine, library):
     first = await play(engine, "recite", system_prompt="Old")
     library.set_setup(first.session_id, replace(library.session(first.session_id).setup, system_prompt="New"))
-    assert (await Replay(engine, [], Plan("scripted:all")).run()).counts == {"complete": 1}
-    (reply,) = library.turn(first.prompt_id).standing().values()
+    assert (await Replay(engine, [], ReplayPlan("scripted:all")).run()).counts == {"complete": 1}
+    (reply,) = library.turn(first.prompt_id).counted().values()
     assert library.record(reply.id).system_prompt == "New"
 
 

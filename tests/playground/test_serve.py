@@ -18,7 +18,7 @@ from PIL import Image
 
 from anyplay.serving import requests
 from anyplay.serving.server import MAX_REQUEST_BYTES
-from anyplay_adapters.unima import lessons
+from anyplay_adapters.models.unima import prompts
 from anyplay_sessions.dialogue import Sampling
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.parts import text_of
@@ -114,9 +114,9 @@ def test_the_server_relays_refuses_and_keeps_nothing(tmp_path, home):
 def test_unima_is_served_with_its_history(tmp_path, home):
     thing = {"count": 2, "colour": "red", "thing": "circle", "size": "medium", "place": "any"}
     answers = {
-        lessons.RESTATE.instructions: {"request": "Draw two red circles"},
-        lessons.PLAN.instructions: {"outputs": [{"make": "picture", "of": "two red circles"}]},
-        lessons.SCENE.instructions: {"things": [thing], "background": "white"},
+        prompts.RESTATE.instructions: {"request": "Draw two red circles"},
+        prompts.PLAN.instructions: {"outputs": [{"make": "picture", "of": "two red circles"}]},
+        prompts.SCENE.instructions: {"things": [thing], "background": "white"},
     }
     with serving(chatting(lambda system, asked: answers.get(system, {"passes": True, "fault": ""}))) as planner:
         home.mkdir()

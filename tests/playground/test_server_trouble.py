@@ -11,7 +11,7 @@ from email.utils import formatdate
 import pytest
 from msgspec.structs import replace
 
-from anyplay.engine.replay import Plan, Replay
+from anyplay.engine.replay import Replay, ReplayPlan
 from anyplay.exchange import import_path
 from anyplay.reports.leaderboard import build_report
 from anyplay_sessions.dialogue import Status
@@ -93,19 +93,19 @@ async def test_lasting_trouble_stops_a_replay_and_leaves_the_turns_unplayed(
 ):
     bench(20)
     server.answer = lambda request: request.send({"error": {"message": words}}, status, **headers)
-    tally = await Replay(engine, [], Plan("brief")).run()
+    tally = await Replay(engine, [], ReplayPlan("brief")).run()
     assert tally.unplayed == 40
     assert words in tally.problems[0]
     assert len(server.requests) <= most_requests
     assert (replies(library), library.runs()) == ([], [])
     server.answer = says_b
-    assert (await Replay(engine, [], Plan("brief")).run()).counts == {"complete": 40}
+    assert (await Replay(engine, [], ReplayPlan("brief")).run()).counts == {"complete": 40}
 
 
 async def test_a_request_that_always_breaks_the_server_holds_up_only_its_own_session(engine, library, server, bench):
     first, *_ = bench(3)
     server.answer = lambda request: request.send({}, 500) if "0.0?" in str(request.body) else says_b(request)
-    tally = await Replay(engine, [], Plan("brief")).run()
+    tally = await Replay(engine, [], ReplayPlan("brief")).run()
     assert (tally.counts, tally.unplayed) == ({"complete": 4}, 2)
     assert [problem.partition(":")[0] for problem in tally.problems] == [f"Session {first}"]
 
@@ -114,7 +114,7 @@ async def test_a_request_that_always_breaks_the_server_holds_up_only_its_own_ses
 async def test_a_sick_server_gives_its_work_to_the_others(engine, library, server, bench, status):
     bench(6)
     with serving(lambda request: request.send({}, status)) as sick:
-        tally = await Replay(engine, [], Plan("brief", [sick.url])).run()
+        tally = await Replay(engine, [], ReplayPlan("brief", [sick.url])).run()
     assert sick.requests
     assert tally.counts == {"complete": 12}
     assert {reply.status for reply in replies(library)} == {Status.COMPLETE}
@@ -128,7 +128,7 @@ async def test_a_chat_that_its_server_failed_enters_no_report(engine, library, s
 
 async def test_a_worker_that_the_system_kills_leaves_its_turn_unplayed(engine, library, tmp_path):
     import_path(library, write_lines(tmp_path / "b.jsonl", [imug_sample(1, question("die"), question("say B"))]))
-    tally = await Replay(engine, [], Plan("scripted:all")).run()
+    tally = await Replay(engine, [], ReplayPlan("scripted:all")).run()
     assert tally.unplayed == 2
     assert "memory runs out" in tally.problems[0]
 
@@ -138,21 +138,21 @@ async def test_replies_made_on_a_failed_history_are_played_again_whenever_the_re
 ):
     bench(1, turns=4)
     server.answer = lambda request: request.send({}, 400) if len(server.requests) == 1 else says_b(request)
-    await Replay(engine, [], Plan(server.model)).run()
+    await Replay(engine, [], ReplayPlan(server.model)).run()
     server.answer = lambda request: says_b(request) if len(server.requests) == 5 else request.send({}, 401)
-    assert (await Replay(engine, [], Plan(server.model, retry_failed=True)).run()).counts == {"complete": 1}
+    assert (await Replay(engine, [], ReplayPlan(server.model, retry_failed=True)).run()).counts == {"complete": 1}
     server.answer = says_b
-    assert (await Replay(engine, [], Plan(server.model)).run()).counts == {"skipped": 1, "complete": 3}
+    assert (await Replay(engine, [], ReplayPlan(server.model)).run()).counts == {"skipped": 1, "complete": 3}
     assert "Error" not in str(server.requests[-1].body)
-    assert (await Replay(engine, [], Plan(server.model)).run()).counts == {"skipped": 4}
+    assert (await Replay(engine, [], ReplayPlan(server.model)).run()).counts == {"skipped": 4}
 
 
 async def test_an_outdated_reply_does_not_count_in_place_of_the_failure_that_follows_it(engine, library, server):
     reply = await play(engine, "Hi", model=server.model)
     library.set_setup(reply.session_id, replace(library.session(reply.session_id).setup, system_prompt="Be brief."))
     server.answer = lambda request: request.send({}, 400)
-    assert (await Replay(engine, [], Plan(server.model)).run()).counts == {"failed": 1}
-    assert [each.status for each in library.turn(reply.prompt_id).standing().values()] == [Status.FAILED]
+    assert (await Replay(engine, [], ReplayPlan(server.model)).run()).counts == {"failed": 1}
+    assert [each.status for each in library.turn(reply.prompt_id).counted().values()] == [Status.FAILED]
 
 
 def test_200_turns_through_random_failures_and_kills_end_as_an_unbroken_run(tmp_path, monkeypatch):
@@ -191,7 +191,7 @@ def test_200_turns_through_random_failures_and_kills_end_as_an_unbroken_run(tmp_
                 assert any(subprocess.run(command, capture_output=True).returncode == 0 for _ in range(10))
                 turns = [turn for key in keys for turn in library.path(key)]
                 results.append(
-                    [(text_of(r.parts), t.scores[r.id]["mcq"].value) for t in turns for r in t.standing().values()]
+                    [(text_of(r.parts), t.scores[r.id]["mcq"].value) for t in turns for r in t.counted().values()]
                 )
     assert len(results[0]) == 200
     assert results[1] == results[0]

@@ -13,11 +13,11 @@ from anyplay.app.unima_dialog import UnimaDialog
 from anyplay.config import read_config
 from anyplay_sessions.dialogue import Sampling, Status
 from anyplay_sessions.parts import text_of
-from anyplay_widgets import theme
-from anyplay_widgets.expectation_editor import ExpectationEditor
-from anyplay_widgets.inspector import Inspector
-from anyplay_widgets.score_dialog import ScoreDialog
-from anyplay_widgets.two_lines import SECOND_LINE
+from anyplay_widgets.common import theme
+from anyplay_widgets.common.two_lines import SECOND_LINE
+from anyplay_widgets.editors.expectation_editor import ExpectationEditor
+from anyplay_widgets.scores.score_dialog import ScoreDialog
+from anyplay_widgets.transcript.inspector import Inspector
 from support import samples
 from support.driving import run_json, until
 from support.qt import button, dialog, send, words, write
@@ -216,7 +216,7 @@ async def test_tab_reaches_every_control_and_each_has_a_name(open_window, tmp_pa
 
 
 def test_the_windows_process_imports_no_heavy_library():
-    code = "import sys, anyplay.app.launch, anyplay_adapters.catalog as c\n"
+    code = "import sys, anyplay.app.launch, anyplay_adapters.runtime.catalog as c\n"
     code += "[c.Catalog({}).resolve(name) for name in c.Catalog({}).names()]; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     heavy = {"torch", "transformers", "diffusers", "pyvista", "vtkmodules", "av", "trimesh", "cv2", "librosa", "pandas"}

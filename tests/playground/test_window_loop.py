@@ -14,7 +14,7 @@ from anyplay.app.replay_dialog import ReplayDialog
 from anyplay.app.setup_dialog import SetupDialog
 from anyplay.app.turn_actions import EditDialog
 from anyplay_sessions.parts import Text, text_of
-from anyplay_widgets.expectation_editor import ExpectationEditor
+from anyplay_widgets.editors.expectation_editor import ExpectationEditor
 from support import samples
 from support.benchmarks import imug_sample, question
 from support.driving import until, write_lines

@@ -8,7 +8,7 @@ import pytest
 
 from anyplay.exchange import FORMATS, import_path
 from anyplay_sessions.dialogue import Expectation, Reply, Run, Setup, Status, now
-from anyplay_sessions.formats import importing
+from anyplay_sessions.formats import import_formats
 from anyplay_sessions.formats.export import export
 from anyplay_sessions.parts import Text
 from anyplay_sessions.splitting import split_reply
@@ -52,7 +52,7 @@ def test_an_imported_result_keeps_its_reasoning(library, tmp_path):
 
 
 def test_the_limit_on_a_record_does_not_hold_for_a_whole_session(library, tmp_path, monkeypatch):
-    monkeypatch.setattr(importing, "MAX_RECORD_CHARACTERS", 1000)
+    monkeypatch.setattr(import_formats, "MAX_RECORD_CHARACTERS", 1000)
     answered(library, "Why? " * 1000, "B")
     export(library, [], FORMATS["anyplay"], tmp_path / "out")
     with closing(Library(tmp_path / "other")) as other:

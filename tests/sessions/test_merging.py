@@ -106,7 +106,7 @@ def test_the_later_choice_of_a_retry_counts(pair, conflicts):
         pair.mine.choose_reply("retry")
     pair.theirs.choose_reply("first")
     assert len(pair.back()) == conflicts
-    assert pair.turn.standing()[Run("m").id].id == "first"
+    assert pair.turn.counted()[Run("m").id].id == "first"
 
 
 @pytest.mark.parametrize(("a", "b", "outcome", "votes"), [("first", "rival", "b", 2), ("rival", "first", "b", 1)])

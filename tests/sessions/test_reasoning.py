@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from anyplay.engine.growing import GrowingParts
+from anyplay.engine.streaming_parts import StreamingParts
 from anyplay_sessions.parts import Damaged, Modality, Reasoning, Text, answer_of, text_of
 from anyplay_sessions.splitting import split_reply
 
@@ -53,7 +53,7 @@ def test_an_answer_about_the_markers_stays_an_answer(text):
 
 
 def test_reasoning_goes_on_past_the_files_that_come_within_it():
-    growing = GrowingParts()
+    growing = StreamingParts()
     for text in ("<think>One", "two"):
         growing.add_text(text, reasoning=False)
         growing.add_part(Damaged(Modality.IMAGE, ""))
@@ -63,7 +63,7 @@ def test_reasoning_goes_on_past_the_files_that_come_within_it():
 
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=30))
 def test_a_reply_loses_no_character_and_ends_alike_however_it_arrives(pieces):
-    growing, whole = GrowingParts(), "".join(pieces)
+    growing, whole = StreamingParts(), "".join(pieces)
     for piece in pieces:
         growing.add_text(piece, reasoning=False)
         shown = growing.so_far()

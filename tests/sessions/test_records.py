@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from anyplay_sessions.errors import BadInput
-from anyplay_sessions.formats import records
-from anyplay_sessions.formats.records import read_records
+from anyplay_sessions.formats import json_records
+from anyplay_sessions.formats.json_records import read_records
 
 LEAVES = st.none() | st.booleans() | st.integers() | st.text() | st.sampled_from(["{", "}\n{", "\u2028", "],["])
 VALUES = st.recursive(
@@ -26,7 +26,7 @@ LAYOUTS = {
 @pytest.fixture(scope="module")
 def file(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(records, "_CHUNK", 16)  # so that records straddle what is read at a time
+        patch.setattr(json_records, "_CHUNK", 16)  # so that records straddle what is read at a time
         yield tmp_path_factory.mktemp("records") / "records.jsonl"
 
 

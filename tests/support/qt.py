@@ -16,10 +16,10 @@ from anyplay.app.launch import make_application
 from anyplay.app.window import Window
 from anyplay.config import Config
 from anyplay_sessions.media.intake import take_in
-from anyplay_widgets import background, theme
-from anyplay_widgets.controls import STRETCH, column
-from anyplay_widgets.parts_view import PartsView
-from anyplay_widgets.stage import Stage
+from anyplay_widgets.common import background, theme
+from anyplay_widgets.common.controls import STRETCH, column
+from anyplay_widgets.common.view_context import ViewContext
+from anyplay_widgets.transcript.parts_view import PartsView
 from support.driving import until, wait_until
 
 
@@ -60,7 +60,7 @@ def clean_qt(application, runner, monkeypatch):
 def host(clean_qt, library, runner):
     """A shown window with a `stage`, and `add` to put a widget into it."""
     host = QWidget()
-    host.stage = Stage(library.files, library.scratch, host)
+    host.context = ViewContext(library.files, library.scratch, host)
     host.setLayout(column(STRETCH))
     host.add = lambda widget: host.layout().insertWidget(host.layout().count() - 1, widget) or widget.show() or widget
     host.resize(800, 800)
@@ -69,7 +69,7 @@ def host(clean_qt, library, runner):
     yield host
     host.hide()
     runner.run(background.cancel_all())
-    runner.run(host.stage.close())
+    runner.run(host.context.close())
     host.deleteLater()
 
 
@@ -125,4 +125,4 @@ def to_pillow(image):
 
 
 def card_for(host, path):
-    return host.add(PartsView(host.stage, (take_in(host.stage.files, path),))).views[0]
+    return host.add(PartsView(host.context, (take_in(host.context.files, path),))).views[0]

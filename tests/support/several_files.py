@@ -5,14 +5,14 @@ import os
 import re
 from contextlib import contextmanager
 
-from anyplay_adapters.native.adapter import NativeAdapter
-from anyplay_adapters.native.components import Component, Source, holding
+from anyplay_adapters.models.native.adapter import NativeAdapter
+from anyplay_adapters.models.native.components import Component, DownloadSource, holding
 from anyplay_adapters.protocol import Card, ModelError, Text
 from support.servers import serving
 
 COMMIT = "b" * 40
 FILES = {"brain/a.txt": b"good", "brain/b.txt": b"good", "eye.pt": b"good" + bytes(range(256)) * 4000, "README": b""}
-BRAIN = [Source("absent/kit"), Source("lab/kit", "brain")]
+BRAIN = [DownloadSource("absent/kit"), DownloadSource("lab/kit", "brain")]
 CHECK = "support.several_files:check"
 
 
@@ -26,8 +26,8 @@ class Several(NativeAdapter):
     card = Card("Three small files.")
     components = (
         Component("brain", "brain", 8, "MIT", BRAIN, CHECK, holding("a.txt", "b.txt")),
-        Component("eye", "eye", 1_024_004, "MIT", [Source("lab/kit", "eye.pt")], CHECK),
-        Component("ear", "ear", 1_024_004, "CC-BY-NC-4.0", [Source(os.environ.get("EAR", ""))], CHECK),
+        Component("eye", "eye", 1_024_004, "MIT", [DownloadSource("lab/kit", "eye.pt")], CHECK),
+        Component("ear", "ear", 1_024_004, "CC-BY-NC-4.0", [DownloadSource(os.environ.get("EAR", ""))], CHECK),
     )
 
     def generate(self, request, emit):
@@ -55,7 +55,7 @@ def publishing(monkeypatch, folder):
         server.cut, server.version = "", '"1"'
         ear = Several.components[2]
         monkeypatch.setenv("EAR", f"{server.url}/ear.pt")
-        monkeypatch.setitem(vars(ear), "sources", [Source(os.environ["EAR"])])
+        monkeypatch.setitem(vars(ear), "sources", [DownloadSource(os.environ["EAR"])])
         monkeypatch.setenv("HF_ENDPOINT", server.url)
         monkeypatch.setenv("HF_HOME", str(folder / "hf"))
         monkeypatch.setenv("HF_HUB_CACHE", str(folder / "hf/hub"))

@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from anyplay_adapters.unima import lessons
+from anyplay_adapters.models.unima import prompts
 from support import samples, tiny_native, tiny_nextgpt, tiny_pipelines, tiny_unified
 from support.servers import chatting
 
@@ -49,9 +49,9 @@ def _model_server(folder, server):
 def _unima(folder, server):
     thing = {"count": 1, "colour": "red", "thing": "circle", "size": "medium", "place": "any"}
     answers = {
-        lessons.RESTATE.instructions: {"request": "Hello"},
-        lessons.PLAN.instructions: {"outputs": [{"make": "picture", "of": "a red circle"}]},
-        lessons.SCENE.instructions: {"things": [thing], "background": "white"},
+        prompts.RESTATE.instructions: {"request": "Hello"},
+        prompts.PLAN.instructions: {"outputs": [{"make": "picture", "of": "a red circle"}]},
+        prompts.SCENE.instructions: {"things": [thing], "background": "white"},
     }
     server.answer = chatting(lambda system, asked: answers.get(system, "They are round."))
     url = f"openai:{server.url}/v1#m"

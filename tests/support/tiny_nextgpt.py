@@ -9,8 +9,8 @@ import sentencepiece
 import torch
 from torch import nn
 
-from anyplay_adapters.native.plans import Sampling
-from anyplay_adapters.nextgpt.writing import Writer
+from anyplay_adapters.models.native.modes import TokenSampling
+from anyplay_adapters.models.nextgpt.writing import Writer
 from support import tiny_pipelines
 from support.tiny_llama import write_llama, write_tokenizer
 
@@ -60,7 +60,7 @@ def replayed(dialect, ids, mode="auto"):
         return torch.eye(1, dialect.size)[0].roll(next(iter(ids[len(read) :]), dialect.vocabulary.end))
 
     writer = Writer(network, SimpleNamespace(logits=logits), dialect, [], lambda event: None)
-    return writer, list(writer.write(mode, Sampling(999, 0), 0))
+    return writer, list(writer.write(mode, TokenSampling(999, 0), 0))
 
 
 def _prefixed(layers):

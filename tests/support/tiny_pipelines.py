@@ -4,7 +4,7 @@ import diffusers
 import torch
 import transformers
 
-from anyplay_adapters import hub
+from anyplay_adapters.machine import hub
 
 SMALL = {"hidden_size": 32, "intermediate_size": 37, "num_attention_heads": 4, "num_hidden_layers": 1}
 TWO_BLOCKS = {"block_out_channels": (8, 8), "layers_per_block": 1, "norm_num_groups": 4}

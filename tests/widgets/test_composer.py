@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QApplication, QMenu
 from anyplay_sessions.dialogue import Draft, Expectation
 from anyplay_sessions.media.intake import take_in
 from anyplay_sessions.parts import Modality, Text
-from anyplay_widgets.composer import Composer
-from anyplay_widgets.expectation_editor import ExpectationEditor
-from anyplay_widgets.part_actions import PARTS_TYPE
+from anyplay_widgets.common.part_actions import PARTS_TYPE
+from anyplay_widgets.editors.composer import Composer
+from anyplay_widgets.editors.expectation_editor import ExpectationEditor
 from support import samples
 from support.driving import until
 from support.qt import button, dialog, words
@@ -17,7 +17,7 @@ from support.qt import button, dialog, words
 
 @pytest.fixture
 def composer(host):
-    composer = host.add(Composer(host.stage))
+    composer = host.add(Composer(host.context))
     composer.sent = []
     composer.send_requested.connect(lambda: composer.sent.append(composer.draft().parts))
     return composer
@@ -52,7 +52,7 @@ async def test_picked_pasted_and_dropped_files_sit_between_the_words(composer, t
 
 
 async def test_a_draft_survives_cut_paste_and_undo(composer, host, tmp_path):
-    image = take_in(host.stage.files, samples.image(tmp_path / "a.png"))
+    image = take_in(host.context.files, samples.image(tmp_path / "a.png"))
     parts = (Text("𝒜\u00a0one\n\n  two "), image, image, Text("\tend \ufffc"))
     composer.set_draft(Draft(parts))
     assert composer.draft().parts == parts

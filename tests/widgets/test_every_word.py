@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication, QLabel
 
-from anyplay.engine.growing import GrowingParts
-from anyplay_widgets.parts_view import PartsView
+from anyplay.engine.streaming_parts import StreamingParts
 from anyplay_widgets.text import chunks
-from anyplay_widgets.text.code import CodeCard
+from anyplay_widgets.transcript.parts_view import PartsView
+from anyplay_widgets.viewers.code import CodeCard
 from support.replies import WORD, replies
 
 
@@ -28,8 +28,8 @@ def words_in(view):
     return list(dict.fromkeys(WORD.findall("\n".join(texts))))
 
 
-async def check(stage, reply, seed):
-    growing, streamed = GrowingParts(), PartsView(stage)
+async def check(context, reply, seed):
+    growing, streamed = StreamingParts(), PartsView(context)
     cuts = sorted(Random(seed).choices(range(len(reply)), k=12))
     for start, end in zip([0, *cuts], [*cuts, len(reply)], strict=True):
         growing.add_text(reply[start:end], reasoning=False)
@@ -40,7 +40,7 @@ async def check(stage, reply, seed):
     streamed.set_parts(parts)
     assert words_in(streamed) == WORD.findall(reply)
 
-    whole = PartsView(stage, parts)
+    whole = PartsView(context, parts)
     assert words_in(whole) == WORD.findall(reply)
     streamed.deleteLater()
     whole.deleteLater()
@@ -52,4 +52,4 @@ async def check(stage, reply, seed):
 @given(reply=replies(), seed=st.integers())
 def test_every_word_is_shown_whole_or_in_pieces(host, runner, monkeypatch, chunk_size, reply, seed):
     monkeypatch.setattr(chunks, "CHUNK_CHARACTERS", chunk_size)
-    runner.run(check(host.stage, reply, seed))
+    runner.run(check(host.context, reply, seed))

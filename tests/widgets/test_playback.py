@@ -13,9 +13,9 @@ from PySide6.QtTest import QTest
 
 from anyplay_sessions.errors import AnyplayError
 from anyplay_sessions.parts import Media
-from anyplay_widgets import sound_devices
-from anyplay_widgets.composer import Composer
-from anyplay_widgets.recorder import RecorderDialog
+from anyplay_widgets.common import sound_devices
+from anyplay_widgets.editors.composer import Composer
+from anyplay_widgets.editors.recorder import RecorderDialog
 from support import samples
 from support.driving import until
 from support.qt import button, card_for, dialog, words
@@ -93,7 +93,7 @@ async def test_a_video_seeks_and_steps_by_single_frames(host, tmp_path):
 
 
 async def test_a_recording_is_metered_marked_and_attached(host, tmp_path):
-    composer = host.add(Composer(host.stage))
+    composer = host.add(Composer(host.context))
     button(composer, "Record").click()
     recorder = dialog(RecorderDialog)
     await until(lambda: recorder.microphone.blocks)
@@ -106,14 +106,14 @@ async def test_a_recording_is_metered_marked_and_attached(host, tmp_path):
     (part,) = await until(composer.edit.parts)
     assert isinstance(part, Media)
     assert part.kind == "music"
-    with wave.open(str(host.stage.files.path(part.file))) as file:
+    with wave.open(str(host.context.files.path(part.file))) as file:
         heard = audible(np.frombuffer(file.readframes(10**8), np.int16), part.facts.sample_rate)
     assert samples.pitch_of(heard, part.facts.sample_rate) == pytest.approx(440, abs=4)
     assert len(heard) / part.facts.sample_rate == pytest.approx(1, abs=0.1)
 
 
 def test_a_machine_with_no_sound_card_gets_advice(tmp_path):
-    code = "from anyplay_widgets.sound_devices import *\nm = Microphone(); m._thread.join(); print(m.error)"
+    code = "from anyplay_widgets.common.sound_devices import *\nm = Microphone(); m._thread.join(); print(m.error)"
     environment = os.environ | {
         "ALSA_CONFIG_PATH": str(samples.text(tmp_path / "alsa.conf", "pcm.none { type hw card 99 }"))
     }

@@ -10,10 +10,10 @@ from PySide6.QtGui import QDesktopServices, QGuiApplication, QTextCursor
 
 from anyplay_sessions.parts import Code, Reasoning, Text
 from anyplay_sessions.splitting import split_code
-from anyplay_widgets.parts_view import PartsView
 from anyplay_widgets.text import markdown
-from anyplay_widgets.text.code import CodeCard
 from anyplay_widgets.text.view import TextView
+from anyplay_widgets.transcript.parts_view import PartsView
+from anyplay_widgets.viewers.code import CodeCard
 from support import samples
 from support.driving import until
 from support.qt import button, to_pillow, words
@@ -160,7 +160,7 @@ async def test_a_row_keeps_every_cell(host, row, cells):
 
 async def test_a_list_goes_on_after_its_code_and_the_fence_keeps_its_words(host):
     parts = split_code("1. Run:\n    ```sh as root\n    ls\n    ```\n    Then **wait**.\n2. Done")
-    _, card, rest = host.add(PartsView(host.stage, tuple(parts))).views
+    _, card, rest = host.add(PartsView(host.context, tuple(parts))).views
     assert "sh as root" in words(card)
     assert shown(rest) == "Then wait.\n2. Done"
 
@@ -225,7 +225,7 @@ async def test_a_long_text_grows_at_its_end_only_and_loses_nothing(host, piece):
 
 
 async def test_reasoning_is_folded_and_code_is_coloured_and_copied(host):
-    view = host.add(PartsView(host.stage, (Reasoning("Let me see."), Text("So:"), Code("def f():", "python"))))
+    view = host.add(PartsView(host.context, (Reasoning("Let me see."), Text("So:"), Code("def f():", "python"))))
     reasoning, _, code = view.views
     assert reasoning.prose is None
     button(reasoning, "Reasoning").click()
@@ -243,14 +243,14 @@ async def test_reasoning_is_folded_and_code_is_coloured_and_copied(host):
 
 
 async def test_colours_stay_on_their_words_after_emoji_and_crlf(host):
-    (card,) = host.add(PartsView(host.stage, (Code("x = '😀😀'\r\n\r\nreturn x", "python"),))).views
+    (card,) = host.add(PartsView(host.context, (Code("x = '😀😀'\r\n\r\nreturn x", "python"),))).views
     runs = await until(lambda: (runs := card.editor.document().lastBlock().textFormats())[1:] and runs)
     assert (runs[0].start, runs[0].length) == (0, len("return"))
 
 
 async def test_a_message_of_many_parts_arrives_whole_and_in_order_and_can_be_cut(host):
     parts = tuple(Code(f"n = {n}", "python") if n % 2 else Text(f"Step {n}") for n in range(50))
-    view = host.add(PartsView(host.stage, parts))
+    view = host.add(PartsView(host.context, parts))
     assert len(view.views) < len(parts)
     for wanted in (parts, parts[:16], (*parts[:5], Reasoning("Other"), *parts[:20])):
         view.set_parts(wanted)

@@ -10,8 +10,8 @@ from anyplay_sessions.dialogue import Prompt, Reply, Run, Status, Turn
 from anyplay_sessions.media.intake import take_in
 from anyplay_sessions.parts import Text
 from anyplay_sessions.store.turns import LazyPath
-from anyplay_widgets.transcript import Transcript
-from anyplay_widgets.turn_view import Seating
+from anyplay_widgets.transcript.transcript_view import Transcript
+from anyplay_widgets.transcript.turn_view import ColumnOrder
 from support import samples
 from support.driving import until
 
@@ -24,14 +24,14 @@ def turn(number, *parts, status=Status.COMPLETE):
 
 @pytest.fixture
 def transcript(host):
-    transcript = host.add(Transcript(host.stage))
+    transcript = host.add(Transcript(host.context))
     transcript.setFixedHeight(600)
     return transcript
 
 
 def show(transcript, turns):
     known = {turn.prompt.id: turn for turn in turns}
-    transcript.show_turns(LazyPath(known, lambda ids: [known[key] for key in ids]), Seating())
+    transcript.show_turns(LazyPath(known, lambda ids: [known[key] for key in ids]), ColumnOrder())
 
 
 def at_end(transcript):
@@ -85,8 +85,11 @@ async def test_text_is_never_clipped_at_any_width(transcript, host):
 
 async def test_an_image_is_compared_with_those_before_it_nearest_first(transcript, host, tmp_path):
     images = [
-        take_in(host.stage.files, samples.disc(tmp_path / f"{name}.png", name))
+        take_in(host.context.files, samples.disc(tmp_path / f"{name}.png", name))
         for name in ("red", "green", "blue", "black")
     ]
     show(transcript, [turn(number, image) for number, image in enumerate(images)])
-    assert [label for label, _ in host.stage.images_before(images[2])] == ["Turn 2, m: green.png", "Turn 1, m: red.png"]
+    assert [label for label, _ in host.context.images_before(images[2])] == [
+        "Turn 2, m: green.png",
+        "Turn 1, m: red.png",
+    ]

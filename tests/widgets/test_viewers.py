@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QFileDialog, QMenu, QTableView
 
 from anyplay_sessions.media.intake import take_in
 from anyplay_sessions.parts import Damaged, Modality, Text
-from anyplay_widgets.part_actions import drag_data
-from anyplay_widgets.parts_view import PartsView
+from anyplay_widgets.common.part_actions import drag_data
+from anyplay_widgets.transcript.parts_view import PartsView
 from anyplay_widgets.viewers.zoom import ZoomDialog
 from support import samples
 from support.driving import until
@@ -37,8 +37,8 @@ async def test_a_photo_is_upright_and_has_a_pixel_for_each_of_the_screen(host, t
 
 
 async def test_the_zoom_view_wipes_between_an_earlier_image_and_this_one(host, tmp_path):
-    earlier = take_in(host.stage.files, samples.disc(tmp_path / "before.png", (255, 0, 0)))
-    host.stage.images_before = lambda image: [("Turn 1", earlier)]
+    earlier = take_in(host.context.files, samples.disc(tmp_path / "before.png", (255, 0, 0)))
+    host.context.images_before = lambda image: [("Turn 1", earlier)]
     button(card_for(host, samples.disc(tmp_path / "after.png", (0, 0, 255))), "Zoom and compare").click()
     zoom = dialog(ZoomDialog)
     zoom.choice.setCurrentIndex(1)
@@ -105,11 +105,11 @@ async def test_without_opengl_a_mesh_is_a_helpful_card(host, tmp_path, monkeypat
 @pytest.mark.parametrize("fate", ["deleted", "overwritten"])
 async def test_a_file_lost_behind_our_back_is_a_card(host, tmp_path, fate):
     files = [*samples.one_of_each(tmp_path).values(), samples.workbook(tmp_path / "a.xlsx")]
-    parts = [part for path in files if hasattr(part := take_in(host.stage.files, path), "modality")]
+    parts = [part for path in files if hasattr(part := take_in(host.context.files, path), "modality")]
     for part in parts:
-        path = host.stage.files.path(part.file)
+        path = host.context.files.path(part.file)
         path.unlink() if fate == "deleted" else path.write_bytes(b"\1" * 300)
-    view = host.add(PartsView(host.stage, (*parts, Damaged(Modality.AUDIO, "It is cut off."), Text("The rest"))))
+    view = host.add(PartsView(host.context, (*parts, Damaged(Modality.AUDIO, "It is cut off."), Text("The rest"))))
     await until(lambda: all(card.problem.isVisible() for card in view.views[:-1]))
     assert view.views[-1].chunks[0].toPlainText() == "The rest"
 
@@ -124,11 +124,11 @@ async def test_every_part_can_be_saved_copied_dragged_and_reused(host, tmp_path,
 
     original, reused = samples.one_of_each(tmp_path)[modality], []
     card = card_for(host, original)
-    host.stage.reuse_requested.connect(reused.append)
+    host.context.reuse_requested.connect(reused.append)
     choose("Use in Prompt")
     assert reused == [card.part]
 
-    dragged = Path(drag_data(host.stage, card.part).urls()[0].toLocalFile())
+    dragged = Path(drag_data(host.context, card.part).urls()[0].toLocalFile())
     assert (dragged.name, dragged.read_bytes()) == (original.name, original.read_bytes())
 
     QGuiApplication.clipboard().setText("before")

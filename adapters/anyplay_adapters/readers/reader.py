@@ -9,10 +9,10 @@ from pathlib import Path
 from PIL import Image
 
 from anyplay_adapters import protocol
-from anyplay_adapters.calls import Models, said
 from anyplay_adapters.protocol import ModelError
 from anyplay_adapters.readers import facts, tables
 from anyplay_adapters.readers.excerpts import excerpt
+from anyplay_adapters.runtime.calls import ModelCaller, chat_message
 from anyplay_sessions.media import documents, images, pdf, sound, video
 from anyplay_sessions.media.renderer import MeshRenderer, View
 from anyplay_sessions.parts import Code, Media, Modality, fenced
@@ -25,7 +25,7 @@ _FRAME_SIZE = (768, 768)
 
 
 @dataclass(frozen=True)
-class Senses:
+class ReaderSettings:
     vision: str
     hearing: str
     frames: int = 3
@@ -41,8 +41,10 @@ class Reading:
 
 
 class Reader:
-    def __init__(self, models: Models, files: MediaFiles, renderer: MeshRenderer, senses: Senses) -> None:
-        self._models, self._files, self._renderer, self._senses = models, files, renderer, senses
+    def __init__(
+        self, models: ModelCaller, files: MediaFiles, renderer: MeshRenderer, settings: ReaderSettings
+    ) -> None:
+        self._models, self._files, self._renderer, self._settings = models, files, renderer, settings
 
     async def read(self, part: Media | Code, question: str = "") -> Reading:
         if isinstance(part, Code):
@@ -50,13 +52,13 @@ class Reader:
         question = shorten(question, 300)
         match part.modality:
             case Modality.IMAGE:
-                return Reading(await self._look(await self.picture(part), question), self._senses.vision)
+                return Reading(await self._look(await self.picture(part), question), self._settings.vision)
             case Modality.AUDIO:
                 return await self._listen(part, question)
             case Modality.VIDEO:
                 return await self._watch(part, question)
             case Modality.THREE_D:
-                return await self._turn_over(part, question)
+                return await self._read_mesh(part, question)
             case _:
                 return await self._read_document(part, question)
 
@@ -69,15 +71,17 @@ class Reader:
         return self._kept(part, "middle", (await self._frames(part, 1))[0].picture)
 
     async def transcript(self, wav: Path) -> str:
-        ask = said("user", "Write down the words spoken, and nothing else.", protocol.Part("audio", path=str(wav)))
-        return await self._models.read(self._senses.hearing, [ask], None)
+        ask = chat_message(
+            "user", "Write down the words spoken, and nothing else.", protocol.Part("audio", path=str(wav))
+        )
+        return await self._models.read(self._settings.hearing, [ask], None)
 
     async def _look(self, picture: Path, question: str, *, briefly: bool = False) -> str:
         description = await self._ask(
             picture, "Describe this image in one sentence." if briefly else "Describe this image."
         )
         if not description:
-            raise ModelError(f"{self._senses.vision} gave no description.")
+            raise ModelError(f"{self._settings.vision} gave no description.")
         return (
             f"{description} Asked “{question}”, it shows: {await self._ask(picture, question)}"
             if question
@@ -85,8 +89,8 @@ class Reader:
         )
 
     async def _ask(self, picture: Path, question: str) -> str:
-        ask = said("user", question, protocol.Part("image", path=str(picture)))
-        answer = " ".join((await self._models.read(self._senses.vision, [ask], self._senses.tokens)).split())
+        ask = chat_message("user", question, protocol.Part("image", path=str(picture)))
+        answer = " ".join((await self._models.read(self._settings.vision, [ask], self._settings.tokens)).split())
         whole = re.match(r".*[.!?](?=\s|$)", answer)  # the token limit may have cut the last sentence
         return whole[0] if whole else answer
 
@@ -98,7 +102,7 @@ class Reader:
                 self._files.derived, part.file, ".speech.wav", lambda to: self._write_speech(part, to)
             )
             if spoken := await self.transcript(wav):
-                reading = self._within_budget(spoken, question, self._senses.hearing)
+                reading = self._within_budget(spoken, question, self._settings.hearing)
                 late = f"Only the first {clock(_HEARD_SECONDS)} were heard." * (part.facts.seconds > _HEARD_SECONDS)
                 return Reading(f"Speech, {length}: “{reading.text}”", reading.by, f"{late} {reading.gap}".strip())
         return Reading(
@@ -115,19 +119,19 @@ class Reader:
         return await asyncio.to_thread(video.sample, path, part.facts.seconds, number, _FRAME_SIZE)
 
     async def _watch(self, part: Media, question: str) -> Reading:
-        frames = await self._frames(part, self._senses.frames)
+        frames = await self._frames(part, self._settings.frames)
         lines = [f"A video of {part.facts.seconds:.1f} s. {facts.of_motion([frame.picture for frame in frames])}"]
         for index, frame in enumerate(frames):
             picture = self._kept(part, f"{frame.time:.3f}", frame.picture)
             seen = await self._look(picture, question if index == len(frames) // 2 else "", briefly=True)
             lines.append(f"At {frame.time:.1f} s: {seen}")
-        by = f"{self._senses.vision} on {count(len(frames), 'frame')}"
+        by = f"{self._settings.vision} on {count(len(frames), 'frame')}"
         if not part.facts.channels:
             return Reading("\n".join([*lines, "It has no sound."]), by)
         heard = await self._listen(part, question)
         return Reading("\n".join([*lines, f"Its sound: {heard.text}"]), f"{by}, {heard.by}", heard.gap)
 
-    async def _turn_over(self, part: Media, question: str) -> Reading:
+    async def _read_mesh(self, part: Media, question: str) -> Reading:
         companions = {name: self._files.path(file) for name, file in part.companions}
         measured = await asyncio.to_thread(facts.of_mesh, self._files.existing(part.file), companions)
         size = count(part.facts.triangles, "triangle") if part.facts.triangles else count(part.facts.points, "point")
@@ -135,7 +139,7 @@ class Reader:
         back = self._kept(part, "back", await self._renderer.draw(part, View(azimuth=215), (512, 512), "white"))
         seen = f"From the front: {await self._look(front, question, briefly=True)}"
         seen += f" From behind: {await self._look(back, '', briefly=True)}"
-        return Reading(f"A 3D model of {size}. {measured} {seen}", f"measurement, {self._senses.vision} on 2 views")
+        return Reading(f"A 3D model of {size}. {measured} {seen}", f"measurement, {self._settings.vision} on 2 views")
 
     async def _read_document(self, part: Media, question: str) -> Reading:
         path = self._files.existing(part.file)
@@ -145,17 +149,17 @@ class Reader:
         if not text and part.format == "pdf":
             picture = await asyncio.to_thread(pdf.page_picture, path, 0, (1024, 1024))
             gap = "It has no text layer, so only its first page was looked at, as a picture."
-            return Reading(await self._look(self._kept(part, "page", picture), question), self._senses.vision, gap)
-        if len(text) > self._senses.characters and part.format in ("csv", "tsv", "xlsx"):
+            return Reading(await self._look(self._kept(part, "page", picture), question), self._settings.vision, gap)
+        if len(text) > self._settings.characters and part.format in ("csv", "tsv", "xlsx"):
             outlines = "\n".join(sheet.outline(8) for sheet in await asyncio.to_thread(tables.sheets, path))
             gap = "Only its first rows were read as text; code and charts use all of them."
-            reading = Reading(outlines[: self._senses.characters], by, gap)
+            reading = Reading(outlines[: self._settings.characters], by, gap)
         else:
             reading = await asyncio.to_thread(self._within_budget, text, question, by)
         return replace(reading, gap=" ".join([*document.notes, reading.gap]).strip())
 
     def _within_budget(self, text: str, question: str, by: str) -> Reading:
-        kept = excerpt(text, question, self._senses.characters)
+        kept = excerpt(text, question, self._settings.characters)
         return Reading(
             kept, by, f"Only about {len(kept):,} of its {len(text):,} characters were read." * (kept != text)
         )

@@ -4,7 +4,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QApplication
 
 from anyplay_sessions.store.library import Library
-from anyplay_widgets import theme
+from anyplay_widgets.common import theme
 
 CHOICES = {"system": "Follow the &System", "light": "&Light", "dark": "&Dark"}
 

@@ -13,10 +13,10 @@ from anyplay_sessions.labels import read_labels, with_labels
 from anyplay_sessions.parts import text_of
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import encodable, shorten
-from anyplay_widgets.background import Refresher
-from anyplay_widgets.controls import STRETCH, Dialog, Label, column, push_button, row
-from anyplay_widgets.labels_form import LabelsForm
-from anyplay_widgets.turn_view import describe_expectation
+from anyplay_widgets.common.background import Refresher
+from anyplay_widgets.common.controls import STRETCH, Dialog, Label, column, push_button, row
+from anyplay_widgets.editors.labels_form import LabelsForm
+from anyplay_widgets.transcript.turn_view import describe_expectation
 
 _TURNS_LISTED = 200
 

@@ -14,21 +14,21 @@ from anyplay.app.welcome import Starter, welcome_page
 from anyplay.engine.delivery import objection
 from anyplay.engine.engine import Engine
 from anyplay.engine.events import EngineEvent, ReplyProgressed, ScoringProgressed
-from anyplay_adapters.catalog import Model
-from anyplay_adapters.native.setup import has_setup
+from anyplay_adapters.models.native.setup import has_setup
+from anyplay_adapters.runtime.catalog import Model
 from anyplay_sessions.dialogue import AUTO, Draft, Setup
 from anyplay_sessions.errors import AnyplayError, BadInput
 from anyplay_sessions.parts import Media, Modality, Part
 from anyplay_sessions.store import user_marks
 from anyplay_sessions.store.turns import LazyPath
 from anyplay_sessions.wording import listed
-from anyplay_widgets.composer import Composer
-from anyplay_widgets.controls import column, frame, row, tool_button
-from anyplay_widgets.setup_panel import SetupPanel
-from anyplay_widgets.stage import Stage
-from anyplay_widgets.transcript import Transcript
-from anyplay_widgets.turn_view import Seating
-from anyplay_widgets.virtual_list import COLUMN_WIDTH, MARGIN
+from anyplay_widgets.common.controls import column, frame, row, tool_button
+from anyplay_widgets.common.view_context import ViewContext
+from anyplay_widgets.common.virtual_list import COLUMN_WIDTH, MARGIN
+from anyplay_widgets.editors.composer import Composer
+from anyplay_widgets.editors.setup_panel import SetupPanel
+from anyplay_widgets.transcript.transcript_view import Transcript
+from anyplay_widgets.transcript.turn_view import ColumnOrder
 
 _RECENT_MODELS = 12
 
@@ -38,9 +38,9 @@ class DialoguePane(QWidget):
     turn_changed = Signal(object)
     scoring = Signal(str)  # what the scorers are waiting for
 
-    def __init__(self, engine: Engine, stage: Stage) -> None:
+    def __init__(self, engine: Engine, context: ViewContext) -> None:
         super().__init__()
-        self._engine, self._library, self._stage = engine, engine.library, stage
+        self._engine, self._library, self._context = engine, engine.library, context
         self.session_id: str | None = None
         self._setup = Setup()
         self._models: list[Model] = []
@@ -50,11 +50,11 @@ class DialoguePane(QWidget):
         self.picker = ModelPicker(engine.catalog)
         self.settings = SetupPanel()
         self.scores = ScoresPanel(engine)
-        self.transcript = Transcript(stage)
+        self.transcript = Transcript(context)
         self._pages = QStackedWidget()
         self._pages.addWidget(welcome_page(self._start))
         self._pages.addWidget(self.transcript)
-        self.composer = Composer(stage)
+        self.composer = Composer(context)
         self.composer.setMaximumWidth(COLUMN_WIDTH)
         self._roles = tool_button("roles", "Roles", self.edit_roles, labelled=True)
         self._roles.setToolTip("UniMA's models, tools and switches")
@@ -77,7 +77,7 @@ class DialoguePane(QWidget):
     def _connect(self) -> None:
         self._autosave.timeout.connect(self.save)
         self._engine.subscribe(self._follow)
-        self._stage.reuse_requested.connect(self._reuse)
+        self._context.reuse_requested.connect(self._reuse)
         self.picker.chosen.connect(self.choose_model)
         self.settings.changed.connect(self._note_edit)
         self.composer.changed.connect(self._note_edit)
@@ -86,7 +86,7 @@ class DialoguePane(QWidget):
         self.transcript.requests.revealed.connect(self._note_revealed)
         self.picker.compared.connect(self.compare)
         self.picker.blinded.connect(self.set_blind)
-        self.turn_actions = TurnActions(self, self._engine, self._stage)
+        self.turn_actions = TurnActions(self, self._engine, self._context)
 
     def setup(self) -> Setup:
         return self.settings.applied_to(self._setup)
@@ -101,7 +101,7 @@ class DialoguePane(QWidget):
         self.save()
         library = self._library
         session_id = session_id if session_id and library.find_session(session_id) else None
-        self.transcript.show_turns(LazyPath(), Seating())  # so that the old turns are not laid out once more
+        self.transcript.show_turns(LazyPath(), ColumnOrder())  # so that the old turns are not laid out once more
         self._setup = library.session(session_id).setup if session_id else library.recall("setup", Setup, Setup())
         self.session_id = session_id
         self.settings.show_setup(self._setup)
@@ -186,7 +186,7 @@ class DialoguePane(QWidget):
         from anyplay.app.candidate_dialog import CandidateDialog  # brings in the image decoders
 
         if not self.session_id:
-            self._stage.announced.emit("A session can become a candidate once it has a turn.")
+            self._context.announced.emit("A session can become a candidate once it has a turn.")
             return
         self.save()
         dialog = CandidateDialog(
@@ -210,8 +210,8 @@ class DialoguePane(QWidget):
         """To the models that an imported session came with."""
         return self._engine.objection_to(self._setup.models) if self.session_id else ""
 
-    def _seating(self) -> Seating:
-        return Seating(self._names(), self._setup.blind)
+    def _order(self) -> ColumnOrder:
+        return ColumnOrder(self._names(), self._setup.blind)
 
     def set_up_model(self) -> None:
         from anyplay.app.setup_dialog import SetupDialog
@@ -241,7 +241,7 @@ class DialoguePane(QWidget):
 
     def show_path(self, at: int | None = None) -> None:
         turns = self._library.lazy_path(self.session_id) if self.session_id else LazyPath()
-        self.transcript.show_turns(turns, self._seating())
+        self.transcript.show_turns(turns, self._order())
         if at is not None:
             self.transcript.scroll_to(at)
         for event in self._engine.running():
@@ -250,14 +250,14 @@ class DialoguePane(QWidget):
 
     def _show_state(self) -> None:
         self.composer.earlier = self.transcript.turns.ids
-        self.scores.show_turns(self.transcript.turns, self._seating())
+        self.scores.show_turns(self.transcript.turns, self._order())
         self._pages.setCurrentIndex(int(bool(self.transcript.turns)))
         self.composer.set_busy(bool(self.session_id) and self._engine.is_busy(self.session_id))
 
     def _show_models(self) -> None:
         names = self._names()
         self.picker.show_models([*self._engine.catalog.names(), *self._recent_models()], names, self._setup.blind)
-        self.transcript.seat(self._seating())
+        self.transcript.set_order(self._order())
         try:
             self._models, self._model_problem = [self._engine.catalog.resolve(name) for name in names], ""
         except BadInput as error:

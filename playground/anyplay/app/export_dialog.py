@@ -13,8 +13,8 @@ from anyplay_sessions.formats.export import export
 from anyplay_sessions.formats.samples import Report
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import count
-from anyplay_widgets.controls import choice_box, form
-from anyplay_widgets.path_field import PathField
+from anyplay_widgets.common.controls import choice_box, form
+from anyplay_widgets.common.path_field import PathField
 
 
 class ExportDialog(JobDialog):

@@ -10,10 +10,10 @@ from anyplay.app.export_dialog import ExportDialog
 from anyplay.app.leaderboard_dialog import table_views
 from anyplay.probes.items import Cell, Findings, Panel
 from anyplay.probes.registry import PROBES
-from anyplay_widgets.controls import STRETCH, Dialog, Label, column, frame, link_button, push_button, row
-from anyplay_widgets.parts_view import PartsView
-from anyplay_widgets.stage import Stage
-from anyplay_widgets.table_view import scrolling
+from anyplay_widgets.common.controls import STRETCH, Dialog, Label, column, frame, link_button, push_button, row
+from anyplay_widgets.common.table_view import scrolling
+from anyplay_widgets.common.view_context import ViewContext
+from anyplay_widgets.transcript.parts_view import PartsView
 
 _CELLS_A_LINE = 3
 _MARKS = {True: ("right", "good"), False: ("wrong", "bad"), None: ("", "")}
@@ -25,14 +25,14 @@ class FindingsDialog(Dialog):
     def __init__(
         self,
         near: QWidget,
-        stage: Stage,
+        context: ViewContext,
         library_folder: Path,
         name: str,
         findings: Findings,
         session_ids: Sequence[str],
     ) -> None:
         super().__init__(near, f"{PROBES[name].title}: {PROBES[name].question}")
-        self._stage, self._panels = stage, findings.panels
+        self._context, self._panels = context, findings.panels
         self.items = QListWidget()
         self.items.setUniformItemSizes(True)
         self.items.setAccessibleName("Items")
@@ -67,7 +67,7 @@ class FindingsDialog(Dialog):
     def _cell(self, cell: Cell) -> QWidget:
         heading = row(Label(cell.heading, bold=True), Label(*_MARKS[cell.right], bold=True), STRETCH)
         notes = [Label(cell.note, "muted", scale=0.9, wrap=True)] if cell.note else []
-        return frame("", column(heading, *notes, PartsView(self._stage, cell.parts), STRETCH, margins=(0, 6)))
+        return frame("", column(heading, *notes, PartsView(self._context, cell.parts), STRETCH, margins=(0, 6)))
 
 
 def _signs(panel: Panel) -> str:

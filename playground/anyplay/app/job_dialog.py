@@ -14,8 +14,8 @@ from PySide6.QtWidgets import QComboBox, QPlainTextEdit, QProgressBar, QWidget
 from anyplay_sessions.errors import AnyplayError, BadInput
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import shorten
-from anyplay_widgets.background import spawn
-from anyplay_widgets.controls import STRETCH, Dialog, Item, Label, Problem, choice_box
+from anyplay_widgets.common.background import spawn
+from anyplay_widgets.common.controls import STRETCH, Dialog, Item, Label, Problem, choice_box
 
 _T = TypeVar("_T")
 _REMARKS_SHOWN = 500

@@ -15,8 +15,8 @@ from anyplay.app.window import Window
 from anyplay.config import Config, library_folder, read_config
 from anyplay_sessions.errors import AnyplayError
 from anyplay_sessions.store.library import Library
-from anyplay_widgets.background import collect_garbage_here
-from anyplay_widgets.controls import message_box
+from anyplay_widgets.common.background import collect_garbage_here
+from anyplay_widgets.common.controls import message_box
 
 
 def make_application() -> QApplication:

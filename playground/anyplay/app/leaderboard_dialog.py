@@ -11,10 +11,10 @@ from anyplay.reports import tables
 from anyplay.reports.leaderboard import build_report
 from anyplay.reports.tables import TextTable
 from anyplay_sessions.store.library import Library
-from anyplay_widgets.background import Refresher
-from anyplay_widgets.controls import STRETCH, Dialog, Label, Problem, column, frame, row
-from anyplay_widgets.table_view import scrolling, table_view
-from anyplay_widgets.turn_chart import TurnChart
+from anyplay_widgets.common.background import Refresher
+from anyplay_widgets.common.controls import STRETCH, Dialog, Label, Problem, column, frame, row
+from anyplay_widgets.common.table_view import scrolling, table_view
+from anyplay_widgets.scores.turn_chart import TurnChart
 
 _CHARTS_SHOWN = 12
 

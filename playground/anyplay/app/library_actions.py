@@ -7,7 +7,7 @@ from anyplay_sessions.parts import images_in
 from anyplay_sessions.store import upkeep
 from anyplay_sessions.store.search import BIN
 from anyplay_sessions.wording import count, encodable
-from anyplay_widgets.background import spawn
+from anyplay_widgets.common.background import spawn
 
 if TYPE_CHECKING:
     from anyplay.app.window import Window
@@ -51,9 +51,9 @@ class LibraryActions:
         from anyplay.app.probe_dialog import ProbeDialog
 
         window, transcript = self._window, self._window.pane.transcript
-        turns = (turn for turn in transcript.turns[-_RECENT_TURNS:] if not transcript.seating.hides(turn))
+        turns = (turn for turn in transcript.turns[-_RECENT_TURNS:] if not transcript.order.hides(turn))
         illustrated = [reply for turn in turns for reply in turn.replies if len(images_in(reply.parts)) > 1]
-        dialog = ProbeDialog(window, self._engine, window.stage, window.pane.model_names(), illustrated)
+        dialog = ProbeDialog(window, self._engine, window.context, window.pane.model_names(), illustrated)
         dialog.session_wanted.connect(window.open_session)
         dialog.show()
 

@@ -11,8 +11,8 @@ from anyplay.engine.engine import Engine
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.store import upkeep
 from anyplay_sessions.wording import encodable, file_size
-from anyplay_widgets.controls import Label, form
-from anyplay_widgets.path_field import PathField
+from anyplay_widgets.common.controls import Label, form
+from anyplay_widgets.common.path_field import PathField
 
 
 class ImportDialog(JobDialog):

@@ -10,7 +10,7 @@ from PySide6.QtGui import QAction, QActionGroup, QDesktopServices, QKeySequence
 from PySide6.QtWidgets import QApplication, QMenu
 
 from anyplay.app.appearance import CHOICES
-from anyplay_widgets.controls import message_box
+from anyplay_widgets.common.controls import message_box
 
 if TYPE_CHECKING:
     from anyplay.app.window import Window

@@ -6,12 +6,22 @@ from functools import partial
 from PySide6.QtCore import Qt, Signal, SignalInstance
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
-from anyplay_adapters.catalog import Catalog
+from anyplay_adapters.runtime.catalog import Catalog
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.parts import Modality
 from anyplay_sessions.wording import encodable, listed
-from anyplay_widgets.controls import STRETCH, Dialog, ElidedLabel, Label, Problem, passing_menu, row, tip, tool_button
-from anyplay_widgets.two_lines import SECOND_LINE, TwoLineDelegate
+from anyplay_widgets.common.controls import (
+    STRETCH,
+    Dialog,
+    ElidedLabel,
+    Label,
+    Problem,
+    passing_menu,
+    row,
+    tip,
+    tool_button,
+)
+from anyplay_widgets.common.two_lines import SECOND_LINE, TwoLineDelegate
 
 MOST_COMPARED = 4
 _KINDS = {

@@ -23,9 +23,9 @@ from anyplay.probes.running import Material, ProbeRun
 from anyplay_sessions.dialogue import Reply
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.wording import encodable, shorten
-from anyplay_widgets.controls import STRETCH, Label, choice_box, column, form, frame
-from anyplay_widgets.path_field import PathField
-from anyplay_widgets.stage import Stage
+from anyplay_widgets.common.controls import STRETCH, Label, choice_box, column, form, frame
+from anyplay_widgets.common.path_field import PathField
+from anyplay_widgets.common.view_context import ViewContext
 
 _ABOUT = {
     XMODBENCH: (
@@ -48,11 +48,11 @@ class ProbeDialog(JobDialog):
     session_wanted = Signal(str)
 
     def __init__(
-        self, near: QWidget, engine: Engine, stage: Stage, models: Sequence[str], replies: Sequence[Reply]
+        self, near: QWidget, engine: Engine, context: ViewContext, models: Sequence[str], replies: Sequence[Reply]
     ) -> None:
         """The first model is ticked. `replies` are illustrated ones that could serve as an article."""
         super().__init__(near, "Probes", "Run")
-        self._engine, self._stage = engine, stage
+        self._engine, self._context = engine, context
         self.probe = choice_box({f"{probe.title}: {probe.question}": name for name, probe in PROBES.items()})
         self.source = choice_box(dict.fromkeys(_SOURCES))
         self._about, self._starter = Label(tone="muted", wrap=True), Label(tone="muted", wrap=True)
@@ -115,7 +115,7 @@ class ProbeDialog(JobDialog):
         findings = await in_library(self._engine.library.folder, lambda library, tick: job.findings(library))
         self.outcome.say("Done. Running it again shows the same findings at once.")
         self.show_remarks(job.problems)
-        shown = FindingsDialog(self, self._stage, self._engine.library.folder, name, findings, job.session_ids)
+        shown = FindingsDialog(self, self._context, self._engine.library.folder, name, findings, job.session_ids)
         shown.session_wanted.connect(self.session_wanted)
         shown.show()
 

@@ -6,11 +6,11 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QSpinBox, QWidget
 
 from anyplay.app.job_dialog import JobDialog, Scope
 from anyplay.engine.engine import Engine
-from anyplay.engine.replay import MAX_REPEATS, UNAVAILABLE, Plan, Replay, Tally
+from anyplay.engine.replay import MAX_REPEATS, UNAVAILABLE, Replay, ReplayPlan, Tally
 from anyplay_sessions.dialogue import OWN, REFERENCES
 from anyplay_sessions.wording import count, encodable
-from anyplay_widgets.controls import Label, choice_box, form
-from anyplay_widgets.setup_panel import STRATEGIES
+from anyplay_widgets.common.controls import Label, choice_box, form
+from anyplay_widgets.editors.setup_panel import STRATEGIES
 
 
 class ReplayDialog(JobDialog):
@@ -40,7 +40,7 @@ class ReplayDialog(JobDialog):
         self.lay_out(Label(about, "muted", wrap=True), form({**fields, **more}), self.retry_failed)
 
     async def work(self) -> None:
-        plan = Plan(
+        plan = ReplayPlan(
             encodable(self.model.currentText()),
             encodable(self.urls.text()).replace(",", " ").split(),
             self.history.currentData(),

@@ -14,9 +14,9 @@ from anyplay_sessions.dialogue import Turn, digest
 from anyplay_sessions.errors import AnyplayError
 from anyplay_sessions.metrics import METRICS, in_order, title
 from anyplay_sessions.wording import encodable
-from anyplay_widgets.controls import STRETCH, Label, Problem, column, push_button
-from anyplay_widgets.turn_chart import TurnChart
-from anyplay_widgets.turn_view import Seating
+from anyplay_widgets.common.controls import STRETCH, Label, Problem, column, push_button
+from anyplay_widgets.scores.turn_chart import TurnChart
+from anyplay_widgets.transcript.turn_view import ColumnOrder
 
 _CHARTED_TURNS = 100
 
@@ -26,7 +26,7 @@ class ScoresPanel(QFrame):
         super().__init__()
         self._engine = engine
         self._turns: Sequence[Turn] = ()
-        self._seating = Seating()
+        self._order = ColumnOrder()
         self.setObjectName("settings")
         self.setMinimumWidth(250)
         self.choice = QComboBox(placeholderText="Nothing is scored yet")
@@ -49,8 +49,8 @@ class ScoresPanel(QFrame):
         bottom = (Label("Judge", bold=True), self.judge, hint, self.problem, again)
         self.setLayout(column(*top, *bottom, STRETCH, spacing=8, margins=(14, 14)))
 
-    def show_turns(self, turns: Sequence[Turn], seating: Seating) -> None:
-        self._turns, self._seating = turns, seating
+    def show_turns(self, turns: Sequence[Turn], order: ColumnOrder) -> None:
+        self._turns, self._order = turns, order
         if self.isVisible():
             present = {
                 metric for turn in self._charted().values() for scores in turn.scores.values() for metric in scores
@@ -65,18 +65,18 @@ class ScoresPanel(QFrame):
             self._draw()
 
     def showEvent(self, event: QShowEvent) -> None:
-        self.show_turns(self._turns, self._seating)
+        self.show_turns(self._turns, self._order)
 
     def _charted(self) -> dict[int, Turn]:
         """By number. A line would give away who is who in a turn that is still blind."""
         turns = {index + 1: self._turns[index] for index in range(len(self._turns))[-_CHARTED_TURNS:]}
-        return {number: turn for number, turn in turns.items() if not self._seating.hides(turn)}
+        return {number: turn for number, turn in turns.items() if not self._order.hides(turn)}
 
     def _draw(self) -> None:
         metric, marks = self.choice.currentData(), set[str]()
         lines: dict[tuple[str, str, str, str], dict[int, float]] = defaultdict(dict)
         for number, turn in self._charted().items():
-            for run_id, reply in turn.standing().items():
+            for run_id, reply in turn.counted().items():
                 if (score := turn.scores[reply.id].get(metric)) and score.value is not None:
                     lines[reply.run.label, score.judge, run_id, score.method][number] = score.value
                     marks.update(score.marks)

@@ -10,14 +10,14 @@ from PySide6.QtWidgets import QDialogButtonBox, QFileDialog, QFrame, QProgressBa
 from anyplay import environment
 from anyplay.config import read_config
 from anyplay.engine.engine import Engine
-from anyplay_adapters.native import setup
-from anyplay_adapters.native.components import Component
+from anyplay_adapters.models.native import setup
+from anyplay_adapters.models.native.components import Component
 from anyplay_adapters.protocol import Event, ModelError, Progress
 from anyplay_sessions.errors import AnyplayError
 from anyplay_sessions.wording import file_size
-from anyplay_widgets import controls
-from anyplay_widgets.background import spawn
-from anyplay_widgets.controls import STRETCH, Dialog, ElidedLabel, Label, Problem, column, push_button, row
+from anyplay_widgets.common import controls
+from anyplay_widgets.common.background import spawn
+from anyplay_widgets.common.controls import STRETCH, Dialog, ElidedLabel, Label, Problem, column, push_button, row
 
 _TONES = {"checked": "good", "found": "", "to download": "warning", "not found": "bad", "wrong": "bad"}
 _HINT = (

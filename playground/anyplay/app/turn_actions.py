@@ -12,22 +12,22 @@ from anyplay_sessions.blindness import votes_on
 from anyplay_sessions.dialogue import Draft, Expectation, Origin, Outcome, Reply, Turn
 from anyplay_sessions.errors import AnyplayError
 from anyplay_sessions.store import user_marks
-from anyplay_widgets.controls import Dialog, Label, Problem, row, tool_button
-from anyplay_widgets.expectation_editor import ExpectationEditor
-from anyplay_widgets.inspector import Inspector
-from anyplay_widgets.prompt_edit import PromptEdit
-from anyplay_widgets.score_dialog import ScoreDialog
-from anyplay_widgets.stage import Stage
+from anyplay_widgets.common.controls import Dialog, Label, Problem, row, tool_button
+from anyplay_widgets.common.view_context import ViewContext
+from anyplay_widgets.editors.expectation_editor import ExpectationEditor
+from anyplay_widgets.editors.prompt_edit import PromptEdit
+from anyplay_widgets.scores.score_dialog import ScoreDialog
+from anyplay_widgets.transcript.inspector import Inspector
 
 if TYPE_CHECKING:
     from anyplay.app.dialogue_pane import DialoguePane
 
 
 class EditDialog(Dialog):
-    def __init__(self, near: QWidget, stage: Stage, turn: Turn, send: Callable[[Draft], object]) -> None:
+    def __init__(self, near: QWidget, context: ViewContext, turn: Turn, send: Callable[[Draft], object]) -> None:
         super().__init__(near, "Edit Prompt", "Send as a Branch")
         self._turn, self._send = turn, send
-        self.edit, self.problem = PromptEdit(stage, enter_submits=True), Problem()
+        self.edit, self.problem = PromptEdit(context, enter_submits=True), Problem()
         self.edit.setAccessibleName("Prompt")
         self.edit.set_parts(turn.prompt.parts)
         self.edit.submitted.connect(self.accept)
@@ -51,8 +51,8 @@ class EditDialog(Dialog):
 
 
 class TurnActions:
-    def __init__(self, pane: "DialoguePane", engine: Engine, stage: Stage) -> None:
-        self._pane, self._engine, self._library, self._stage = pane, engine, engine.library, stage
+    def __init__(self, pane: "DialoguePane", engine: Engine, context: ViewContext) -> None:
+        self._pane, self._engine, self._library, self._context = pane, engine, engine.library, context
         requests = pane.transcript.requests
         actions: dict[str, Callable[..., object]] = {
             "expectation": self.edit_expectation,
@@ -86,7 +86,9 @@ class TurnActions:
             return await draft_points(self._engine, turn, hear)
 
         earlier = self._library.path_ids(turn.prompt.session_id, turn.prompt.id)[:-1]
-        editor = ExpectationEditor(near or self._pane, self._stage, start or turn.expectation, earlier, field, drafter)
+        editor = ExpectationEditor(
+            near or self._pane, self._context, start or turn.expectation, earlier, field, drafter
+        )
         editor.saved.connect(store)
         editor.open()
 
@@ -99,7 +101,7 @@ class TurnActions:
             self._pane.show_path(at=place)
 
         place = self._pane.transcript.turns.places[turn.prompt.id]
-        EditDialog(self._pane, self._stage, turn, send).open()
+        EditDialog(self._pane, self._context, turn, send).open()
 
     def _go_to(self, prompt_id: str) -> None:
         self._library.go_to(prompt_id)

@@ -7,11 +7,11 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QSpi
 
 from anyplay.config import change_config, read_config
 from anyplay.engine.engine import Engine
-from anyplay_adapters.catalog import Catalog
-from anyplay_adapters.unima.options import NONE, ROLES, SWITCHES, Options
+from anyplay_adapters.models.unima.options import NONE, ROLES, SWITCHES, Options
+from anyplay_adapters.runtime.catalog import Catalog
 from anyplay_sessions.errors import AnyplayError
 from anyplay_sessions.wording import encodable
-from anyplay_widgets.controls import STRETCH, Dialog, Label, Problem, column
+from anyplay_widgets.common.controls import STRETCH, Dialog, Label, Problem, column
 
 
 class UnimaDialog(Dialog):

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QWidget
 
 from anyplay_sessions.dialogue import Draft, Expectation
 from anyplay_sessions.parts import Modality, Text
-from anyplay_widgets.controls import STRETCH, Label, column, frame, push_button, row
-from anyplay_widgets.icons import icon
+from anyplay_widgets.common.controls import STRETCH, Label, column, frame, push_button, row
+from anyplay_widgets.common.icons import icon
 
 
 @dataclass(frozen=True)

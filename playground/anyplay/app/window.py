@@ -16,11 +16,11 @@ from anyplay.engine.engine import Engine
 from anyplay_sessions.errors import StorageError
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import count, encodable, shorten, visible
-from anyplay_widgets import background
-from anyplay_widgets.controls import Dialog, Label, link_button, message_box, tip, tool_button
-from anyplay_widgets.icons import icon
-from anyplay_widgets.session_list import PAGE, SessionList
-from anyplay_widgets.stage import Stage
+from anyplay_widgets.common import background
+from anyplay_widgets.common.controls import Dialog, Label, link_button, message_box, tip, tool_button
+from anyplay_widgets.common.icons import icon
+from anyplay_widgets.common.view_context import ViewContext
+from anyplay_widgets.transcript.session_list import PAGE, SessionList
 
 
 class Window(QMainWindow):
@@ -29,9 +29,9 @@ class Window(QMainWindow):
         self.closing = asyncio.Event()
         self.engine = Engine(library, config, self._may_download, self._may_run)
         self.appearance = Appearance(library, self)
-        self.stage = Stage(library.files, library.scratch, self)
+        self.context = ViewContext(library.files, library.scratch, self)
         self.sessions = SessionList()
-        self.pane = DialoguePane(self.engine, self.stage)
+        self.pane = DialoguePane(self.engine, self.context)
         self._lister = background.Refresher(self, self._list_sessions, lambda error: self.announce(str(error)))
         self._listed = PAGE
         self.library_actions = LibraryActions(self)
@@ -42,7 +42,7 @@ class Window(QMainWindow):
         self.sessions.more_wanted.connect(lambda: self._list(len(self.sessions.model.sessions) + PAGE))
         self.sessions.known_terms = lambda: {"model": sorted({r.model for r in library.runs()}), "tag": library.tags()}
         self.pane.changed.connect(self._show_state)
-        self.stage.announced.connect(self.announce)
+        self.context.announced.connect(self.announce)
         self.appearance.changed.connect(self.pane.transcript.rebuild)
         self.appearance.changed.connect(self.pane.composer.edit.redraw_chips)
         self.open_session(session_id or library.recall("session", str, "") or None)
@@ -151,7 +151,7 @@ class Window(QMainWindow):
         await background.cancel_all()
         await self.engine.close()
         await background.cancel_all()  # what the last events started
-        await self.stage.close()
+        await self.context.close()
         try:
             self.engine.library.remember("geometry", bytes(self.saveGeometry().data()))
             self.engine.library.remember("panels", [button.isChecked() for button in self._panels])

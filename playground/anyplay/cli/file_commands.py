@@ -36,12 +36,12 @@ def quality(names: tuple[str, ...], judge: str | None, yes: bool, as_json: bool)
     found: dict[str, dict[str, Any]] = {}
 
     async def work() -> bool:
-        workshop, appointed = await engine.scorer.equip(engine.config.judge, Ticker().hear)
-        workshop = replace(workshop, files=MediaFiles(engine.library.scratch))
+        resources, appointed = await engine.scorer.equip(engine.config.judge, Ticker().hear)
+        resources = replace(resources, files=MediaFiles(engine.library.scratch))
         for name in names:
             try:
-                part = await asyncio.to_thread(intake.take_in, workshop.files, Path(name).expanduser())
-                item = await quality_of(workshop, appointed, part)
+                part = await asyncio.to_thread(intake.take_in, resources.files, Path(name).expanduser())
+                item = await quality_of(resources, appointed, part)
                 found[name] = {
                     "gq": item.value,
                     "flags": item.flags,

@@ -12,7 +12,7 @@ from anyplay.cli.library_check import check_library
 from anyplay.cli.output import json_option, say, say_json
 from anyplay.cli.running import yes_option
 from anyplay.config import library_folder, read_config
-from anyplay_adapters.catalog import Catalog
+from anyplay_adapters.runtime.catalog import Catalog
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import count, file_size, listed

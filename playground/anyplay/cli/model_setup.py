@@ -7,9 +7,9 @@ from typing import Any
 from anyplay import environment
 from anyplay.cli.running import Ticker, agrees
 from anyplay.config import library_folder, read_config
-from anyplay_adapters.catalog import Catalog, Model
-from anyplay_adapters.native import setup
+from anyplay_adapters.models.native import setup
 from anyplay_adapters.protocol import ModelError, NeedsConsent
+from anyplay_adapters.runtime.catalog import Catalog, Model
 from anyplay_sessions.errors import AnyplayError, BadInput
 
 

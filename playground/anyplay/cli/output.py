@@ -106,7 +106,7 @@ def _turn_json(files: MediaFiles, turn: Turn) -> dict[str, Any]:
             "parts": [_part_json(files, part) for part in reply.parts],
             "strategy": reply.run.strategy or None,
             "history": reply.run.history,
-            "counts": reply in turn.standing().values(),
+            "counts": reply in turn.counted().values(),
             "trace": [
                 {"title": s.title, "detail": s.detail, "at": s.at, "parts": [_part_json(files, p) for p in s.parts]}
                 for s in reply.trace

@@ -74,7 +74,7 @@ def probe(name: str, models: tuple[str, ...], out: Path | None, yes: bool, as_js
             job.problems.append("Stopped. The same command goes on from here.")
         findings, unscored, library = job.findings(engine.library), watcher.unscored(), engine.library
         turns = (turn for key in job.session_ids for turn in library.path(key))
-        replies = (reply for turn in turns for reply in turn.standing().values())
+        replies = (reply for turn in turns for reply in turn.counted().values())
         lacking = {reply.run.model for reply in replies if reply.status is not Status.COMPLETE}
         unfinished = lacking & {engine.catalog.resolve(model).name for model in models} if models else lacking
         if out and job.session_ids:

@@ -9,7 +9,7 @@ from anyplay.cli.output import json_option, say, say_json
 from anyplay.cli.running import judge_option, open_engine, report_unscored, run, sampling_options, yes_option
 from anyplay.engine.engine import Engine
 from anyplay.engine.events import EngineEvent, TurnChanged
-from anyplay.engine.replay import MAX_REPEATS, SKIPPED, UNAVAILABLE, Plan, Replay
+from anyplay.engine.replay import MAX_REPEATS, SKIPPED, UNAVAILABLE, Replay, ReplayPlan
 from anyplay_sessions.dialogue import OWN, Sampling, Status
 from anyplay_sessions.wording import count, encodable
 
@@ -73,7 +73,7 @@ def replay(session_ids: tuple[str, ...], judge: str | None, yes: bool, as_json: 
     Sampling, seed and strategy are each session's own unless given.
     """
     sampling = Sampling(*(options.pop(name) for name in Sampling.__struct_fields__))
-    plan = Plan(encodable(options.pop("model")), sampling=sampling, **options)
+    plan = ReplayPlan(encodable(options.pop("model")), sampling=sampling, **options)
 
     async def work() -> bool:
         await job.run()

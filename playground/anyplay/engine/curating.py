@@ -6,15 +6,15 @@ from msgspec.structs import replace
 
 from anyplay.engine.engine import Engine
 from anyplay.scoring.models import LANGUAGE, LOCAL, NO_JUDGE
-from anyplay_adapters.calls import Lesson
 from anyplay_adapters.protocol import ModelError
-from anyplay_adapters.remote import OnEvent
+from anyplay_adapters.runtime.calls import FewShotPrompt
+from anyplay_adapters.runtime.worker_client import OnEvent
 from anyplay_sessions.dialogue import Expectation, Origin, Reply, Status, Turn
 from anyplay_sessions.errors import AnyplayError, BadInput
 from anyplay_sessions.parts import Damaged, Media, Reasoning, text_of
 from anyplay_sessions.wording import shorten
 
-_POINTS = Lesson(
+_POINTS = FewShotPrompt(
     "Each request asks for a picture. List two to four short statements that are true of a good picture for it, "
     "one on each line. Each must be something that can be seen.",
     (
@@ -49,7 +49,7 @@ async def draft_points(engine: Engine, turn: Turn, on_event: OnEvent) -> tuple[t
     )
     case = "".join(f"Earlier: {text}\n" for text in earlier) + f"Request: {request}"
     try:
-        said = await engine.services.workshop(library.scratch, on_event).models.say(name, _POINTS.about(case), 120)
+        said = await engine.services.resources(library.scratch, on_event).models.say(name, _POINTS.about(case), 120)
     except ModelError as error:
         raise AnyplayError(str(error)) from error
     lines = (re.sub(r"^\s*([-*•]|\d+[.)])\s*", "", line).strip() for line in said.text.split("\n"))

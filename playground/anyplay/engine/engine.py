@@ -13,13 +13,13 @@ from anyplay.config import Config
 from anyplay.engine.delivery import playable_mode
 from anyplay.engine.events import EngineEvent, ReplyProgressed, ScoringProgressed, TurnChanged
 from anyplay.engine.history import MAX_EXCHANGES, is_by
-from anyplay.engine.playing import Contestant, Playing
+from anyplay.engine.reply_job import Contestant, ReplyJob
 from anyplay.engine.scorer import Scorer
 from anyplay.engine.services import Services
 from anyplay.scoring.instant import instant_scores
 from anyplay.scoring.models import HELPERS
-from anyplay_adapters.catalog import Catalog
-from anyplay_adapters.pool import Confirm, Pool
+from anyplay_adapters.runtime.catalog import Catalog
+from anyplay_adapters.runtime.pool import Confirm, Pool
 from anyplay_sessions.dialogue import (
     MAX_SEED,
     OWN,
@@ -63,7 +63,7 @@ class Engine:
         self._listeners: list[Callable[[EngineEvent], None]] = []
         self._replays = 0
         self._courses: dict[asyncio.Task[None], str] = {}  # models that are catching up, with their sessions
-        self._playing: dict[asyncio.Task[None], Playing] = {}
+        self._playing: dict[asyncio.Task[None], ReplyJob] = {}
 
     def configure(self, config: Config) -> None:
         """Takes changed settings, from the next turn on."""
@@ -141,7 +141,7 @@ class Engine:
             contestant = Contestant(model, again, self.library.record(reply.id, with_given=False).system_prompt)
         return self._start(turn, [self._prepare(turn, contestant)])
 
-    async def play(self, prompt_id: str, contestant: Contestant) -> Playing:
+    async def play(self, prompt_id: str, contestant: Contestant) -> ReplyJob:
         """Returns once the reply is committed."""
         turn = self.library.turn(prompt_id)
         self._start(turn, [playing := self._prepare(turn, contestant)])
@@ -215,7 +215,7 @@ class Engine:
         if not (self._playing or self._courses or self._replays or self._closed):
             self.scorer.resume()
 
-    def _tasks(self, session_id: str | None) -> dict[asyncio.Task[None], Playing]:
+    def _tasks(self, session_id: str | None) -> dict[asyncio.Task[None], ReplyJob]:
         return {task: each for task, each in self._playing.items() if session_id in (None, each.reply.session_id)}
 
     def _courses_in(self, session_id: str | None) -> list[asyncio.Task[None]]:
@@ -262,17 +262,17 @@ class Engine:
         self._courses[task := asyncio.create_task(course())] = session_id
         task.add_done_callback(ended)
 
-    def _prepare(self, turn: Turn, contestant: Contestant) -> Playing:
+    def _prepare(self, turn: Turn, contestant: Contestant) -> ReplyJob:
         prompt, run = turn.prompt, contestant.run
         # A replay that is resumed must draw what it would have drawn.
         drawn = int(digest(prompt.id), 16) % MAX_SEED if contestant.replaying else secrets.randbelow(MAX_SEED)
         mode = playable_mode(contestant.model.card, prompt.mode, turn.expectation)
         reply = Reply(new_id(), prompt.session_id, prompt.id, run, mode, drawn if run.seed is None else run.seed, now())
-        playing = Playing(self.services, contestant, prompt, reply)
+        playing = ReplyJob(self.services, contestant, prompt, reply)
         self.library.save_reply(reply, playing.record)
         return playing
 
-    def _start(self, turn: Turn, plays: Sequence[Playing]) -> Turn:
+    def _start(self, turn: Turn, plays: Sequence[ReplyJob]) -> Turn:
         prompt = turn.prompt
         self.scorer.pause()
         self.library.recover()
@@ -285,7 +285,7 @@ class Engine:
         self._publish(TurnChanged(turn))
         return turn
 
-    def _commit(self, playing: Playing, task: asyncio.Task[None]) -> None:
+    def _commit(self, playing: ReplyJob, task: asyncio.Task[None]) -> None:
         del self._playing[task]
         if playing.reply.status is Status.RUNNING:
             playing.finish(Status.STOPPED)

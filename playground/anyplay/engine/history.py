@@ -67,9 +67,9 @@ def choose_history(earlier: Sequence[Turn], run: Run, *, replaying: bool, first:
         return History([_fixed(turn, number, run) for number, turn in enumerate(earlier, first)], [])
     exchanges, remarks = [], {name: list[int]() for name in _REMARKS}
     for number, turn in enumerate(earlier, first):
-        standing = turn.standing()
-        own = [standing[run.id]] if run.id in standing else [r for r in standing.values() if is_by(r.run, run.model)]
-        if usable := [reply for reply in own or standing.values() if _has_content(reply)]:
+        counted = turn.counted()
+        own = [counted[run.id]] if run.id in counted else [r for r in counted.values() if is_by(r.run, run.model)]
+        if usable := [reply for reply in own or counted.values() if _has_content(reply)]:
             reply = max(reversed(usable), key=lambda reply: reply.status is Status.COMPLETE)
             exchanges.append(Exchange(turn.prompt.parts, reply.parts, reply.id, bool(own)))
             remarks["borrowed"] += [number] * (not own)
@@ -86,7 +86,7 @@ def _fixed(turn: Turn, number: int, run: Run) -> Exchange:
         if reference := turn.expectation.reference or (Text(answer),) * bool(answer and DYNAMIC not in answer):
             return Exchange(turn.prompt.parts, reference, turn.prompt.id)
         raise NoHistory(f"Turn {number} has no reference, so there is no reference history after it.")
-    if (reply := turn.standing().get(run.history)) and reply.status is Status.COMPLETE and _has_content(reply):
+    if (reply := turn.counted().get(run.history)) and reply.status is Status.COMPLETE and _has_content(reply):
         return Exchange(turn.prompt.parts, reply.parts, reply.id, is_by(reply.run, run.model))
     raise NoHistory(f"The run {run.history} has no complete reply to turn {number}, so its history ends there.")
 

@@ -11,9 +11,9 @@ from msgspec.structs import asdict, replace
 
 from anyplay.engine.engine import Engine
 from anyplay.engine.history import History, NoHistory, read_history
-from anyplay.engine.playing import Contestant
-from anyplay_adapters.catalog import Model
-from anyplay_adapters.remote import is_lasting
+from anyplay.engine.reply_job import Contestant
+from anyplay_adapters.runtime.catalog import Model
+from anyplay_adapters.runtime.worker_client import is_lasting
 from anyplay_sessions.dialogue import MAX_SEED, OWN, REFERENCES, Reply, Run, Sampling, Status, Turn, checked_strategy
 from anyplay_sessions.errors import BadInput, StorageError
 from anyplay_sessions.formats.samples import paths_of
@@ -31,7 +31,7 @@ _OUTCOMES = {
 
 
 @dataclass(frozen=True)
-class Plan:
+class ReplayPlan:
     """Settings that are None are each session's own."""
 
     model: str
@@ -77,7 +77,7 @@ class _Unplayed(Exception):
 class Replay:
     """One model playing many sessions. Each of its servers is a lane, which takes one session at a time."""
 
-    def __init__(self, engine: Engine, session_ids: Sequence[str], plan: Plan) -> None:
+    def __init__(self, engine: Engine, session_ids: Sequence[str], plan: ReplayPlan) -> None:
         """Raises `BadInput` before anything is played."""
         self._engine, self._library, self._plan = engine, engine.library, plan
         self.session_ids = self._library.session_ids(session_ids)
@@ -192,7 +192,7 @@ class Replay:
         if any(reply.status is Status.RUNNING and reply.run.id == run.id for reply in turn.replies):
             busy = f"{run.model} is already playing session {turn.prompt.session_id}. Let that end first."
             raise _Unplayed(busy, lasting=True)
-        known = turn.standing().get(run.id)
+        known = turn.counted().get(run.id)
         if known or run.history != OWN:
             history = await read_history(self._library, turn.prompt, run, replaying=True)
             if known and self._is_current(known, history, contestant.system_prompt):

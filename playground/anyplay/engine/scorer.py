@@ -11,8 +11,8 @@ from anyplay.engine.services import Services
 from anyplay.scoring.derived import derived_scores
 from anyplay.scoring.models import LOCAL, NO_JUDGE
 from anyplay_adapters import protocol
-from anyplay_adapters.composite import Workshop
-from anyplay_adapters.remote import OnEvent, is_lasting
+from anyplay_adapters.runtime.composite import Resources
+from anyplay_adapters.runtime.worker_client import OnEvent, is_lasting
 from anyplay_sessions.dialogue import OVERRIDE, Reply, Score, Status
 from anyplay_sessions.errors import AnyplayError, BadInput
 from anyplay_sessions.metrics import WITHOUT_EXPECTATION, in_order, title
@@ -45,13 +45,13 @@ class Scorer:
             raise BadInput(f"{judge} cannot judge. Use {LOCAL}, {NO_JUDGE} or a single chat model.")
         return model.name
 
-    async def equip(self, name: str, on_event: OnEvent) -> tuple[Workshop, "Judge | None"]:
+    async def equip(self, name: str, on_event: OnEvent) -> tuple[Resources, "Judge | None"]:
         # The scorers take a second to import, which the window must not feel.
         await asyncio.to_thread(importlib.import_module, "anyplay.scoring.pipeline")
-        appointing = await asyncio.to_thread(importlib.import_module, "anyplay.scoring.judges.appointing")
-        config, workshop = self._config(), self._services.workshop(self._library.scratch, on_event)
-        workshop.models.patience = config.judge_timeout
-        return workshop, appointing.appoint(name, workshop, self._library.folder, config)
+        factory = await asyncio.to_thread(importlib.import_module, "anyplay.scoring.judges.factory")
+        config, resources = self._config(), self._services.resources(self._library.scratch, on_event)
+        resources.models.patience = config.judge_timeout
+        return resources, factory.make_judge(name, resources, self._library.folder, config)
 
     def queue(self, replies: Iterable[Reply], judge: str) -> None:
         for reply in replies:
@@ -130,13 +130,13 @@ class Scorer:
             if isinstance(event, protocol.Progress):
                 self._publish(ScoringProgressed(reply.id, event.label, event.fraction))
 
-        workshop, judge = await self.equip(name, report)
+        resources, judge = await self.equip(name, report)
         from anyplay.scoring.pipeline import Pipeline
         from anyplay.scoring.subject import Subject
 
         path = self._library.lazy_path(reply.session_id, reply.prompt_id)
         subject = Subject(path, reply, self._library.record(reply.id, with_given=False).saw)
         authors = [reply.run.model, *reply.run.revision.split()]  # a composite's revision names its members
-        async for scores in Pipeline(subject, workshop, judge, authors).scores():
+        async for scores in Pipeline(subject, resources, judge, authors).scores():
             self.commit(reply, scores)
-        return workshop.models.outages.values()
+        return resources.models.outages.values()

@@ -7,12 +7,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from anyplay_adapters.calls import Models
-from anyplay_adapters.catalog import Catalog, Model
-from anyplay_adapters.composite import Workshop
-from anyplay_adapters.pool import Confirm, Pool
-from anyplay_adapters.remote import OnEvent
-from anyplay_adapters.unima.options import Options
+from anyplay_adapters.models.unima.options import Options
+from anyplay_adapters.runtime.calls import ModelCaller
+from anyplay_adapters.runtime.catalog import Catalog, Model
+from anyplay_adapters.runtime.composite import Resources
+from anyplay_adapters.runtime.pool import Confirm, Pool
+from anyplay_adapters.runtime.worker_client import OnEvent
 from anyplay_sessions.store.library import Library
 
 if TYPE_CHECKING:
@@ -33,14 +33,14 @@ class Services:
 
         return MeshRenderer(self.library.files)
 
-    def turn_for(self, model: Model) -> AbstractAsyncContextManager[object]:
+    def lock_for(self, model: Model) -> AbstractAsyncContextManager[object]:
         """On a CPU, two local models at once are slower than one after the other, and their times mean nothing."""
         is_local = model.card.memory or model.composite
         return self._processor if is_local and Options().filled().profile == "cpu" else nullcontext()
 
-    def workshop(self, folder: Path, on_event: OnEvent) -> Workshop:
-        models = Models(self.catalog, self.pool, self.library.answers, folder, on_event)
-        return Workshop(models, self.library.files, self.renderer, self.may_run)
+    def resources(self, folder: Path, on_event: OnEvent) -> Resources:
+        models = ModelCaller(self.catalog, self.pool, self.library.answers, folder, on_event)
+        return Resources(models, self.library.files, self.renderer, self.may_run)
 
     async def close(self) -> None:
         await self.pool.close()

@@ -17,14 +17,14 @@ from anyplay.probes.coherence_scores import partial_match, read_order
 from anyplay.probes.items import COHERENCE, Finder, Nameless, facts_of, labels_for, mishap, of_probe, place_file, said
 from anyplay_sessions.dialogue import Expectation, Sampling, digest
 from anyplay_sessions.errors import BadInput
-from anyplay_sessions.formats.arrivals import Answer, Arrival, Dialogue, Task, shaped
-from anyplay_sessions.formats.records import Entry, Fields
-from anyplay_sessions.formats.samples import Job
-from anyplay_sessions.formats.surroundings import take_named
+from anyplay_sessions.formats.importer import Answer, Dialogue, Importer, Task, shaped
+from anyplay_sessions.formats.json_records import Fields, JsonRecord
+from anyplay_sessions.formats.media_paths import take_named
+from anyplay_sessions.formats.samples import ExportJob
 from anyplay_sessions.media import documents, intake
 from anyplay_sessions.media.saving import safe_name
 from anyplay_sessions.parts import Code, Media, Modality, Part, Parts, Text, as_written, images_in
-from anyplay_sessions.store.bundles import Source
+from anyplay_sessions.store.bundles import ImportedRecord
 from anyplay_sessions.store.files import MediaFiles
 from anyplay_sessions.wording import encodable, shorten
 
@@ -138,28 +138,28 @@ def is_result(path: Path, fields: Fields) -> bool:
     return "raw_output" in fields
 
 
-def read(arrival: Arrival, path: Path, entries: Iterator[Entry]) -> None:
+def read(importer: Importer, path: Path, entries: Iterator[JsonRecord]) -> None:
     top = path.parent.parent if path.parent.name in ("jsonl", "benchmark_data") else path.parent
 
     def find(modality: Modality, name: str) -> Media | Code:
-        return take_named(arrival.files, modality, name, (top, "images/"), (path.parent, ""))
+        return take_named(importer.files, modality, name, (top, "images/"), (path.parent, ""))
 
     for line, fields, _ in entries:
-        with arrival.at(path, line):
+        with importer.at(path, line):
             item = shaped(fields, _Item)
             if not is_result(path, fields):
-                arrival.add(_dialogue(fields, find, _PUBLISHED))
+                importer.add(_dialogue(fields, find, _PUBLISHED))
                 continue
-            known = next(arrival.paths(_identity(item)), None)
-            turns = known or arrival.library.path(arrival.add(_dialogue(fields, find, _PUBLISHED)))
+            known = next(importer.paths(_identity(item)), None)
+            turns = known or importer.library.path(importer.add(_dialogue(fields, find, _PUBLISHED)))
             error = encodable(str(fields.get("api_error") or "")) or (
                 "The call failed." if item.raw_output is None else None
             )
-            model, parts = arrival.model or encodable(path.parent.name), (Text(item.raw_output or ""),)
-            arrival.answer(turns[0], Answer(model, parts, Source(COHERENCE, json.dumps(fields)), error))
+            model, parts = importer.model or encodable(path.parent.name), (Text(item.raw_output or ""),)
+            importer.answer(turns[0], Answer(model, parts, ImportedRecord(COHERENCE, json.dumps(fields)), error))
 
 
-def write(job: Job) -> None:
+def write(job: ExportJob) -> None:
     marks = defaultdict(list)
     for sample in of_probe(job, COHERENCE):
         turn, facts = sample.turns[0], facts_of(sample, COHERENCE)
@@ -169,7 +169,7 @@ def write(job: Job) -> None:
             piece["image_path"] = place_file(job, sample, turn, piece.get("image_path", ""), "images/")
         if record:
             job.target.append(f"jsonl/{domain}.jsonl", record)
-        for reply in (reply for reply in turn.standing().values() if not mishap(reply)):
+        for reply in (reply for reply in turn.counted().values() if not mishap(reply)):
             order = read_order(said(reply))
             given = {
                 "prompt": "".join(map(as_written, turn.prompt.parts)),

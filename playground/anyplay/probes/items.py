@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from anyplay.reports.tables import TextTable
 from anyplay_sessions.dialogue import Reply, Run, Sampling, Status, Turn
-from anyplay_sessions.formats.records import Fields
-from anyplay_sessions.formats.samples import Job, Sample
-from anyplay_sessions.formats.surroundings import is_url, stays_inside
+from anyplay_sessions.formats.json_records import Fields
+from anyplay_sessions.formats.media_paths import is_url, stays_inside
+from anyplay_sessions.formats.samples import ExportJob, Sample
 from anyplay_sessions.media.saving import safe_name
 from anyplay_sessions.parts import Code, Media, Modality, Parts, Reasoning, text_of
 
@@ -56,7 +56,7 @@ def facts_of(sample: Sample, probe: str) -> Fields:
     return facts if isinstance(facts, dict) and facts.get("name") == probe else {}
 
 
-def of_probe(job: Job, probe: str) -> Iterable[Sample]:
+def of_probe(job: ExportJob, probe: str) -> Iterable[Sample]:
     for sample in job.samples(for_benchmark=True):
         if facts_of(sample, probe):
             yield sample
@@ -68,7 +68,7 @@ def by_run(samples: Iterable[Sample]) -> dict[str, tuple[Run, list[tuple[Sample,
     """Each run's replies to the items' first turns, by the run's id."""
     runs, played = {}, defaultdict(list)
     for sample in samples:
-        for run_id, reply in sample.turns[0].standing().items():
+        for run_id, reply in sample.turns[0].counted().items():
             runs[run_id] = reply.run
             played[run_id].append((sample, reply))
     return {run_id: (run, played[run_id]) for run_id, run in runs.items()}
@@ -119,7 +119,7 @@ class Nameless:
         return replace(part, name=f"{part.modality}.{part.format}", made_by="", state="") if part.file else part
 
 
-def place_file(job: Job, sample: Sample, turn: Turn, name: str, folder: str = "") -> str:
+def place_file(job: ExportJob, sample: Sample, turn: Turn, name: str, folder: str = "") -> str:
     """Copies a record's file into the export, and returns the name to write in the record."""
     file = sample.sources[turn.prompt.id].files.get(name, "")
     if not job.library.files.has(file):

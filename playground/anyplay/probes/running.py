@@ -9,18 +9,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from anyplay.engine.engine import Engine
-from anyplay.engine.replay import Plan, Replay
+from anyplay.engine.replay import Replay, ReplayPlan
 from anyplay.probes import coherence, starters, ureason, xmodbench
 from anyplay.probes.items import COHERENCE, UREASON, XMODBENCH, Findings, facts_of
 from anyplay.probes.registry import PROBES
 from anyplay.probes.ureason_scores import DIRECT, REFINED
 from anyplay.scoring.instant import score_again
 from anyplay.scoring.models import NO_JUDGE
-from anyplay_adapters.calls import said
 from anyplay_adapters.protocol import Event, ModelError, Progress
+from anyplay_adapters.runtime.calls import chat_message
 from anyplay_sessions.errors import AnyplayError, BadInput
-from anyplay_sessions.formats.arrivals import Arrival, Dialogue
-from anyplay_sessions.formats.importing import import_path
+from anyplay_sessions.formats.import_formats import import_path
+from anyplay_sessions.formats.importer import Dialogue, Importer
 from anyplay_sessions.formats.samples import Sample, samples_of
 from anyplay_sessions.media import intake
 from anyplay_sessions.parts import Media, Modality
@@ -46,7 +46,7 @@ class Material:
 class ProbeRun:
     def __init__(self, engine: Engine, name: str, tell: Callable[[str], None]) -> None:
         self._engine, self._library, self._name, self._tell = engine, engine.library, name, tell
-        self._arrival = Arrival(self._library, "", lambda key: None, lambda: None)
+        self._importer = Importer(self._library, "", lambda key: None, lambda: None)
         self.session_ids: list[str] = []
         self.problems: list[str] = []
 
@@ -61,12 +61,14 @@ class ProbeRun:
         with engine.replaying():
             for model in resolved:
                 if self._name != UREASON:
-                    await self._replay(playable, Plan(model.name, judge=NO_JUDGE))
+                    await self._replay(playable, ReplayPlan(model.name, judge=NO_JUDGE))
                 elif Modality.IMAGE in model.card.modes:
-                    await self._replay([k for k in playable if facts[k]["setting"] != REFINED], Plan(model.name))
-                    await self._replay(self._refine(playable, model.name), Plan(model.name))
+                    await self._replay([k for k in playable if facts[k]["setting"] != REFINED], ReplayPlan(model.name))
+                    await self._replay(self._refine(playable, model.name), ReplayPlan(model.name))
                 else:  # its traces would serve nothing
-                    await self._replay([key for key in playable if facts[key]["setting"] == DIRECT], Plan(model.name))
+                    await self._replay(
+                        [key for key in playable if facts[key]["setting"] == DIRECT], ReplayPlan(model.name)
+                    )
         self._tell("Scoring")
         await engine.scorer.wait()
 
@@ -90,7 +92,7 @@ class ProbeRun:
         in_context = model.card.draws_in_context and not model.composite
         return in_context if Modality.IMAGE in model.card.modes else None
 
-    async def _replay(self, session_ids: Sequence[str], plan: Plan) -> None:
+    async def _replay(self, session_ids: Sequence[str], plan: ReplayPlan) -> None:
         if session_ids:
             replay = Replay(self._engine, session_ids, plan)
             replay.on_progress = lambda: self._tell(f"{plan.model}: {replay.tally}")
@@ -99,7 +101,7 @@ class ProbeRun:
 
     def _refine(self, session_ids: Sequence[str], model: str) -> list[str]:
         items = ureason.refined_items(_samples(self._library, session_ids, self._name))
-        keys = [self._arrival.add(item) for trace, item in items if trace.run.model == model]
+        keys = [self._importer.add(item) for trace, item in items if trace.run.model == model]
         self.session_ids = list(dict.fromkeys(self.session_ids + keys))
         return keys
 
@@ -111,7 +113,7 @@ class ProbeRun:
             self._tell("Importing")
             keys = await asyncio.to_thread(self._import, path)
         else:
-            keys = [self._arrival.add(item) for item in await self._build(material)]
+            keys = [self._importer.add(item) for item in await self._build(material)]
         if not keys:
             why = "".join(f" {problem}" for problem in self.problems[:1])
             raise BadInput(
@@ -121,8 +123,8 @@ class ProbeRun:
 
     def _import(self, path: Path) -> list[str]:
         with closing(Library(self._library.folder)) as library:
-            arrival = Arrival(library, "", lambda key: score_again(library, key), lambda: None)
-            outcome = import_path(arrival, path, PROBES[self._name].kinds)
+            importer = Importer(library, "", lambda key: score_again(library, key), lambda: None)
+            outcome = import_path(importer, path, PROBES[self._name].kinds)
         self.problems += map(str, outcome.problems)
         return list(outcome.sessions)
 
@@ -160,9 +162,9 @@ class ProbeRun:
             if isinstance(event, Progress):
                 self._tell(event.label)
 
-        models = self._engine.services.workshop(self._library.scratch, hear).models
+        models = self._engine.services.resources(self._library.scratch, hear).models
         try:
-            spoken = await models.make(_VOICE, said("user", f"{text}."), Modality.AUDIO, 0)
+            spoken = await models.make(_VOICE, chat_message("user", f"{text}."), Modality.AUDIO, 0)
         except ModelError as error:
             raise AnyplayError(f"“{text}” could not be spoken. {error}") from error
         return self._take(Path(spoken.outputs[0].path), Modality.AUDIO)

@@ -6,7 +6,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 
 from anyplay.probes import coherence, ureason
-from anyplay_sessions.formats.arrivals import Dialogue
+from anyplay_sessions.formats.importer import Dialogue
 from anyplay_sessions.media import intake
 from anyplay_sessions.parts import Media, Part, Text
 from anyplay_sessions.store.library import Library

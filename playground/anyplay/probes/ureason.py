@@ -17,9 +17,9 @@ from anyplay.probes.ureason_scores import (
 )
 from anyplay_sessions.dialogue import Expectation, Reply, Sampling, digest
 from anyplay_sessions.errors import BadInput
-from anyplay_sessions.formats.arrivals import Arrival, Dialogue, Task, shaped
-from anyplay_sessions.formats.records import Entry, Fields
-from anyplay_sessions.formats.samples import Job, Sample
+from anyplay_sessions.formats.importer import Dialogue, Importer, Task, shaped
+from anyplay_sessions.formats.json_records import Fields, JsonRecord
+from anyplay_sessions.formats.samples import ExportJob, Sample
 from anyplay_sessions.media import images
 from anyplay_sessions.media.saving import safe_name
 from anyplay_sessions.parts import Modality, Text, images_in, text_of
@@ -69,7 +69,7 @@ def refined_items(samples: Sequence[Sample]) -> Iterator[tuple[Reply, Dialogue]]
     """For each trace, a session that holds only the prompt cut from it."""
     for sample in (sample for sample in samples if facts_of(sample, UREASON)["setting"] == GUIDED):
         record = sample.record(sample.turns[0].prompt.id, UREASON)
-        for reply in sample.turns[0].standing().values():
+        for reply in sample.turns[0].counted().values():
             if not mishap(reply) and (prompt := refined_prompt(trace_of(reply))):
                 yield reply, _dialogue(record | {"prompt": prompt}, REFINED, refined_identity(reply))
 
@@ -78,13 +78,13 @@ def is_item(fields: Fields) -> bool:
     return fields.keys() >= {"id", "prompt", "expect_en"} and "evaluation_result" not in fields
 
 
-def read(arrival: Arrival, path: Path, entries: Iterator[Entry]) -> None:
+def read(importer: Importer, path: Path, entries: Iterator[JsonRecord]) -> None:
     for line, fields, _ in entries:
-        with arrival.at(path, line):
-            arrival.add(_dialogue(fields, DIRECT if path.name.startswith("direct") else GUIDED))
+        with importer.at(path, line):
+            importer.add(_dialogue(fields, DIRECT if path.name.startswith("direct") else GUIDED))
 
 
-def write(job: Job) -> None:
+def write(job: ExportJob) -> None:
     for sample in of_probe(job, UREASON):
         facts, first, last = facts_of(sample, UREASON), sample.turns[0], sample.turns[-1]
         record, task, setting = sample.record(first.prompt.id, UREASON), safe_name(facts["task"]), facts["setting"]
@@ -92,14 +92,14 @@ def write(job: Job) -> None:
         if setting != REFINED:
             job.target.append(f"data/{name}", record)
             job.report.exported += 1
-        for run_id, reply in last.standing().items():
+        for run_id, reply in last.counted().items():
             if mishap(reply) or not (pictures := images_in(reply.parts)):
                 job.report.leave_out(sample, len(sample.turns), f"The reply of {reply.run.model}, which has no image.")
                 continue
             folder = f"results/{job.names[run_id]}/{_FOLDERS[setting]}{task}"
             source = images.portable(job.library.files, pictures[0]).path
             job.target.place(f"{folder}/{safe_name(facts['id'])}{source.suffix}", source)
-            reasoned = first.standing().get(run_id) if setting == GUIDED else None
+            reasoned = first.counted().get(run_id) if setting == GUIDED else None
             made = {
                 "id": record["id"],
                 "prompt": text_of(first.prompt.parts),

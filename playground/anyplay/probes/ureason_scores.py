@@ -36,7 +36,7 @@ _PASS = 0.5
 _LABEL = re.compile(r"(?i)\bprompt\b(?: is)?:*")
 
 
-class Verdict(NamedTuple):
+class SettingResult(NamedTuple):
     state: str
     note: str
     right: bool | None = None
@@ -67,16 +67,18 @@ def refined_identity(trace: Reply) -> str:
     return f"{UREASON}/{REFINED}/{trace.id}"
 
 
-def verdict(turn: Turn, reply: Reply) -> Verdict:
+def verdict(turn: Turn, reply: Reply) -> SettingResult:
     if mishap(reply):
-        return Verdict(mishap(reply), reply.error or f"The reply is {reply.status}.")
+        return SettingResult(mishap(reply), reply.error or f"The reply is {reply.status}.")
     if not (pictures := tuple(images_in(reply.parts)[:1])):
-        return Verdict(FAILED, "The reply has no image.")
+        return SettingResult(FAILED, "The reply has no image.")
     if not (score := turn.scores[reply.id].get("points")) or score.value is None:
         point = turn.scores[reply.id].get("point_1")
-        return Verdict(UNPARSED, f"Not scored. {point.why_none if point else 'It needs a judge.'}", parts=pictures)
+        return SettingResult(
+            UNPARSED, f"Not scored. {point.why_none if point else 'It needs a judge.'}", parts=pictures
+        )
     note = f"{score.judge} gives {score.value:.2f}" + f" ({cautions(score)})" * bool(cautions(score)) + "."
-    return Verdict(SCORED, note, score.value >= _PASS, score.judge, pictures)
+    return SettingResult(SCORED, note, score.value >= _PASS, score.judge, pictures)
 
 
 def gains(accuracy: Mapping[str, float | None]) -> dict[str, float | None]:
@@ -100,7 +102,7 @@ def summarise(library: Library, samples: Sequence[Sample]) -> Findings:
             items[facts["task"], facts["id"]][facts["setting"]] = sample
     findings, rows = Findings(), []
     for run_id, (run, _) in by_run(sample for own in items.values() for sample in own.values()).items():
-        tasks: dict[str, list[dict[str, Verdict]]] = defaultdict(list)
+        tasks: dict[str, list[dict[str, SettingResult]]] = defaultdict(list)
         for (task, number), settings in items.items():
             verdicts, trace = _verdicts(library, settings, run_id)
             if verdicts:
@@ -120,31 +122,31 @@ def summarise(library: Library, samples: Sequence[Sample]) -> Findings:
     return findings
 
 
-def _verdicts(library: Library, settings: Mapping[str, Sample], run_id: str) -> tuple[dict[str, Verdict], str]:
-    replies = {name: sample.turns[-1].standing().get(run_id) for name, sample in settings.items()}
+def _verdicts(library: Library, settings: Mapping[str, Sample], run_id: str) -> tuple[dict[str, SettingResult], str]:
+    replies = {name: sample.turns[-1].counted().get(run_id) for name, sample in settings.items()}
     verdicts = {name: verdict(settings[name].turns[-1], reply) for name, reply in replies.items() if reply}
     if GUIDED not in settings:
         return verdicts, ""
-    if not (reasoned := settings[GUIDED].turns[0].standing().get(run_id)):
+    if not (reasoned := settings[GUIDED].turns[0].counted().get(run_id)):
         cannot_draw = DIRECT in verdicts and verdicts[DIRECT].state == UNSUPPORTED
         return dict.fromkeys(SETTINGS, verdicts[DIRECT]) if cannot_draw else verdicts, ""
     if mishap(reasoned):  # what is drawn after a failure is not guided by anything
         return verdicts | dict.fromkeys((GUIDED, REFINED), verdict(settings[GUIDED].turns[0], reasoned)), ""
     if not refined_prompt(trace := trace_of(reasoned)):
-        verdicts[REFINED] = Verdict(UNPARSED, "The refined prompt is empty, so nothing was drawn.")
+        verdicts[REFINED] = SettingResult(UNPARSED, "The refined prompt is empty, so nothing was drawn.")
     for candidate in library.candidates_known_as(refined_identity(reasoned)):
         turn = library.turn(candidate.head_id)
-        if drawn := turn.standing().get(run_id):
+        if drawn := turn.counted().get(run_id):
             verdicts[REFINED] = verdict(turn, drawn)
     return verdicts, trace
 
 
-def _figures(tasks: Mapping[str, Sequence[Mapping[str, Verdict]]]) -> dict[str, Any]:
-    def accuracy(items: Sequence[Mapping[str, Verdict]], setting: str) -> float | None:
+def _figures(tasks: Mapping[str, Sequence[Mapping[str, SettingResult]]]) -> dict[str, Any]:
+    def accuracy(items: Sequence[Mapping[str, SettingResult]], setting: str) -> float | None:
         marks = [100.0 * right for item in items if setting in item and (right := item[setting].right) is not None]
         return fmean(marks) if marks else None
 
-    def with_counts(items: Sequence[Mapping[str, Verdict]], own: Mapping[str, float | None]) -> dict[str, Any]:
+    def with_counts(items: Sequence[Mapping[str, SettingResult]], own: Mapping[str, float | None]) -> dict[str, Any]:
         counts = {setting: counted(item[setting].state for item in items if setting in item) for setting in SETTINGS}
         return {"accuracy": own, "gains": gains(own), "counts": counts}
 
@@ -156,7 +158,7 @@ def _figures(tasks: Mapping[str, Sequence[Mapping[str, Verdict]]]) -> dict[str, 
     }
 
 
-def _panel(title: str, settings: Mapping[str, Sample], verdicts: Mapping[str, Verdict], trace: str) -> Panel:
+def _panel(title: str, settings: Mapping[str, Sample], verdicts: Mapping[str, SettingResult], trace: str) -> Panel:
     sample = settings.get(GUIDED) or settings[DIRECT]
     words = {
         DIRECT: f"Must show: {facts_of(sample, UREASON)['shows']}",

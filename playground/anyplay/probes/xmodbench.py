@@ -15,13 +15,13 @@ from anyplay.probes.items import XMODBENCH, Finder, Nameless, facts_of, labels_f
 from anyplay.probes.xmodbench_scores import read_letter
 from anyplay_sessions.dialogue import Expectation, Sampling
 from anyplay_sessions.errors import BadInput
-from anyplay_sessions.formats.arrivals import Answer, Arrival, Dialogue, Task, shaped
-from anyplay_sessions.formats.records import Entry, Fields
-from anyplay_sessions.formats.samples import Job
-from anyplay_sessions.formats.surroundings import take_named
+from anyplay_sessions.formats.importer import Answer, Dialogue, Importer, Task, shaped
+from anyplay_sessions.formats.json_records import Fields, JsonRecord
+from anyplay_sessions.formats.media_paths import take_named
+from anyplay_sessions.formats.samples import ExportJob
 from anyplay_sessions.media.saving import safe_name
 from anyplay_sessions.parts import Code, Media, Modality, Part, Text
-from anyplay_sessions.store.bundles import Source
+from anyplay_sessions.store.bundles import ImportedRecord
 from anyplay_sessions.wording import encodable
 
 _Letter = Literal["A", "B", "C", "D"]
@@ -133,43 +133,43 @@ def is_results(fields: Fields) -> bool:
     return "task_name" in fields and isinstance(fields.get("results"), dict)
 
 
-def read_items(arrival: Arrival, path: Path, entries: Iterator[Entry]) -> None:
+def read_items(importer: Importer, path: Path, entries: Iterator[JsonRecord]) -> None:
     older = len(path.parents) > 3 and path.parents[2].name == "tasks"
     top = path.parents[3] if older else path.parent.parent if path.parent.name.startswith("data") else path.parent
 
     def find(modality: Modality, name: str) -> Media | Code:
-        return take_named(arrival.files, modality, name.removeprefix("./benchmark/"), (top, ""), (path.parent, ""))
+        return take_named(importer.files, modality, name.removeprefix("./benchmark/"), (top, ""), (path.parent, ""))
 
     for line, fields, _ in entries:
-        with arrival.at(path, line):
+        with importer.at(path, line):
             usual = [encodable(f"{path.parents[1].name}/{path.parent.name}")] if older else []
-            arrival.add(_dialogue(fields, find, *usual))
+            importer.add(_dialogue(fields, find, *usual))
 
 
-def read_results(arrival: Arrival, path: Path, entries: Iterator[Entry]) -> None:
+def read_results(importer: Importer, path: Path, entries: Iterator[JsonRecord]) -> None:
     """A result file names no media, so its rows become sessions of their own, which cannot be replayed."""
-    model = arrival.model or encodable(path.parent.name)
+    model = importer.model or encodable(path.parent.name)
     absent = Media(Modality.IMAGE, "", "The context and the options", 0, missing="A result file does not name them.")
     for line, fields, _ in entries:
-        with arrival.at(path, line):
+        with importer.at(path, line):
             subtask, *sides = encodable(str(fields.get("task_name"))).rsplit("_", 2)
             if not is_results(fields) or len(sides) < 2 or not set(sides) <= _SIDES.keys():
                 raise BadInput("Its `task_name` must end with two modalities, as in count_audio_text. Correct it.")
             direction = "2".join(_SIDES[side] for side in sides)
             for number, written in fields["results"].items():
-                with arrival.at(path, line):
+                with importer.at(path, line):
                     row = shaped(written, _Row)
                     task = Task((Text(row.question), absent), Expectation({}, answer=row.correct_answer), {}, "text")
                     labels = labels_for(XMODBENCH, subtask=subtask, direction=direction, results_only=True)
                     title, asked = f"XModBench · {subtask} · {direction} · {number}", [direction, number, row.question]
-                    key = arrival.add(Dialogue(XMODBENCH, f"{XMODBENCH}/{subtask}", title, asked, [task], labels))
+                    key = importer.add(Dialogue(XMODBENCH, f"{XMODBENCH}/{subtask}", title, asked, [task], labels))
                     parts = () if row.response is None else (Text(row.response),)
                     error = "The call failed." if row.response is None else None
-                    answer = Answer(model, parts, Source(XMODBENCH, json.dumps(written)), error)
-                    arrival.answer(arrival.library.path(key)[0], answer)
+                    answer = Answer(model, parts, ImportedRecord(XMODBENCH, json.dumps(written)), error)
+                    importer.answer(importer.library.path(key)[0], answer)
 
 
-def write(job: Job) -> None:
+def write(job: ExportJob) -> None:
     results: dict[tuple[str, str], list[Fields]] = defaultdict(list)
     for sample in of_probe(job, XMODBENCH):
         turn, facts = sample.turns[0], facts_of(sample, XMODBENCH)
@@ -181,7 +181,7 @@ def write(job: Job) -> None:
                 stimulus["input"] = name if name == f"./benchmark/{placed}" else placed
             job.target.append(f"data/{'_'.join(each['modality'].lower() for each in stimuli[:2])}.jsonl", record)
         task = "_".join([facts["subtask"], *(_WORDS[side] for side in facts["direction"].split("2"))])
-        for reply in turn.standing().values():
+        for reply in turn.counted().values():
             letter = None if mishap(reply) else read_letter(said(reply)) or ""
             row: dict[str, Any] = {"question": record.get("question"), "response": letter, "reasoning": ""}
             row |= {"original_response": None if mishap(reply) else said(reply)}

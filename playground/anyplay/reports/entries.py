@@ -13,7 +13,7 @@ from anyplay_sessions.store.turns import latest_scores
 
 
 @dataclass(frozen=True)
-class Entry:
+class ReportEntry:
     number: int
     labels: dict[str, Any]
     turn: Turn
@@ -57,13 +57,15 @@ def judge_labels(library: Library, session_ids: Sequence[str]) -> dict[tuple[str
     }
 
 
-def entries(library: Library, session_ids: Sequence[str], labels: Mapping[tuple[str, str], str]) -> Iterator[Entry]:
+def entries(
+    library: Library, session_ids: Sequence[str], labels: Mapping[tuple[str, str], str]
+) -> Iterator[ReportEntry]:
     """Session by session, and turn by turn. Of several retries, the one that stands counts."""
     for session_id in session_ids:
         history, seen = library.score_history(session_id), set()
         for path in paths_of(library, session_id):
             for number, turn in enumerate(library.path(session_id, path.head_id), 1):
-                for reply in () if turn.prompt.id in seen else turn.standing().values():
+                for reply in () if turn.prompt.id in seen else turn.counted().values():
                     if reply.unreached:
                         continue
                     rows, version = history[reply.id], turn.expectation_version
@@ -71,5 +73,5 @@ def entries(library: Library, session_ids: Sequence[str], labels: Mapping[tuple[
                     for judge in dict.fromkeys(row.judge for row in rows):
                         for score in latest_scores([row for row in rows if row.judge == judge], version)[0].values():
                             by_judge[labels.get((judge, score.method), judge)][score.metric] = score
-                    yield Entry(number, path.labels, turn, reply, by_judge, latest_scores(rows, version)[1])
+                    yield ReportEntry(number, path.labels, turn, reply, by_judge, latest_scores(rows, version)[1])
                 seen.add(turn.prompt.id)

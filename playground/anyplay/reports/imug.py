@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from anyplay.reports.entries import Entry
+from anyplay.reports.entries import ReportEntry
 from anyplay_sessions.dialogue import Run
 from anyplay_sessions.formats.samples import names_of_runs
 from anyplay_sessions.labels import imug_class
@@ -27,7 +27,7 @@ class Summary:
         self._runs: dict[str, Run] = {}
         self._cells: dict[tuple[str, str], dict[Any, dict[str, _Cell]]] = defaultdict(dict)  # by run and table
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: ReportEntry) -> None:
         expectation, run_id = entry.turn.expectation, entry.reply.run.id
         self._runs[run_id] = entry.reply.run
         if not (

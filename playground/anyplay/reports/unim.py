@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from statistics import median
 from typing import Any
 
-from anyplay.reports.entries import Entry
+from anyplay.reports.entries import ReportEntry
 from anyplay.reports.series import Series, by_turn, described
 from anyplay_sessions.dialogue import Run, Status
 from anyplay_sessions.metrics import METRICS, POINT
@@ -23,7 +23,7 @@ class RunTable:
         self._statuses, self._modes, self._supported = Counter[str](), Counter[str](), 0
         self._seconds, self._speeds = array("d"), array("d")
 
-    def add(self, entry: Entry, turn: int, session: int) -> None:
+    def add(self, entry: ReportEntry, turn: int, session: int) -> None:
         reply, timings = entry.reply, entry.reply.timings
         self._statuses[reply.status.value] += 1
         self._modes[reply.mode] += 1
@@ -74,7 +74,7 @@ class Agreement:
     def __init__(self) -> None:
         self._gaps: dict[tuple[str, str], list[float]] = defaultdict(list)
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: ReportEntry) -> None:
         for judge, scores in entry.computed.items():
             for metric, override in entry.overrides.items():
                 if judge and (score := scores.get(metric)) and score.value is not None and override.value is not None:

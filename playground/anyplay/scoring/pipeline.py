@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from anyplay.scoring import grid
 from anyplay.scoring.drift import drift_between
 from anyplay.scoring.instant import choice_scores
-from anyplay.scoring.judges.base import Judge, Verdict
+from anyplay.scoring.judges.base import Judge, Rating
 from anyplay.scoring.quality import quality_items
 from anyplay.scoring.subject import Subject
-from anyplay_adapters.composite import Workshop
-from anyplay_adapters.json_replies import Unreadable
 from anyplay_adapters.protocol import ModelError
+from anyplay_adapters.runtime.composite import Resources
+from anyplay_adapters.runtime.json_replies import Unreadable
 from anyplay_sessions.dialogue import DYNAMIC, OWN_JUDGE, OWN_REFERENCE, Score, ScoreItem
 from anyplay_sessions.errors import AnyplayError
 from anyplay_sessions.media import images
@@ -26,9 +26,9 @@ _GRID_POINTS = ("A grid is found", "The filled cells are right", "The red cells 
 
 
 class Pipeline:
-    def __init__(self, subject: Subject, workshop: Workshop, judge: Judge | None, authors: Collection[str]) -> None:
+    def __init__(self, subject: Subject, resources: Resources, judge: Judge | None, authors: Collection[str]) -> None:
         """`authors` are the models that made the reply."""
-        self._subject, self._workshop, self._judge, self._authors = subject, workshop, judge, authors
+        self._subject, self._resources, self._judge, self._authors = subject, resources, judge, authors
         self._expectation = subject.turn.expectation
         self._parts = tuple(
             part
@@ -93,15 +93,15 @@ class Pipeline:
             )
         return stamped
 
-    async def _verdict(self, metric: str, ask: Callable[[], Awaitable[Verdict]]) -> list[Score]:
+    async def _verdict(self, metric: str, ask: Callable[[], Awaitable[Rating]]) -> list[Score]:
         async def work() -> list[Score]:
-            verdict = await ask() if self._parts else Verdict(0.0, "The reply is empty.")
+            verdict = await ask() if self._parts else Rating(0.0, "The reply is empty.")
             return [Score(metric, verdict.value, "", explanation=verdict.reason, items=verdict.items)]
 
         return await self._attempt([metric], self._judge, work)
 
     async def _quality(self, judge: Judge | None) -> list[Score]:
-        items = await quality_items(self._workshop, judge, self._parts)
+        items = await quality_items(self._resources, judge, self._parts)
         values = [item.value for item in items if item.value is not None]
         if not values and not any(item.flags for item in items):
             return [Score("gq", 0.0, "", explanation="The reply is empty.")] if judge and not items else []
@@ -114,13 +114,13 @@ class Pipeline:
     async def _drift(self) -> list[Score]:
         if not (before := self._subject.edited()) or not (after := self._subject.image):
             return []
-        paths = [self._workshop.files.existing(image.file) for image in (before.image, after)]
+        paths = [self._resources.files.existing(image.file) for image in (before.image, after)]
         value = await asyncio.to_thread(drift_between, *paths)
         return [Score("drift", value, "", explanation=f"From {before.legend}.")]
 
     async def _grid(self) -> list[Score]:
         image, truth, scores = self._subject.image, self._expectation.grid, []
-        picture = await asyncio.to_thread(images.upright, self._workshop.files.existing(image.file)) if image else None
+        picture = await asyncio.to_thread(images.upright, self._resources.files.existing(image.file)) if image else None
         for metric, read in (("grid", grid.official_cells), ("grid_corrected", grid.corrected_cells)):
             cells = await asyncio.to_thread(read, picture) if picture else None
             met = grid.points(cells, truth, len(self._expectation.points) or 4, official=metric == "grid")
@@ -144,7 +144,7 @@ class Pipeline:
             instruction = "" if self._expectation.points_alone else self._subject.question
             verdicts = await judge.points(instruction, image, self._subject.linked(), points)
         else:
-            verdicts = [Verdict(0.0, "The reply has no image.")] * len(points)
+            verdicts = [Rating(0.0, "The reply has no image.")] * len(points)
         return [
             Score(name, verdict.value, "", explanation=f"“{point}” {verdict.reason}")
             for name, point, verdict in zip(names, points, verdicts, strict=True)

@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from anyplay.scoring.judges.base import Judge
 from anyplay.scoring.signal.measuring import MEASURED, measure
-from anyplay_adapters.composite import Workshop
 from anyplay_adapters.readers.excerpts import excerpt
 from anyplay_adapters.readers.syntax import syntax_error
+from anyplay_adapters.runtime.composite import Resources
 from anyplay_sessions.dialogue import ScoreItem
 from anyplay_sessions.media import documents
 from anyplay_sessions.parts import Code, Damaged, Media, Parts, Text
@@ -16,7 +16,7 @@ from anyplay_sessions.parts import Code, Damaged, Media, Parts, Text
 _JUDGED_CHARACTERS = 24_000
 
 
-async def quality_of(workshop: Workshop, judge: Judge | None, part: Media | Code | Damaged) -> ScoreItem:
+async def quality_of(resources: Resources, judge: Judge | None, part: Media | Code | Damaged) -> ScoreItem:
     """With no judge, code and documents get flags but no value."""
     if isinstance(part, Damaged):
         return ScoreItem(f"A damaged {part.modality.label}", 0.0, part.problem, ("broken",))
@@ -27,8 +27,8 @@ async def quality_of(workshop: Workshop, judge: Judge | None, part: Media | Code
             replace(item, flags=("broken",), reason=f"It does not parse: {problem}. {item.reason}") if problem else item
         )
     if part.modality in MEASURED:
-        return await measure(workshop, part)
-    text = await asyncio.to_thread(documents.as_text, workshop.files.existing(part.file))
+        return await measure(resources, part)
+    text = await asyncio.to_thread(documents.as_text, resources.files.existing(part.file))
     return (
         await _judged(judge, "document", part.name, text)
         if text.strip()
@@ -36,11 +36,11 @@ async def quality_of(workshop: Workshop, judge: Judge | None, part: Media | Code
     )
 
 
-async def quality_items(workshop: Workshop, judge: Judge | None, parts: Parts) -> list[ScoreItem]:
+async def quality_items(resources: Resources, judge: Judge | None, parts: Parts) -> list[ScoreItem]:
     prose = "\n\n".join(part.text.strip() for part in parts if isinstance(part, Text)).strip()
     items = [await _judged(judge, "text", "Text", prose)] if prose else []
     return items + [
-        await quality_of(workshop, judge, part) for part in parts if isinstance(part, Media | Code | Damaged)
+        await quality_of(resources, judge, part) for part in parts if isinstance(part, Media | Code | Damaged)
     ]
 
 

@@ -10,11 +10,11 @@ from itertools import groupby
 from pathlib import Path
 
 from anyplay.engine.engine import Engine
-from anyplay.serving.requests import Entry, ImageItem, Inference, TextItem
+from anyplay.serving.requests import HistoryItem, ImageItem, Inference, TextItem
 from anyplay_adapters import protocol
-from anyplay_adapters.catalog import Model
-from anyplay_adapters.composite import Composite, Job
 from anyplay_adapters.protocol import Card, Message, ModelError
+from anyplay_adapters.runtime.catalog import Model
+from anyplay_adapters.runtime.composite import Composite, CompositeRequest
 from anyplay_sessions.dialogue import AUTO, MAX_SEED, Sampling
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.media import images, intake
@@ -63,7 +63,7 @@ class Answerer:
                 for folder in (self._folder, self._files.path("")):
                     shutil.rmtree(folder, ignore_errors=True)
 
-    def _dialogue(self, history: list[Entry]) -> Dialogue:
+    def _dialogue(self, history: list[HistoryItem]) -> Dialogue:
         """Successive messages of one role are joined, as chat templates want roles to alternate."""
         return [
             (role, tuple(self._part(item) for entry in entries for item in entry.content))
@@ -98,8 +98,8 @@ class Answerer:
         earlier = [()] * (len(earlier) % 2) + earlier  # the assistant spoke first
         history = list(zip(earlier[::2], earlier[1::2], strict=True))
         mode = self._mode(self._model.card, asked.modality)
-        job = Job(history, prompt, system_prompt, mode, seed, Sampling(asked.temperature), self._folder)
-        await composite.play(job, self._engine.services.workshop(self._folder, heard.hear), heard.hear)
+        job = CompositeRequest(history, prompt, system_prompt, mode, seed, Sampling(asked.temperature), self._folder)
+        await composite.play(job, self._engine.services.resources(self._folder, heard.hear), heard.hear)
 
     async def _generate(self, dialogue: Dialogue, asked: Inference, seed: int, heard: _Heard) -> None:
         async with self._engine.pool.lease(self._model, heard.hear) as loaded:

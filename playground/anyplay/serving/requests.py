@@ -17,13 +17,13 @@ class ImageItem(Struct, tag="image"):
     image: str  # base64, or a data URL
 
 
-class Entry(Struct):
+class HistoryItem(Struct):
     role: Literal["system", "user", "assistant"]
     content: Annotated[list[TextItem | ImageItem], Meta(min_length=1)]
 
 
 class Inference(Struct):
-    history: Annotated[list[Entry], Meta(min_length=1)]
+    history: Annotated[list[HistoryItem], Meta(min_length=1)]
     output_mode: Literal["text_only", "image_only"]
     temperature: Annotated[float, Meta(ge=0, le=5)] | None = None
     seed: Annotated[int, Meta(ge=0, le=MAX_SEED)] | None = None

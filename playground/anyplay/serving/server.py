@@ -14,7 +14,7 @@ from typing import Any
 from anyplay.serving import requests
 from anyplay.serving.answering import Answerer
 from anyplay_adapters.protocol import ModelError, Unreachable
-from anyplay_adapters.servers import MODEL_FAILED
+from anyplay_adapters.servers.http_client import MODEL_FAILED
 from anyplay_sessions.errors import AnyplayError, BadInput
 from anyplay_sessions.wording import file_size
 

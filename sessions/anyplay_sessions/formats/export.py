@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from anyplay_sessions.dialogue import Candidate
 from anyplay_sessions.errors import BadInput, StorageError
-from anyplay_sessions.formats import dataset, imug_writer, lossless, page, sheet, unim_writer
-from anyplay_sessions.formats.samples import Job, Report, sample_of
+from anyplay_sessions.formats import csv_writer, hf_writer, html_writer, imug_writer, lossless, unim_writer
+from anyplay_sessions.formats.samples import ExportJob, Report, sample_of
 from anyplay_sessions.formats.target import Target
 from anyplay_sessions.store import merging, owners
 from anyplay_sessions.store.library import Library
@@ -19,22 +19,22 @@ class Format(NamedTuple):
     title: str
     about: str
     unit: str
-    write: Callable[[Job], None]
+    write: Callable[[ExportJob], None]
 
 
 FORMATS = {
     "imug": Format("IMUG-Bench", "One sample a session; text and images only.", "sample", imug_writer.write),
     "unim": Format("UniM", "One record a turn, with its history; all seven modalities.", "record", unim_writer.write),
-    "hf": Format("Hugging Face", "One row a turn, for the datasets library.", "turn", dataset.write),
-    "html": Format("Web page", "One offline page, with the media inside.", "dialogue", page.write),
-    "csv": Format("Spreadsheet", "One row a reply, with its scores.", "row", sheet.write),
+    "hf": Format("Hugging Face", "One row a turn, for the datasets library.", "turn", hf_writer.write),
+    "html": Format("Web page", "One offline page, with the media inside.", "dialogue", html_writer.write),
+    "csv": Format("Spreadsheet", "One row a reply, with its scores.", "row", csv_writer.write),
     "anyplay": Format("Anyplay", "Whole sessions with their original files.", "session", lossless.write),
 }
 
 
 def rehearse(library: Library, candidate: Candidate, kind: str) -> Report:
     """What an export of the candidate would leave out and lack. It need not be stored."""
-    job = Job(library, [candidate.session_id], Target(None, library.files), only=sample_of(library, candidate))
+    job = ExportJob(library, [candidate.session_id], Target(None, library.files), only=sample_of(library, candidate))
     FORMATS[kind].write(job)
     return job.report
 
@@ -59,7 +59,7 @@ def export(
         raise BadInput(f"{folder} cannot be written ({error.strerror}). Choose another folder.") from error
     try:
         with closing(Target(partial, library.files)) as target:
-            kind.write(job := Job(library, session_ids, target, tick=tick))
+            kind.write(job := ExportJob(library, session_ids, target, tick=tick))
         if existed:
             for entry in list(partial.iterdir()):
                 entry.rename(folder / entry.name)

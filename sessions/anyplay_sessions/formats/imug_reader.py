@@ -11,16 +11,16 @@ from msgspec import Meta, Struct, ValidationError, convert
 
 from anyplay_sessions.dialogue import DYNAMIC, Expectation, ImageLink, Score, Turn, checked_grid
 from anyplay_sessions.errors import BadInput
-from anyplay_sessions.formats.ahead import Take, taking_ahead
-from anyplay_sessions.formats.answering import Answer, judged_reply, squeezed
-from anyplay_sessions.formats.arrivals import Arrival, Dialogue, Task, shaped
-from anyplay_sessions.formats.records import Entry, Fields, read_records
-from anyplay_sessions.formats.surroundings import inside, take_named
+from anyplay_sessions.formats.importer import Dialogue, Importer, Task, shaped
+from anyplay_sessions.formats.json_records import Fields, JsonRecord, read_records
+from anyplay_sessions.formats.media_paths import inside, take_named
+from anyplay_sessions.formats.prefetch import Take, taking_ahead
+from anyplay_sessions.formats.reply_matching import Answer, judged_reply, squeezed
 from anyplay_sessions.metrics import POINT, TOP_POINT
 from anyplay_sessions.parts import Media, Modality, Part, Parts, Text, stored_names
 from anyplay_sessions.splitting import split_reply, tidy_prompt
 from anyplay_sessions.store import bundles
-from anyplay_sessions.store.bundles import Source
+from anyplay_sessions.store.bundles import ImportedRecord
 from anyplay_sessions.store.files import MediaFiles
 from anyplay_sessions.wording import encodable, listed
 
@@ -133,12 +133,12 @@ def why_unfit(turn: Turn, files: MediaFiles) -> str:
 
 
 class _SideFiles:
-    def __init__(self, arrival: Arrival, folder: Path) -> None:
-        self._arrival, self._folder = arrival, folder
+    def __init__(self, importer: Importer, folder: Path) -> None:
+        self._importer, self._folder = importer, folder
         self._rows: dict[str, list[str]] = defaultdict(list)  # as JSON, which takes a fifth of the memory
         for name, kind in (("image_references.jsonl", _Links), ("dynamic_references.jsonl", _Dynamic)):
             for path, entry in self._entries(name):
-                with arrival.at(path, entry.line):
+                with importer.at(path, entry.line):
                     self._rows[shaped(_whole(entry), kind).identity].append(json.dumps(entry.fields))
 
     def rows(self, sample: _Sample) -> list[Fields]:
@@ -147,42 +147,42 @@ class _SideFiles:
     def grids(self, sample: _Sample) -> dict[int, str]:
         grids = {}
         for path, entry in self._entries(f"grid_gt/{'__'.join(sample.names)}.jsonl"):
-            with self._arrival.at(path, entry.line):
+            with self._importer.at(path, entry.line):
                 row = shaped(_whole(entry), _Grid)
                 grids[row.turn] = checked_grid("".join(str(cell) for cells in row.grid for cell in cells))
         return grids
 
-    def _entries(self, name: str) -> Iterator[tuple[Path, Entry]]:
+    def _entries(self, name: str) -> Iterator[tuple[Path, JsonRecord]]:
         if path := inside(self._folder, name):
             yield from ((path, entry) for entry in read_records(path))
 
 
-def _whole(entry: Entry) -> Fields:
+def _whole(entry: JsonRecord) -> Fields:
     if entry.problem:
         raise BadInput(entry.problem)
     return entry.fields
 
 
-def read_samples(arrival: Arrival, path: Path, entries: Iterator[Entry]) -> None:
-    sides = _SideFiles(arrival, path.parent)
+def read_samples(importer: Importer, path: Path, entries: Iterator[JsonRecord]) -> None:
+    sides = _SideFiles(importer, path.parent)
 
     def take(name: str) -> Part:
-        return take_named(arrival.files, Modality.IMAGE, name, (path.parent, "images/"), (path.parent, ""))
+        return take_named(importer.files, Modality.IMAGE, name, (path.parent, "images/"), (path.parent, ""))
 
     with closing(_picture_names(path)) as names, taking_ahead(take, names) as picture:
         for line, fields, _ in entries:
-            with arrival.at(path, line):
+            with importer.at(path, line):
                 sample, answered = shaped(fields, _Sample), is_result(path, fields)
                 if len({task.turn for task in sample.tasks}) < len(sample.tasks):
                     raise BadInput("Two of its tasks have the same `turn`. Number them from 1.")
-                turns = _home(arrival, sample, sample.identity if answered else "-")
+                turns = _home(importer, sample, sample.identity if answered else "-")
                 if turns is None:
-                    key = arrival.add(_dialogue(sample, fields, sides, picture), provisional=answered)
-                    turns = arrival.library.path(key)[: len(sample.tasks)] if answered else []
+                    key = importer.add(_dialogue(sample, fields, sides, picture), provisional=answered)
+                    turns = importer.library.path(key)[: len(sample.tasks)] if answered else []
                 else:
-                    arrival.outcome.sessions[turns[0].prompt.session_id] = None
+                    importer.outcome.sessions[turns[0].prompt.session_id] = None
                 if answered:
-                    _add_replies(arrival, path, sample, fields, turns)
+                    _add_replies(importer, path, sample, fields, turns)
 
 
 def _picture_names(path: Path) -> Generator[str, None, None]:
@@ -248,10 +248,10 @@ def _parts(task: _Task, picture: Take) -> Parts:
     return tuple(parts)
 
 
-def _home(arrival: Arrival, sample: _Sample, identity: str) -> list[Turn] | None:
+def _home(importer: Importer, sample: _Sample, identity: str) -> list[Turn] | None:
     """The turn for each task, if the library has the sample."""
-    for path in arrival.paths(identity, str(sample.sample_id)):
-        rest, numbered = iter(path), _numbered(arrival, path)
+    for path in importer.paths(identity, str(sample.sample_id)):
+        rest, numbered = iter(path), _numbered(importer, path)
         found = []
         for task in sample.tasks:
             texts = [Text(text) for item in task.input if isinstance(text := item.get("text"), str)]
@@ -263,17 +263,17 @@ def _home(arrival: Arrival, sample: _Sample, identity: str) -> list[Turn] | None
     return None
 
 
-def _numbered(arrival: Arrival, path: Sequence[Turn]) -> dict[int, Turn]:
-    sources = bundles.sources(arrival.library, path[0].prompt.session_id) if path else {}
-    path = [turn for turn in path if turn.prompt.id in sources or not why_unfit(turn, arrival.files)]
+def _numbered(importer: Importer, path: Sequence[Turn]) -> dict[int, Turn]:
+    sources = bundles.sources(importer.library, path[0].prompt.session_id) if path else {}
+    path = [turn for turn in path if turn.prompt.id in sources or not why_unfit(turn, importer.files)]
     written: list[Fields] = [json.loads(s.record) if (s := sources.get(turn.prompt.id)) else {} for turn in path]
     pairs = enumerate(zip(written, path, strict=True), 1)
     return {int(float(record.get("turn", number))): turn for number, (record, turn) in pairs}
 
 
-def _add_replies(arrival: Arrival, path: Path, sample: _Sample, fields: Fields, turns: Sequence[Turn]) -> None:
+def _add_replies(importer: Importer, path: Path, sample: _Sample, fields: Fields, turns: Sequence[Turn]) -> None:
     laid_out = path.parent.name.startswith("question_") and len(path.parents) > 4
-    model = arrival.model or encodable(path.parents[3].name if laid_out else path.stem)
+    model = importer.model or encodable(path.parents[3].name if laid_out else path.stem)
     extras = {key: value for key, value in fields.items() if key not in _Sample.__struct_fields__}
     saw: list[str] = []
     for task, written, turn in zip(sample.tasks, fields["tasks"], turns, strict=True):
@@ -284,29 +284,29 @@ def _add_replies(arrival: Arrival, path: Path, sample: _Sample, fields: Fields, 
         if not failed and (task.modality.strip().lower() or turn.prompt.mode) == Modality.IMAGE:
             usual = f"turn_{task.turn}_output.png"
             name = usual if inside(path.parent, usual) else response
-            parts = (take_named(arrival.files, Modality.IMAGE, name, (path.parent, "")),)
+            parts = (take_named(importer.files, Modality.IMAGE, name, (path.parent, "")),)
         elif not failed:
             parts = tuple(split_reply(response))
-        source = Source(FORMAT, json.dumps({"task": written, "result": extras}))
-        saw.append(arrival.answer(turn, Answer(model, parts, source, response if failed else None), saw[:]))
+        source = ImportedRecord(FORMAT, json.dumps({"task": written, "result": extras}))
+        saw.append(importer.answer(turn, Answer(model, parts, source, response if failed else None), saw[:]))
 
 
-def read_verdicts(arrival: Arrival, path: Path, entries: Iterator[Entry]) -> None:
+def read_verdicts(importer: Importer, path: Path, entries: Iterator[JsonRecord]) -> None:
     """Static multiple choice is scored again here, so only the verdicts that took a judge are kept."""
     name = path.stem.removesuffix("_img_score").removesuffix("_mcq_score")
-    exact = arrival.model or arrival.names.nearest(path, name)
+    exact = importer.model or importer.names.nearest(path, name)
     model = exact or name
     for line, fields, _ in entries:
-        with arrival.at(path, line):
+        with importer.at(path, line):
             row = shaped(fields, _Verdict)
-            wordings = [_numbered(arrival, each) for each in arrival.paths(row.identity, str(row.sample_id))]
+            wordings = [_numbered(importer, each) for each in importer.paths(row.identity, str(row.sample_id))]
             values = [(row.turn, f"{POINT}{p.point_id}", p.score and p.score / TOP_POINT) for p in row.scores]
             for number, metric, value in values + [(each.turn, "mcq", each.score) for each in row.mcq_scores]:
                 for turn in (turns[number] for turns in wordings if number in turns):
-                    if reply := judged_reply(turn, model, arrival.redactor, is_exact=bool(exact)):
+                    if reply := judged_reply(turn, model, importer.redactor, is_exact=bool(exact)):
                         break
                 else:
                     raise BadInput(f"{model} has no reply to its turn {number}. Import the results first.")
                 if metric != "mcq" or DYNAMIC in turn.expectation.answer:
                     score = Score(metric, value, "", turn.expectation_version, "The judge gave none." * (value is None))
-                    arrival.verdicts(turn, reply.id, [score])
+                    importer.verdicts(turn, reply.id, [score])

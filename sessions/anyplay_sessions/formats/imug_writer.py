@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from anyplay_sessions.dialogue import DYNAMIC, Reply, Status, Turn
 from anyplay_sessions.formats.imug_reader import FORMAT, why_unfit
-from anyplay_sessions.formats.records import Fields
-from anyplay_sessions.formats.samples import Job, Sample
-from anyplay_sessions.formats.surroundings import stays_inside
+from anyplay_sessions.formats.json_records import Fields
+from anyplay_sessions.formats.media_paths import stays_inside
+from anyplay_sessions.formats.samples import ExportJob, Sample
 from anyplay_sessions.media import images
 from anyplay_sessions.media.saving import safe_name
 from anyplay_sessions.parts import (
@@ -29,7 +29,7 @@ _UNLABELLED = {"domain": "Unlabelled", "subdomain": "unlabelled"}
 _OUTPUT_KEYS = ("answer", "evaluation_points")
 
 
-def write(job: Job) -> None:
+def write(job: ExportJob) -> None:
     for folder in ("data/images", "outputs/model_outputs"):
         job.target.make_folder(folder)
     for name in ("benchmark", "image_references", "dynamic_references"):  # the scorers need all three, even empty
@@ -57,7 +57,7 @@ def _asks_for_image(turn: Turn) -> bool:
 
 
 class _SampleWriter:
-    def __init__(self, job: Job, sample: Sample, taken: set[str]) -> None:
+    def __init__(self, job: ExportJob, sample: Sample, taken: set[str]) -> None:
         self._job, self._files, self._sample, self._report = job, job.library.files, sample, job.report
         self._source = sample.record(sample.id, FORMAT)
         self._identity = self._identify(taken)
@@ -209,7 +209,7 @@ class _SampleWriter:
             self._job.target.write(f"data/grid_gt/{self._stem}.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
 
     def _write_results(self, record: Fields) -> None:
-        replies = {number: turn.standing() for number, turn in self._turns.items()}
+        replies = {number: turn.counted() for number, turn in self._turns.items()}
         for number, by_run in replies.items():
             self._job.note_system_prompts(self._sample, number, by_run.values())
         for run_id in dict.fromkeys(run_id for by_run in replies.values() for run_id in by_run):

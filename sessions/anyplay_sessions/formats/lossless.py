@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from anyplay_sessions.dialogue import Record, Reply
 from anyplay_sessions.errors import BadInput
-from anyplay_sessions.formats.arrivals import Arrival, shaped
-from anyplay_sessions.formats.records import Entry, Fields
-from anyplay_sessions.formats.samples import Job, Remark
+from anyplay_sessions.formats.importer import Importer, shaped
+from anyplay_sessions.formats.json_records import Fields, JsonRecord
+from anyplay_sessions.formats.samples import ExportJob, Remark
 from anyplay_sessions.store import format_1
 from anyplay_sessions.store.bundles import Bundle
 from anyplay_sessions.store.checks import require_sound
@@ -24,7 +24,7 @@ A photo in media/ may so say where it was taken, and by whom. Anyplay's other ex
 """
 
 
-def write(job: Job) -> None:
+def write(job: ExportJob) -> None:
     job.target.write("README.txt", _README)
     job.report.notes.append(_ORIGINALS)
     for key in job.sessions():
@@ -42,9 +42,9 @@ def is_bundle(fields: Fields) -> bool:
     return "anyplay" in fields and "session" in fields
 
 
-def read(arrival: Arrival, path: Path, entries: Iterator[Entry]) -> None:
+def read(importer: Importer, path: Path, entries: Iterator[JsonRecord]) -> None:
     for line, fields, _ in entries:
-        with arrival.at(path, line):
+        with importer.at(path, line):
             if not 1 <= (version := shaped(fields.get("anyplay"), int)) <= _VERSION:
                 raise BadInput(f"Its format is {version}, and this Anyplay reads up to {_VERSION}. Update it.")
             if version == 1:
@@ -53,4 +53,4 @@ def read(arrival: Arrival, path: Path, entries: Iterator[Entry]) -> None:
             else:
                 bundle = shaped(fields, Bundle)
             require_sound(bundle)
-            arrival.merge(bundle, path.parent)
+            importer.merge(bundle, path.parent)

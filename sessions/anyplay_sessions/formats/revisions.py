@@ -11,7 +11,7 @@ from difflib import SequenceMatcher
 from msgspec.structs import replace
 
 from anyplay_sessions.dialogue import Turn
-from anyplay_sessions.formats.records import Fields
+from anyplay_sessions.formats.json_records import Fields
 from anyplay_sessions.parts import Parts, stored_names, text_of
 from anyplay_sessions.store import bundles
 from anyplay_sessions.store.bundles import Bundle

@@ -9,12 +9,12 @@ from functools import cached_property
 from typing import Any
 
 from anyplay_sessions.dialogue import Candidate, Record, Reply, Run, Status, Turn
-from anyplay_sessions.formats.records import Fields
+from anyplay_sessions.formats.json_records import Fields
 from anyplay_sessions.formats.redaction import Redactor, hide_urls
 from anyplay_sessions.formats.target import Target
 from anyplay_sessions.media.saving import safe_name
 from anyplay_sessions.store import bundles, merging
-from anyplay_sessions.store.bundles import Bundle, Source
+from anyplay_sessions.store.bundles import Bundle, ImportedRecord
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import count, listed
 
@@ -29,7 +29,7 @@ class Sample:
     system_prompt: str
     labels: dict[str, Any]
     turns: list[Turn]
-    sources: dict[str, Source]
+    sources: dict[str, ImportedRecord]
 
     def record(self, owner_id: str, kind: str) -> Fields:
         """What the candidate, prompt or reply was imported from, if that was of this format."""
@@ -86,7 +86,7 @@ class Report:
 
 
 @dataclass
-class Job:
+class ExportJob:
     """One export. What it gives a writer has its keys and private paths hidden."""
 
     library: Library

@@ -14,16 +14,16 @@ from msgspec import Struct
 
 from anyplay_sessions.dialogue import IMPORTED, Expectation, Origin, Score, Turn
 from anyplay_sessions.errors import BadInput
-from anyplay_sessions.formats.answering import Answer, squeezed
-from anyplay_sessions.formats.arrivals import Arrival, Dialogue, Task, shaped
+from anyplay_sessions.formats.importer import Dialogue, Importer, Task, shaped
+from anyplay_sessions.formats.json_records import Fields, JsonRecord
+from anyplay_sessions.formats.media_paths import take_named
 from anyplay_sessions.formats.naming import NAMELESS, is_namesake
-from anyplay_sessions.formats.records import Entry, Fields
-from anyplay_sessions.formats.surroundings import take_named
+from anyplay_sessions.formats.reply_matching import Answer, squeezed
 from anyplay_sessions.parts import Code, Media, Modality, Part, Parts, Text, modality_of
 from anyplay_sessions.reasoning import split_reasoning
 from anyplay_sessions.splitting import split_code
 from anyplay_sessions.store import bundles
-from anyplay_sessions.store.bundles import Source
+from anyplay_sessions.store.bundles import ImportedRecord
 from anyplay_sessions.wording import encodable, shorten
 
 FORMAT = "unim"
@@ -74,7 +74,7 @@ def _is_named_like_results(path: Path, fields: Fields) -> bool:
     return bool(_RESULT_NAME.search(path.stem)) and path.stem != fields.get("subdomain")
 
 
-def _are_responses(arrival: Arrival, path: Path, first: Sequence[Entry]) -> bool:
+def _are_responses(importer: Importer, path: Path, first: Sequence[JsonRecord]) -> bool:
     """A name such as `gpt_prediction` or `weather_prediction` settles nothing, so the library must."""
     if not first or not is_result(path, first[0].fields):
         return False
@@ -83,18 +83,18 @@ def _are_responses(arrival: Arrival, path: Path, first: Sequence[Entry]) -> bool
     name = encodable(path.stem)
     for entry in first:
         with suppress(BadInput, RecursionError):  # the real reading reports it
-            if not (turn := _home(arrival, entry.fields, shaped(entry.fields, _Record))):
+            if not (turn := _home(importer, entry.fields, shaped(entry.fields, _Record))):
                 continue
             if any(r.run.revision == IMPORTED and is_namesake(r.run.model, name) for r in turn.replies):
                 return True
-            sources = bundles.sources(arrival.library, turn.prompt.session_id)
+            sources = bundles.sources(importer.library, turn.prompt.session_id)
             if turn.prompt.id not in sources:
                 return True
             reference = json.loads(sources[turn.prompt.id].record).get("output")
             is_own = any(json.loads(source.record) == {"file": name} for source in sources.values())
             if not is_own and _table(reference).get("content") and reference != entry.fields.get("output"):
                 return True
-    arrival.tell(
+    importer.tell(
         f"{encodable(str(path))} was read as a benchmark, since it answers no other one here. "
         "If it holds a model's responses, delete these sessions for good and import it with --model."
     )
@@ -116,25 +116,25 @@ def _dialogue_key(fields: Fields) -> str:
     return encodable(fields["session"]) if _turn_number(fields) and isinstance(fields.get("session"), str) else ""
 
 
-def read(arrival: Arrival, path: Path, entries: Iterator[Entry]) -> None:
+def read(importer: Importer, path: Path, entries: Iterator[JsonRecord]) -> None:
     first = list(islice(entries, _LOOKED_AT))
-    answers = bool(arrival.model) or _are_responses(arrival, path, first)
-    held: list[tuple[Entry, _Record]] = []
+    answers = bool(importer.model) or _are_responses(importer, path, first)
+    held: list[tuple[JsonRecord, _Record]] = []
 
     def add_held() -> None:
         if held:
-            with arrival.at(path, held[0][0].line):
-                if home := _home(arrival, held[0][0].fields, held[0][1], own_only=True):
-                    arrival.outcome.sessions[home.prompt.session_id] = None
+            with importer.at(path, held[0][0].line):
+                if home := _home(importer, held[0][0].fields, held[0][1], own_only=True):
+                    importer.outcome.sessions[home.prompt.session_id] = None
                 else:
-                    arrival.add(_dialogue(arrival, path, [(entry.fields, record) for entry, record in held]))
+                    importer.add(_dialogue(importer, path, [(entry.fields, record) for entry, record in held]))
             held.clear()
 
     for entry in chain(first, entries):
-        with arrival.at(path, entry.line):
+        with importer.at(path, entry.line):
             fields, record = entry.fields, shaped(entry.fields, _Record)
             if answers:
-                _add_response(arrival, path, fields, record)
+                _add_response(importer, path, fields, record)
                 continue
             _require_question(record)
             last, key = held[-1][0].fields if held else {}, _dialogue_key(fields)
@@ -154,7 +154,7 @@ def _require_question(record: _Record) -> None:
 class _Media:
     """The parts behind a record's tags."""
 
-    def __init__(self, arrival: Arrival, path: Path, record: _Record) -> None:
+    def __init__(self, importer: Importer, path: Path, record: _Record) -> None:
         folder = path.parent.parent if path.parent.name == "responses" else path.parent
         fields = dict.fromkeys([record.domain, record.domain.replace("general_domain", "general_area")])
         places = [(path.parent, ""), (folder, "")]
@@ -168,7 +168,7 @@ class _Media:
                 if _modality(tag) is Modality.CODE:
                     self._parts[tag] = _code(value)
                     continue
-                self._parts[tag] = part = take_named(arrival.files, _modality(tag), value, *places)
+                self._parts[tag] = part = take_named(importer.files, _modality(tag), value, *places)
                 self.files |= {value: part.file} if part.file else {}
 
     def parts(self, content: str, uncited: Sequence[str] = ()) -> Parts:
@@ -193,11 +193,11 @@ def _code(value: str) -> Code:
             return Code(value.strip("\n"))
 
 
-def _dialogue(arrival: Arrival, path: Path, records: Sequence[tuple[Fields, _Record]]) -> Dialogue:
+def _dialogue(importer: Importer, path: Path, records: Sequence[tuple[Fields, _Record]]) -> Dialogue:
     tasks = []
     for fields, record in records:
         assert record.input
-        media, output = _Media(arrival, path, record), record.output or _Message("")
+        media, output = _Media(importer, path, record), record.output or _Message("")
         reference = media.parts(output.content)
         origin = Origin(output.written_by) if isinstance(output.written_by, str) else None
         expectation = Expectation(reference=reference, reference_from=origin)
@@ -226,48 +226,48 @@ def _dialogue(arrival: Arrival, path: Path, records: Sequence[tuple[Fields, _Rec
     )
 
 
-def _home(arrival: Arrival, fields: Fields, record: _Record, *, own_only: bool = False) -> Turn | None:
+def _home(importer: Importer, fields: Fields, record: _Record, *, own_only: bool = False) -> Turn | None:
     """The turn that the record belongs to: an imported one with its id, or one that this library exported."""
     key, number, subdomain = _dialogue_key(fields), _turn_number(fields), record.subdomain.strip().lower()
     asked = squeezed((Text(_TAG.sub("", record.input.content)),)) if record.input else None
     found: list[Turn] = []
     for identity in () if own_only else (record.identity, json.dumps([FORMAT, "dialogue", key])):
-        for path in arrival.paths(identity):
-            sources = bundles.sources(arrival.library, path[0].prompt.session_id)
+        for path in importer.paths(identity):
+            sources = bundles.sources(importer.library, path[0].prompt.session_id)
             for turn in (turn for turn in path if turn.prompt.id in sources):
                 known = shaped(json.loads(sources[turn.prompt.id].record), _Record)
                 same = str(known.id) == str(record.id) and subdomain in ("", known.subdomain.strip().lower())
                 found += [turn] * (same and asked in (None, squeezed(turn.prompt.parts)))
     if len({turn.prompt.session_id for turn in found}) > 1 and asked is None:
         raise BadInput(f"Several records have the id {record.id}. Give the response its `subdomain` and `input`.")
-    for path in arrival.paths(own_id=key) if key else ():
+    for path in importer.paths(own_id=key) if key else ():
         found += [turn for turn in path[number - 1 : number] if squeezed(turn.prompt.parts) == asked]
     return found[0] if found else None
 
 
-def _add_response(arrival: Arrival, path: Path, fields: Fields, record: _Record) -> None:
+def _add_response(importer: Importer, path: Path, fields: Fields, record: _Record) -> None:
     content = record.output.content if record.output else record.content
     if content is None:
         raise BadInput("It has no `output`. Add the model's response.")
     for tag, caption in record.modal.items():
         content = content.replace(f"<{tag}:{caption}>", f"<{tag}>")
-    if not (turn := _home(arrival, fields, record)):
+    if not (turn := _home(importer, fields, record)):
         _require_question(record)
         # The response must not pass for the reference.
         question = {key: value for key, value in fields.items() if key not in ("scores", "score", "eval_score")}
         question["output"] = {"modal": {}, "content": ""}
-        key = arrival.add(_dialogue(arrival, path, [(question, shaped(question, _Record))]), provisional=True)
-        turn = arrival.library.path(key)[0]
-    media, model = _Media(arrival, path, record), arrival.model or encodable(path.stem)
-    earlier = arrival.library.path(turn.prompt.session_id, turn.prompt.id)[:-1]
-    run = arrival.run_name(model)
-    saw = [reply.id for each in earlier for reply in each.standing().values() if reply.run.model == run]
-    source = Source(FORMAT, json.dumps(fields), files=media.files)
+        key = importer.add(_dialogue(importer, path, [(question, shaped(question, _Record))]), provisional=True)
+        turn = importer.library.path(key)[0]
+    media, model = _Media(importer, path, record), importer.model or encodable(path.stem)
+    earlier = importer.library.path(turn.prompt.session_id, turn.prompt.id)[:-1]
+    run = importer.run_name(model)
+    saw = [reply.id for each in earlier for reply in each.counted().values() if reply.run.model == run]
+    source = ImportedRecord(FORMAT, json.dumps(fields), files=media.files)
     if record.missing_model_output is True:
-        arrival.answer(turn, Answer(model, (), source, "The results hold no response to it."), saw)
+        importer.answer(turn, Answer(model, (), source, "The results hold no response to it."), saw)
     else:
         parts = _reasoning_apart(media.parts(content))
-        arrival.answer(turn, Answer(model, parts, source, scores=_scores(fields, turn)), saw)
+        importer.answer(turn, Answer(model, parts, source, scores=_scores(fields, turn)), saw)
 
 
 def _reasoning_apart(parts: Parts) -> Parts:

@@ -7,9 +7,9 @@ from itertools import count
 from typing import Any
 
 from anyplay_sessions.dialogue import Reply, Status, Turn
-from anyplay_sessions.formats.records import Fields
-from anyplay_sessions.formats.samples import Job, Sample
-from anyplay_sessions.formats.surroundings import is_url, stays_inside
+from anyplay_sessions.formats.json_records import Fields
+from anyplay_sessions.formats.media_paths import is_url, stays_inside
+from anyplay_sessions.formats.samples import ExportJob, Sample
 from anyplay_sessions.formats.unim_reader import FORMAT, TAG_NAME
 from anyplay_sessions.media import images
 from anyplay_sessions.media.saving import safe_name
@@ -33,7 +33,7 @@ _PREFIXES = {"image": "img", "audio": "aud", "video": "vid", "document": "doc", 
 _LABELS = {"domain": "unim_field", "subdomain": "unim_domain", "difficulty_level": "", "capabilities": ""}
 
 
-def write(job: Job) -> None:
+def write(job: ExportJob) -> None:
     job.target.make_folder("responses")
     job.target.write("benchmark.jsonl", "", more=True)
     writer = _Writer(job)
@@ -48,7 +48,7 @@ def _next_tag(modality: Modality, numbers: Counter[str]) -> str:
 
 
 class _Writer:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: ExportJob) -> None:
         self._job, self._files, self._report = job, job.library.files, job.report
         imported = set() if job.only else bundles.imported_ids(job.library, FORMAT)
         self._free_ids = (str(number) for number in count(1) if number not in imported)
@@ -92,7 +92,7 @@ class _Writer:
         labels = {key: sample.labels.get(label or key) for key, label in _LABELS.items()}
         labels = {key: value for key, value in labels.items() if value and str(value) != str(imported.get(key))}
         head |= {key: imported[key] for key in _LABELS if key in imported} | labels
-        self._job.note_system_prompts(sample, self._number, turn.standing().values())
+        self._job.note_system_prompts(sample, self._number, turn.counted().values())
         self._add_responses(turn, head | extra, numbers)
         if imported and len(sample.turns) == 1:
             self._line("benchmark.jsonl", imported | output | labels)
@@ -103,7 +103,7 @@ class _Writer:
         self._report.exported += 1
 
     def _add_responses(self, turn: Turn, head: Fields, numbers: Counter[str]) -> None:
-        usable = [reply.id for reply in turn.standing().values() if self._is_usable(reply)]
+        usable = [reply.id for reply in turn.counted().values() if self._is_usable(reply)]
         is_last = turn is self._sample.turns[-1]
         for reply in turn.replies:
             # Later turns may have seen a partial or replaced reply.

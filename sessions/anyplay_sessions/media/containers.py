@@ -16,7 +16,7 @@ from av.video.stream import VideoStream
 
 from anyplay_sessions.media import limits
 from anyplay_sessions.media.structure import flac, matroska, mp3, mp4, ogg, wav
-from anyplay_sessions.media.structure.pieces import Reader, mapped
+from anyplay_sessions.media.structure.pieces import BytesFile, mapped
 from anyplay_sessions.parts import Facts, Modality
 
 # Each module has the name of FFmpeg's demuxer, which is always named: left to guess, FFmpeg follows playlists to other
@@ -45,7 +45,7 @@ class _Measured(NamedTuple):
 def _open(data: memoryview, kind: str) -> InputContainer:
     demuxer = STRUCTURES[kind].__name__.rpartition(".")[2] if kind in STRUCTURES else kind
     options = {"ignore_length": "1"} if demuxer == "wav" and wav.understates_length(data) else {}
-    return av.open(Reader(data), "r", demuxer, options, metadata_errors="replace")
+    return av.open(BytesFile(data), "r", demuxer, options, metadata_errors="replace")
 
 
 @contextmanager

@@ -17,7 +17,7 @@ _OF_PROMPTS = "prompt_id in (select id from prompts where session_id = ?)"
 _OF_REPLIES = "reply_id in (select id from replies where session_id = ?)"
 
 
-class Source(Value, frozen=True):
+class ImportedRecord(Value, frozen=True):
     """An imported record, kept so that it can be written back as it came."""
 
     format: str
@@ -47,7 +47,7 @@ class Bundle(Value, frozen=True):
     replies: list[tuple[Reply, StoredRecord]] = []
     scores: list[Scored] = []
     votes: list[Vote] = []
-    sources: dict[str, Source] = {}
+    sources: dict[str, ImportedRecord] = {}
 
     def owned(self) -> list[Prompt | Candidate | Reply]:
         return [*self.prompts, *self.candidates, *(reply for reply, _ in self.replies)]
@@ -68,10 +68,10 @@ def missing_count(parts: Parts) -> int:
     return sum(isinstance(part, Media) and bool(part.missing) for part in parts)
 
 
-def sources(library: Library, session_id: str) -> dict[str, Source]:
+def sources(library: Library, session_id: str) -> dict[str, ImportedRecord]:
     """By the id of the candidate, prompt or reply."""
     rows = read(library.db, "select * from sources where session_id = ?", session_id)
-    return {row["owner_id"]: msgspec.json.decode(row["body"], type=Source) for row in rows}
+    return {row["owner_id"]: msgspec.json.decode(row["body"], type=ImportedRecord) for row in rows}
 
 
 def imported_ids(library: Library, kind: str) -> set[int]:
@@ -84,7 +84,7 @@ def imported_ids(library: Library, kind: str) -> set[int]:
     return {value for (value,) in library.db.execute(sql, [kind])}
 
 
-def save_source(library: Library, session_id: str, owner_id: str, source: Source) -> None:
+def save_source(library: Library, session_id: str, owner_id: str, source: ImportedRecord) -> None:
     with library.atomic():
         row = {"owner_id": owner_id, "session_id": session_id, "body": to_json(source)}
         write(library.db, "sources", row, key="owner_id")

@@ -32,7 +32,7 @@ from anyplay_sessions.dialogue import (
 from anyplay_sessions.errors import BadInput, StorageError
 from anyplay_sessions.parts import Media, Parts, as_written
 from anyplay_sessions.store import erasing, owners, search
-from anyplay_sessions.store.answers import Answers
+from anyplay_sessions.store.answer_cache import AnswerCache
 from anyplay_sessions.store.connection import connect, open_database, transaction, up_to_date
 from anyplay_sessions.store.files import MediaFiles
 from anyplay_sessions.store.records import Records, StoredRecord
@@ -53,7 +53,7 @@ class Library:
         self._spare = tempfile.TemporaryDirectory() if self.read_only else None
         writable = Path(self._spare.name) if self._spare else self.folder
         self.files = MediaFiles(self.folder, writable)
-        self.answers = Answers(writable)
+        self.answers = AnswerCache(writable)
         self._running = writable / "running"
         try:
             self.folder.mkdir(parents=True, exist_ok=True)

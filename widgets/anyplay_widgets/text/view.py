@@ -11,8 +11,8 @@ from PySide6.QtGui import QContextMenuEvent, QDesktopServices, QFontInfo, QImage
 from PySide6.QtWidgets import QMenu, QSizePolicy, QTextBrowser, QWidget
 
 from anyplay_sessions.markdown.parser import is_web_link
-from anyplay_widgets import theme
-from anyplay_widgets.controls import clear, column, fixed_font, link_button, passing_menu, tip
+from anyplay_widgets.common import theme
+from anyplay_widgets.common.controls import clear, column, fixed_font, link_button, passing_menu, tip
 from anyplay_widgets.text import chunks, markdown, maths
 
 _OBJECT = "\ufffc"

@@ -6,10 +6,10 @@ from PySide6.QtWidgets import QApplication, QFrame, QLabel, QSizePolicy, QStyle,
 
 from anyplay_sessions.errors import AnyplayError
 from anyplay_sessions.parts import Media, Part, modality_of, summary
-from anyplay_widgets.controls import ElidedLabel, Problem, column, passing_menu, row, tool_button
-from anyplay_widgets.icons import icon
-from anyplay_widgets.part_actions import add_part_actions, drag_part
-from anyplay_widgets.stage import Stage
+from anyplay_widgets.common.controls import ElidedLabel, Problem, column, passing_menu, row, tool_button
+from anyplay_widgets.common.icons import icon
+from anyplay_widgets.common.part_actions import add_part_actions, drag_part
+from anyplay_widgets.common.view_context import ViewContext
 
 INNER_WIDTH = 420
 _PADDING = 8
@@ -17,9 +17,9 @@ _FRAME = 2 * _PADDING + 2
 
 
 class PartCard(QFrame):
-    def __init__(self, stage: Stage, part: Part, title: str, *facts: str) -> None:
+    def __init__(self, context: ViewContext, part: Part, title: str, *facts: str) -> None:
         super().__init__()
-        self.stage, self.part = stage, part
+        self.context, self.part = context, part
         self._pressed_at: QPoint | None = None
         self.setObjectName("card")
         self.setAccessibleName(f"{modality_of(part).label}: {title}")
@@ -62,7 +62,7 @@ class PartCard(QFrame):
             and (event.position().toPoint() - start).manhattanLength() >= QApplication.startDragDistance()
         ):
             self._pressed_at = None
-            drag_part(self.stage, self.part, self)
+            drag_part(self.context, self.part, self)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         start, self._pressed_at = self._pressed_at, None
@@ -74,13 +74,13 @@ class PartCard(QFrame):
 
     def _show_menu(self, at: QPoint) -> None:
         menu = passing_menu(self.window())
-        add_part_actions(menu, self.stage, self.part, self)
+        add_part_actions(menu, self.context, self.part, self)
         menu.popup(at)
 
 
 class MediaCard(PartCard):
-    def __init__(self, stage: Stage, media: Media, width: int = INNER_WIDTH) -> None:
-        super().__init__(stage, media, media.name, summary(media), media.made_by and f"Made by {media.made_by}")
+    def __init__(self, context: ViewContext, media: Media, width: int = INNER_WIDTH) -> None:
+        super().__init__(context, media, media.name, summary(media), media.made_by and f"Made by {media.made_by}")
         self.media = media
         self.setMaximumWidth(width + _FRAME)
 

@@ -11,9 +11,9 @@ from anyplay_sessions.media import documents
 from anyplay_sessions.media.blocks import Block, Table
 from anyplay_sessions.parts import Media
 from anyplay_sessions.wording import count, shorten
-from anyplay_widgets.background import Refresher
-from anyplay_widgets.controls import STRETCH, Label, clear, link_button, row, tip, tool_button
-from anyplay_widgets.stage import Stage
+from anyplay_widgets.common.background import Refresher
+from anyplay_widgets.common.controls import STRETCH, Label, clear, link_button, row, tip, tool_button
+from anyplay_widgets.common.view_context import ViewContext
 from anyplay_widgets.text.view import TextView
 from anyplay_widgets.viewers.card import INNER_WIDTH, MediaCard, Picture
 from anyplay_widgets.viewers.zoom import ZoomDialog
@@ -31,9 +31,9 @@ _FIRST_CHARACTERS = 900
 
 
 class PdfCard(MediaCard):
-    def __init__(self, stage: Stage, media: Media) -> None:
-        super().__init__(stage, media)
-        self.page: int = stage.remembered.get(("page", media.file), 0)
+    def __init__(self, context: ViewContext, media: Media) -> None:
+        super().__init__(context, media)
+        self.page: int = context.remembered.get(("page", media.file), 0)
         self.picture = Picture(QSize(INNER_WIDTH, 360), f"Page of {media.name}")
         self._previous = tool_button("back", "Previous page", lambda: self.turn_to(self.page - 1))
         self._next = tool_button("forward", "Next page", lambda: self.turn_to(self.page + 1))
@@ -46,7 +46,7 @@ class PdfCard(MediaCard):
 
     def turn_to(self, page: int) -> None:
         pages = self.media.facts.pages
-        self.page = self.stage.remembered["page", self.media.file] = page
+        self.page = self.context.remembered["page", self.media.file] = page
         self._number.setText(f"Page {page + 1} of {pages}")
         self._previous.setEnabled(page > 0)
         self._next.setEnabled(page < pages - 1)
@@ -54,7 +54,7 @@ class PdfCard(MediaCard):
 
     def activate(self) -> None:
         title = f"{self.media.name}, page {self.page + 1}"
-        ZoomDialog(self, self.stage, title, lambda: self._render((2600, 2600))).open()
+        ZoomDialog(self, self.context, title, lambda: self._render((2600, 2600))).open()
 
     async def _load(self) -> None:
         self.picture.show_image(await self._render(self.picture.pixels()))
@@ -65,9 +65,9 @@ class PdfCard(MediaCard):
         def render() -> "Image.Image":
             from anyplay_sessions.media import pdf
 
-            return pdf.page_picture(self.stage.files.existing(file), page, within)
+            return pdf.page_picture(self.context.files.existing(file), page, within)
 
-        return await self.stage.cached((file, page, within), lambda: asyncio.to_thread(render))
+        return await self.context.cached((file, page, within), lambda: asyncio.to_thread(render))
 
 
 class TableModel(QAbstractTableModel):
@@ -109,8 +109,8 @@ def _table_view(table: Table, name: str) -> QTableView:
 
 
 class DocumentCard(MediaCard):
-    def __init__(self, stage: Stage, media: Media) -> None:
-        super().__init__(stage, media, 600)
+    def __init__(self, context: ViewContext, media: Media) -> None:
+        super().__init__(context, media, 600)
         self._blocks: list[Block] = []
         self._shown = 0
         self.body.addWidget(Label("Reading…", "muted"))
@@ -121,7 +121,7 @@ class DocumentCard(MediaCard):
         super().fail(error)
 
     async def _load(self) -> None:
-        path = self.stage.files.existing(self.media.file)
+        path = self.context.files.existing(self.media.file)
         self._blocks = await asyncio.to_thread(documents.read, path, max_rows=_SHEET_ROWS)
         self._show_more(_FIRST_BLOCKS)
 

@@ -3,9 +3,9 @@
 from PySide6.QtCore import QEvent, QSize, Qt
 
 from anyplay_sessions.parts import Media
-from anyplay_widgets.background import Refresher
-from anyplay_widgets.controls import tool_button
-from anyplay_widgets.stage import Stage
+from anyplay_widgets.common.background import Refresher
+from anyplay_widgets.common.controls import tool_button
+from anyplay_widgets.common.view_context import ViewContext
 from anyplay_widgets.viewers.card import INNER_WIDTH, MediaCard, Picture, fitted
 from anyplay_widgets.viewers.zoom import LARGEST, ZoomDialog
 
@@ -14,9 +14,9 @@ _NARROWEST = 250
 
 
 class ImageCard(MediaCard):
-    def __init__(self, stage: Stage, media: Media) -> None:
+    def __init__(self, context: ViewContext, media: Media) -> None:
         size = fitted(media.facts.width, media.facts.height, _BOX)
-        super().__init__(stage, media, max(size.width(), _NARROWEST))
+        super().__init__(context, media, max(size.width(), _NARROWEST))
         self.picture = Picture(size, media.name)
         self.body.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.picture.setCursor(Qt.CursorShape.PointingHandCursor)
@@ -26,8 +26,10 @@ class ImageCard(MediaCard):
         self._loader.request()
 
     def activate(self) -> None:
-        stage, media = self.stage, self.media
-        ZoomDialog(self, stage, media.name, lambda: stage.image(media.file, LARGEST), stage.images_before(media)).open()
+        context, media = self.context, self.media
+        ZoomDialog(
+            self, context, media.name, lambda: context.image(media.file, LARGEST), context.images_before(media)
+        ).open()
 
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.DevicePixelRatioChange:
@@ -39,4 +41,4 @@ class ImageCard(MediaCard):
         super().fail(error)
 
     async def _load(self) -> None:
-        self.picture.show_image(await self.stage.image(self.media.file, self.picture.pixels()))
+        self.picture.show_image(await self.context.image(self.media.file, self.picture.pixels()))

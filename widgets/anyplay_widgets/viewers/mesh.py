@@ -8,10 +8,10 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent, QWheelEvent
 
 from anyplay_sessions.media.renderer import View
 from anyplay_sessions.parts import Media
-from anyplay_widgets import theme
-from anyplay_widgets.background import Refresher
-from anyplay_widgets.controls import STRETCH, ElidedLabel, frame, row, tool_button
-from anyplay_widgets.stage import Stage, to_qimage
+from anyplay_widgets.common import theme
+from anyplay_widgets.common.background import Refresher
+from anyplay_widgets.common.controls import STRETCH, ElidedLabel, frame, row, tool_button
+from anyplay_widgets.common.view_context import ViewContext, to_qimage
 from anyplay_widgets.viewers.card import INNER_WIDTH, MediaCard, Picture
 
 if TYPE_CHECKING:
@@ -64,9 +64,9 @@ class _Viewport(Picture):
 
 
 class MeshCard(MediaCard):
-    def __init__(self, stage: Stage, media: Media) -> None:
-        super().__init__(stage, media)
-        self.view: View = stage.remembered.get(("view", media.file), View())
+    def __init__(self, context: ViewContext, media: Media) -> None:
+        super().__init__(context, media)
+        self.view: View = context.remembered.get(("view", media.file), View())
         self.picture = _Viewport(self)
         self._wireframe = tool_button(
             "3d", "Wireframe", lambda: self.look(replace(self.view, wireframe=not self.view.wireframe))
@@ -89,7 +89,7 @@ class MeshCard(MediaCard):
         self.look(self.view)
 
     def look(self, view: View) -> None:
-        self.view = self.stage.remembered["view", self.media.file] = view
+        self.view = self.context.remembered["view", self.media.file] = view
         self._wireframe.setChecked(view.wireframe)
         self._drawer.request()
 
@@ -106,14 +106,14 @@ class MeshCard(MediaCard):
         super().fail(error)
 
     async def _draw(self) -> None:
-        stage, media, view, ground = self.stage, self.media, self.view, theme.current().raised
+        context, media, view, ground = self.context, self.media, self.view, theme.current().raised
         width, height = self.picture.pixels()
 
         async def smooth() -> "Image.Image":
-            return (await stage.renderer.draw(media, view, (2 * width, 2 * height), ground)).reduce(2)
+            return (await context.renderer.draw(media, view, (2 * width, 2 * height), ground)).reduce(2)
 
         if self.picture.held_at is None:
-            image = await stage.cached((media.file, media.companions, view, width, ground), smooth)
+            image = await context.cached((media.file, media.companions, view, width, ground), smooth)
         else:
-            image = to_qimage(await stage.renderer.draw(media, view, (width, height), ground))
+            image = to_qimage(await context.renderer.draw(media, view, (width, height), ground))
         self.picture.show_image(image)

@@ -9,11 +9,11 @@ from PySide6.QtWidgets import QSizePolicy, QSlider
 from anyplay_sessions.errors import AnyplayError
 from anyplay_sessions.parts import Media
 from anyplay_sessions.wording import clock
-from anyplay_widgets import theme
-from anyplay_widgets.controls import Label, row, tool_button
-from anyplay_widgets.icons import icon
-from anyplay_widgets.sound_devices import Speaker
-from anyplay_widgets.stage import Stage
+from anyplay_widgets.common import theme
+from anyplay_widgets.common.controls import Label, row, tool_button
+from anyplay_widgets.common.icons import icon
+from anyplay_widgets.common.sound_devices import Speaker
+from anyplay_widgets.common.view_context import ViewContext
 from anyplay_widgets.viewers.card import MediaCard, draw_focus
 
 _TICK_MS = 15
@@ -61,9 +61,9 @@ class SeekBar(QSlider):
 
 
 class TimedCard(MediaCard):
-    def __init__(self, stage: Stage, media: Media) -> None:
-        super().__init__(stage, media)
-        self.position: float = stage.remembered.get(("position", media.file), 0.0)
+    def __init__(self, context: ViewContext, media: Media) -> None:
+        super().__init__(context, media)
+        self.position: float = context.remembered.get(("position", media.file), 0.0)
         self._speaker: Speaker | None = None
         self._start = self._began = 0.0
         self._timer = QTimer(self, interval=_TICK_MS, timerType=Qt.TimerType.PreciseTimer)
@@ -74,7 +74,7 @@ class TimedCard(MediaCard):
         self._time = Label(tone="muted", scale=0.85)
         self.controls = row(self.play_button, self.bar, self._time)
         self.body.addLayout(self.controls)
-        stage.playback_started.connect(self._give_way)
+        context.playback_started.connect(self._give_way)
         self.move_to(self.position)
 
     @property
@@ -89,12 +89,12 @@ class TimedCard(MediaCard):
 
     def play(self) -> None:
         try:
-            path = self.stage.files.existing(self.media.file)
+            path = self.context.files.existing(self.media.file)
         except AnyplayError as error:
             self.fail(error)
             return
         self.problem.say("")
-        self.stage.playback_started.emit(self)
+        self.context.playback_started.emit(self)
         self.move_to(0.0 if self.position >= self.media.facts.seconds - 0.05 else self.position)
         self._start, self._began = self.position, time.monotonic()
         self._speaker = Speaker(path, self._start) if self.media.facts.channels else None
@@ -117,7 +117,7 @@ class TimedCard(MediaCard):
 
     def move_to(self, seconds: float) -> None:
         total = self.media.facts.seconds
-        self.position = self.stage.remembered["position", self.media.file] = min(seconds, total)
+        self.position = self.context.remembered["position", self.media.file] = min(seconds, total)
         self.bar.blockSignals(True)
         self.bar.setValue(round(self.position * 1000))
         self.bar.blockSignals(False)

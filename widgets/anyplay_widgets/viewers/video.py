@@ -11,9 +11,9 @@ from PySide6.QtCore import QSize
 from PySide6.QtGui import QImage
 
 from anyplay_sessions.parts import Media
-from anyplay_widgets.background import Refresher
-from anyplay_widgets.controls import STRETCH, Label, row, tool_button
-from anyplay_widgets.stage import Stage, to_qimage
+from anyplay_widgets.common.background import Refresher
+from anyplay_widgets.common.controls import STRETCH, Label, row, tool_button
+from anyplay_widgets.common.view_context import ViewContext, to_qimage
 from anyplay_widgets.viewers.card import INNER_WIDTH, Picture, fitted
 from anyplay_widgets.viewers.timed import TimedCard
 
@@ -59,8 +59,8 @@ def _still(path: Path, at: float, later: int, size: tuple[int, int]) -> tuple[fl
 
 
 class VideoCard(TimedCard):
-    def __init__(self, stage: Stage, media: Media) -> None:
-        super().__init__(stage, media)
+    def __init__(self, context: ViewContext, media: Media) -> None:
+        super().__init__(context, media)
         self._feed: _Feed | None = None
         self._frame_time = self.position
         self._steps = 0
@@ -77,7 +77,7 @@ class VideoCard(TimedCard):
     def play(self) -> None:
         super().play()
         if self.playing:
-            self._feed = _Feed(self.stage.files.path(self.media.file), self.position, self.picture.pixels())
+            self._feed = _Feed(self.context.files.path(self.media.file), self.position, self.picture.pixels())
 
     def pause(self) -> None:
         super().pause()
@@ -109,7 +109,7 @@ class VideoCard(TimedCard):
         self.problem.say(f"Playing without sound. {error}")
 
     async def _show_still(self) -> None:
-        path, steps, self._steps = self.stage.files.existing(self.media.file), self._steps, 0
+        path, steps, self._steps = self.context.files.existing(self.media.file), self._steps, 0
         at = self._frame_time if steps else self.position
         if steps < 0:
             at -= _JUST_BEFORE + (-steps - 1) / self.media.facts.frame_rate
@@ -138,6 +138,6 @@ class VideoCard(TimedCard):
 
         async def load() -> None:
             for picture, number in zip(self.strip, numbers, strict=True):
-                picture.show_image(await self.stage.image(frames[number], picture.pixels()))
+                picture.show_image(await self.context.image(frames[number], picture.pixels()))
 
         Refresher(self, load, self.fail).request()

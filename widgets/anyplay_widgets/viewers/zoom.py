@@ -7,10 +7,10 @@ from PySide6.QtGui import QColor, QImage, QKeyEvent, QPainter, QPen, QResizeEven
 from PySide6.QtWidgets import QComboBox, QGraphicsScene, QGraphicsView, QSlider, QWidget
 
 from anyplay_sessions.parts import Media
-from anyplay_widgets import theme
-from anyplay_widgets.background import Refresher
-from anyplay_widgets.controls import STRETCH, Dialog, Label, Problem, frame, push_button, row, tool_button
-from anyplay_widgets.stage import Stage
+from anyplay_widgets.common import theme
+from anyplay_widgets.common.background import Refresher
+from anyplay_widgets.common.controls import STRETCH, Dialog, Label, Problem, frame, push_button, row, tool_button
+from anyplay_widgets.common.view_context import ViewContext
 
 LARGEST = (8192, 8192)
 _STEP = 1.25
@@ -83,13 +83,13 @@ class ZoomDialog(Dialog):
     def __init__(
         self,
         near: QWidget,
-        stage: Stage,
+        context: ViewContext,
         title: str,
         load: Callable[[], Awaitable[QImage]],
         earlier: Sequence[tuple[str, Media]] = (),
     ) -> None:
         super().__init__(near, title)
-        self._stage, self._load, self._earlier = stage, load, earlier
+        self._context, self._load, self._earlier = context, load, earlier
         self.canvas = canvas = _Canvas()
         self.choice = QComboBox()
         self.choice.setAccessibleName("Earlier image to compare with")
@@ -123,7 +123,7 @@ class ZoomDialog(Dialog):
             self.canvas.after = await self._load()
             self.canvas.fit()
         index = self.choice.currentIndex()
-        self.canvas.before = await self._stage.image(self._earlier[index - 1][1].file, LARGEST) if index else QImage()
+        self.canvas.before = await self._context.image(self._earlier[index - 1][1].file, LARGEST) if index else QImage()
         self._wiper.setVisible(index > 0)
         self.canvas.viewport().update()
 

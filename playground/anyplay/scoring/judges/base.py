@@ -4,14 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from anyplay_adapters.calls import Models
 from anyplay_adapters.readers.reader import Reader
+from anyplay_adapters.runtime.calls import ModelCaller
 from anyplay_sessions.dialogue import ScoreItem
 from anyplay_sessions.parts import Code, Damaged, Media, Parts, Text, modality_of
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Rating:
     value: float
     reason: str
     items: tuple[ScoreItem, ...] = ()
@@ -28,7 +28,7 @@ class Shown:
 class Judge(ABC):
     """Every method raises `ModelError` or `AnyplayError` where it has no verdict."""
 
-    def __init__(self, name: str, method: str, models: Models, reader: Reader) -> None:
+    def __init__(self, name: str, method: str, models: ModelCaller, reader: Reader) -> None:
         """`method` names all else that shapes its scores."""
         self.name, self.method, self._models, self._reader = name, method, models, reader
 
@@ -40,22 +40,22 @@ class Judge(ABC):
         return ()
 
     @abstractmethod
-    async def correctness(self, question: str, reference: Parts, response: Parts) -> Verdict: ...
+    async def correctness(self, question: str, reference: Parts, response: Parts) -> Rating: ...
 
     @abstractmethod
-    async def quality(self, kind: str, text: str) -> Verdict:
+    async def quality(self, kind: str, text: str) -> Rating:
         """`kind` is text, code or document."""
 
     @abstractmethod
-    async def coherence(self, question: str, response: Parts) -> Verdict: ...
+    async def coherence(self, question: str, response: Parts) -> Rating: ...
 
     @abstractmethod
-    async def harmony(self, response: Parts) -> Verdict: ...
+    async def harmony(self, response: Parts) -> Rating: ...
 
     @abstractmethod
     async def points(
         self, instruction: str, image: Media, linked: Sequence[Shown], points: Sequence[str]
-    ) -> list[Verdict]: ...
+    ) -> list[Rating]: ...
 
     @abstractmethod
     async def answer(self, question: str, drawn: Sequence[Shown]) -> tuple[str, str]:

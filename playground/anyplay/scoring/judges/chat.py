@@ -9,12 +9,12 @@ from typing import Annotated, Literal, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from anyplay.scoring.judges.base import Judge, Shown, Verdict
+from anyplay.scoring.judges.base import Judge, Rating, Shown
 from anyplay.scoring.judges.rubrics import DATA_ONLY, rubric
 from anyplay_adapters import protocol
-from anyplay_adapters.calls import Models, said
-from anyplay_adapters.json_replies import Unreadable, last_object, parsed, schema_of
 from anyplay_adapters.readers.reader import Reader
+from anyplay_adapters.runtime.calls import ModelCaller, chat_message
+from anyplay_adapters.runtime.json_replies import Unreadable, last_object, parsed, schema_of
 from anyplay_sessions.parts import Media, Parts
 
 _T = TypeVar("_T")
@@ -32,13 +32,13 @@ class Percent(Struct):
     reason: _Reason = ""
 
 
-class Point(Struct):
+class PointScore(Struct):
     score: Annotated[int, Meta(ge=0, le=5)]
     reason: _Reason = ""
 
 
-class Points(Struct):
-    points: Annotated[list[Point], Meta(min_length=1, max_length=100)]
+class PointScores(Struct):
+    points: Annotated[list[PointScore], Meta(min_length=1, max_length=100)]
 
 
 class Letters(Struct):
@@ -49,7 +49,7 @@ class Letters(Struct):
 _FORMS: dict[type, str] = {
     Level: '{"score": 1 to 5, "reason": "one sentence"}',
     Percent: '{"score": 0 to 100, "reason": "one sentence"}',
-    Points: '{"points": [{"score": 0 to 5, "reason": "one sentence"}, … one for each point]}',
+    PointScores: '{"points": [{"score": 0 to 5, "reason": "one sentence"}, … one for each point]}',
     Letters: '{"letters": ["A", …], "reason": "one sentence"}',
 }
 
@@ -74,44 +74,46 @@ class ChatJudge(Judge):
     """Asks a chat model each question with its rubric."""
 
     def __init__(
-        self, name: str, method: str, models: Models, reader: Reader, library_folder: Path, max_tokens: int
+        self, name: str, method: str, models: ModelCaller, reader: Reader, library_folder: Path, max_tokens: int
     ) -> None:
         super().__init__(name, method, models, reader)
         self._folder, self._max_tokens = library_folder, max_tokens
 
-    async def correctness(self, question: str, reference: Parts, response: Parts) -> Verdict:
+    async def correctness(self, question: str, reference: Parts, response: Parts) -> Rating:
         both = {"reference": await self._captioned(reference), "response": await self._captioned(response)}
         return await self._level("sc", {"question": question, **both})
 
-    async def quality(self, kind: str, text: str) -> Verdict:
+    async def quality(self, kind: str, text: str) -> Rating:
         if kind == "text":
             return await self._level("gq_text", {"text": text})
         verdict = await self._ask(f"gq_{kind}", {"text": text}, Percent)
-        return Verdict(verdict.score / 100, f"{verdict.score} of 100. {verdict.reason}")
+        return Rating(verdict.score / 100, f"{verdict.score} of 100. {verdict.reason}")
 
-    async def coherence(self, question: str, response: Parts) -> Verdict:
+    async def coherence(self, question: str, response: Parts) -> Rating:
         return await self._level("hc", {"response": await self._captioned(response)})
 
-    async def harmony(self, response: Parts) -> Verdict:
+    async def harmony(self, response: Parts) -> Rating:
         return await self._level("sh", {"response": await self._captioned(response)})
 
     async def points(
         self, instruction: str, image: Media, linked: Sequence[Shown], points: Sequence[str]
-    ) -> list[Verdict]:
-        def one_each(verdict: Points) -> str:
+    ) -> list[Rating]:
+        def one_each(verdict: PointScores) -> str:
             return "" if len(verdict.points) == len(points) else f"scored {len(verdict.points)} of {len(points)} points"
 
         shown = [*linked, Shown("The image to score", image)]
-        verdict = await self._ask("points", {"instruction": instruction, "points": points}, Points, shown, one_each)
-        return [Verdict(point.score / 5, point.reason) for point in verdict.points]
+        verdict = await self._ask(
+            "points", {"instruction": instruction, "points": points}, PointScores, shown, one_each
+        )
+        return [Rating(point.score / 5, point.reason) for point in verdict.points]
 
     async def answer(self, question: str, drawn: Sequence[Shown]) -> tuple[str, str]:
         verdict = await self._ask("dynamic", {"question": question}, Letters, drawn)
         return "".join(verdict.letters), verdict.reason
 
-    async def _level(self, name: str, material: dict[str, object]) -> Verdict:
+    async def _level(self, name: str, material: dict[str, object]) -> Rating:
         verdict = await self._ask(name, material, Level)
-        return Verdict((verdict.score - 1) / 4, f"{verdict.score} of 5. {verdict.reason}")
+        return Rating((verdict.score - 1) / 4, f"{verdict.score} of 5. {verdict.reason}")
 
     async def _ask(
         self,
@@ -130,7 +132,7 @@ class ChatJudge(Judge):
         data = json.dumps(legends | material, ensure_ascii=False, indent=1)
 
         async def ask() -> object:
-            history = [said("system", instructions), said("user", data, *pictures)]
+            history = [chat_message("system", instructions), chat_message("user", data, *pictures)]
             reply = await self._models.say_json(self.name, history, schema_of(kind, {}), self._max_tokens)
             if reply.cut_off:
                 limit = f"its limit of {self._max_tokens:,} tokens"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Awaitable, Callable, Sequence
 
-from anyplay.scoring.judges.base import Verdict
+from anyplay.scoring.judges.base import Rating
 from anyplay_adapters.readers.excerpts import pieces, sentences, words
 from anyplay_sessions.dialogue import ScoreItem
 from anyplay_sessions.wording import count, shorten
@@ -41,9 +41,9 @@ def _passages(text: str) -> list[str]:
     return [*passages, " ".join(run)]
 
 
-async def correctness(entail: Entail, question: str, claims: Sequence[str], response: str) -> Verdict:
+async def correctness(entail: Entail, question: str, claims: Sequence[str], response: str) -> Rating:
     if not response.strip():
-        return Verdict(0.0, "The reply is empty.")
+        return Rating(0.0, "The reply is empty.")
     passages = _passages(response)
     short = len(claims) == 1 and len(claims[0].split()) <= _SHORT_ANSWER_WORDS and len(claims[0]) < 80
     # A bare answer such as "1912" states something only together with its question.
@@ -61,6 +61,6 @@ async def correctness(entail: Entail, question: str, claims: Sequence[str], resp
     weights = [len(claim) ** 0.5 for claim in claims]
     value = sum(weight * (item.value or 0) for weight, item in zip(weights, items, strict=True)) / sum(weights)
     supported = sum((item.value or 0) >= 0.5 for item in items)
-    return Verdict(
+    return Rating(
         value, f"The reply supports {supported} of the reference's {count(len(claims), 'claim')}.", tuple(items)
     )

@@ -9,13 +9,13 @@ from functools import partial
 from statistics import fmean
 
 from anyplay.scoring.drift import drift_between
-from anyplay.scoring.judges import entailment, lessons
-from anyplay.scoring.judges.base import Judge, Shown, Verdict
+from anyplay.scoring.judges import entailment, examples
+from anyplay.scoring.judges.base import Judge, Rating, Shown
 from anyplay.scoring.models import ENTAILMENT, LANGUAGE, MATCHER, VISION
 from anyplay_adapters import protocol
-from anyplay_adapters.calls import said
 from anyplay_adapters.protocol import ModelError
 from anyplay_adapters.readers.excerpts import pieces, sentences, words
+from anyplay_adapters.runtime.calls import chat_message
 from anyplay_sessions.dialogue import WEAK, ScoreItem
 from anyplay_sessions.metrics import POINT
 from anyplay_sessions.parts import Code, Damaged, Media, Modality, Parts, Text, modality_of
@@ -43,7 +43,7 @@ class LocalJudge(Judge):
     def marks(self, metric: str) -> tuple[str, ...]:
         return (WEAK,) * (metric in WEAK_METRICS)
 
-    async def correctness(self, question: str, reference: Parts, response: Parts) -> Verdict:
+    async def correctness(self, question: str, reference: Parts, response: Parts) -> Rating:
         claims, text = [], []
         for part in reference:
             if isinstance(part, Text | Code):
@@ -59,10 +59,10 @@ class LocalJudge(Judge):
             raise ModelError("The reference says nothing that could be compared. Write it in words.")
         return await entailment.correctness(partial(self._models.entail, ENTAILMENT), question, claims, "\n".join(text))
 
-    async def quality(self, kind: str, text: str) -> Verdict:
-        return await self._passes(lessons.QUALITY[kind], text)
+    async def quality(self, kind: str, text: str) -> Rating:
+        return await self._passes(examples.QUALITY[kind], text)
 
-    async def coherence(self, question: str, response: Parts) -> Verdict:
+    async def coherence(self, question: str, response: Parts) -> Rating:
         """The flow of the text, and how well each output fits the words that lead to it."""
         prose = _prose(response)
         items = []
@@ -70,28 +70,28 @@ class LocalJudge(Judge):
             if isinstance(part, Media | Damaged):
                 items.append(await self._fit(part, _words_for(response, index) or question))
         flow = (
-            await self._passes(lessons.FLOW, prose or await self._captioned(response)) if prose or not items else None
+            await self._passes(examples.FLOW, prose or await self._captioned(response)) if prose or not items else None
         )
         fits = [item.value or 0 for item in items]
         values = [*([flow.value] if flow else []), *([(fmean(fits) + min(fits)) / 2] if fits else [])]
         reason = " ".join(
             filter(None, [flow.reason if flow else "", "Each output was held against its words." * bool(items)])
         )
-        return Verdict(math.prod(values) ** (1 / len(values)), reason, tuple(items))
+        return Rating(math.prod(values) ** (1 / len(values)), reason, tuple(items))
 
-    async def harmony(self, response: Parts) -> Verdict:
-        return await self._passes(lessons.HARMONY, _prose(response) or await self._captioned(response))
+    async def harmony(self, response: Parts) -> Rating:
+        return await self._passes(examples.HARMONY, _prose(response) or await self._captioned(response))
 
     async def points(
         self, instruction: str, image: Media, linked: Sequence[Shown], points: Sequence[str]
-    ) -> list[Verdict]:
+    ) -> list[Rating]:
         verdicts = []
         for point in points:
             if linked and _SAMENESS.search(point):  # a small vision model cannot compare two pictures
                 paths = [await self._reader.picture(each) for each in (linked[-1].image, image)]
                 moved = await asyncio.to_thread(drift_between, *paths)
                 verdicts.append(
-                    Verdict(1 - moved, f"Taken from the whole image's drift of {moved:.2f} from: {linked[-1].legend}")
+                    Rating(1 - moved, f"Taken from the whole image's drift of {moved:.2f} from: {linked[-1].legend}")
                 )
             else:
                 verdicts.append(await self._meets(image, point))
@@ -118,10 +118,10 @@ class LocalJudge(Judge):
         claims = entailment.claims_in((await self._reader.read(part)).text)
         return claims[:1] if part.modality is Modality.IMAGE else claims
 
-    async def _passes(self, test: lessons.Test, text: str) -> Verdict:
+    async def _passes(self, test: examples.Test, text: str) -> Rating:
         stretches = pieces(text.strip(), _STRETCH_CHARACTERS)
         if not stretches:
-            return Verdict(0.0, "It is empty.")
+            return Rating(0.0, "It is empty.")
         last = len(stretches) - 1
         chosen = dict.fromkeys(round(step * last / (_STRETCHES - 1)) for step in range(_STRETCHES))
         chances = [
@@ -130,7 +130,7 @@ class LocalJudge(Judge):
         partly = f" Its start, middle and end were read: {len(chosen)} of {len(stretches)} stretches." * (
             len(chosen) <= last
         )
-        return Verdict(fmean(chances), f"“{test.question}” Chance of Yes: {fmean(chances):.2f}.{partly}")
+        return Rating(fmean(chances), f"“{test.question}” Chance of Yes: {fmean(chances):.2f}.{partly}")
 
     async def _fit(self, part: Media | Damaged, lead: str) -> ScoreItem:
         if isinstance(part, Damaged):
@@ -155,13 +155,13 @@ class LocalJudge(Judge):
         (odds,) = await self._log_odds(part, [claim])
         return 1 / (1 + math.exp(-(odds - _EVEN_ODDS) / _ODDS_SCALE))
 
-    async def _meets(self, image: Media, point: str) -> Verdict:
+    async def _meets(self, image: Media, point: str) -> Rating:
         """The vision model says Yes too readily, but unlike SigLIP it can read a point that is no caption."""
         picture = protocol.Part("image", path=str(await self._reader.picture(image)))
-        ask = said("user", f"Is this true of the image? {json.dumps(point)} Answer yes or no.", picture)
+        ask = chat_message("user", f"Is this true of the image? {json.dumps(point)} Answer yes or no.", picture)
         yes, _ = await self._models.choose(VISION, [ask], ["Yes", "No"])
         match = await self._matches(image, _PREAMBLE.sub("", point).strip(" ."))
-        return Verdict((yes + 2 * match) / 3, f"{VISION}'s chance of Yes: {yes:.2f}. {MATCHER}'s match: {match:.2f}.")
+        return Rating((yes + 2 * match) / 3, f"{VISION}'s chance of Yes: {yes:.2f}. {MATCHER}'s match: {match:.2f}.")
 
 
 def _prose(parts: Parts) -> str:

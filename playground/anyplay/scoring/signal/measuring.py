@@ -10,7 +10,7 @@ import numpy as np
 
 from anyplay.scoring.models import METER
 from anyplay.scoring.signal import picture
-from anyplay_adapters.composite import Workshop
+from anyplay_adapters.runtime.composite import Resources
 from anyplay_sessions.dialogue import STAND_IN, ScoreItem
 from anyplay_sessions.media import images, video
 from anyplay_sessions.parts import Media, Modality
@@ -20,8 +20,8 @@ _LARGEST = (6000, 6000)
 _FRAMES = 8
 
 
-async def measure(workshop: Workshop, media: Media) -> ScoreItem:
-    models, path = workshop.models, workshop.files.existing(media.file)
+async def measure(resources: Resources, media: Media) -> ScoreItem:
+    models, path = resources.models, resources.files.existing(media.file)
 
     async def ask() -> dict[str, Any]:
         match media.modality:
@@ -32,7 +32,7 @@ async def measure(workshop: Workshop, media: Media) -> ScoreItem:
             case Modality.AUDIO:
                 return dict(await models.call(METER, "sound", {"path": str(path)}))
             case _:
-                companions = {name: str(workshop.files.path(file)) for name, file in media.companions}
+                companions = {name: str(resources.files.path(file)) for name, file in media.companions}
                 return dict(await models.call(METER, "shape", {"path": str(path), "companions": companions}))
 
     found = await models.remembered(METER, ["signal/1", media.file, media.companions], ask)

@@ -9,7 +9,7 @@ from functools import partial
 import av
 
 from anyplay_sessions.media.structure import tags
-from anyplay_sessions.media.structure.pieces import Piece, Reader, big, cut_at
+from anyplay_sessions.media.structure.pieces import BytesFile, Piece, big, cut_at
 
 _START = re.compile(rb"fLaC[\0\x80]\0\0\x22")
 _STREAM_INFO, _PADDING, _SEEK_TABLE, _COMMENTS = 0, 1, 3, 4
@@ -66,7 +66,7 @@ def cleaned(data: memoryview) -> Iterator[Piece]:
 
 def _end_of_sound(data: memoryview) -> int:
     """A frame does not state its length, so the last one ends with the fewest bytes that can be decoded."""
-    with av.open(Reader(data), "r", "flac", metadata_errors="replace") as container:
+    with av.open(BytesFile(data), "r", "flac", metadata_errors="replace") as container:
         stream = container.streams.audio[0]
         starts = deque((packet.pos for packet in container.demux(stream) if packet.size and packet.pos), _LAST_FRAMES)
 

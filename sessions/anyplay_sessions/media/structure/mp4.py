@@ -7,7 +7,7 @@ import av
 from av.stream import Disposition
 
 from anyplay_sessions.media.structure.boxes import Box, boxes, child, children, freed, unused
-from anyplay_sessions.media.structure.pieces import Edit, Piece, Reader, big, cut_at, edited, is_technical
+from anyplay_sessions.media.structure.pieces import BytesFile, Edit, Piece, big, cut_at, edited, is_technical
 
 _PARENTS = {b"moov", b"trak", b"mdia", b"minf", b"stbl", b"udta", b"meta", b"ilst", b"moof", b"traf", b"tref"}
 _DATED = {b"mvhd", b"tkhd", b"mdhd"}
@@ -27,7 +27,7 @@ def recordings(data: memoryview) -> list[range]:
 def _samples(data: memoryview) -> tuple[set[int], list[range]]:
     """The tracks of sound and moving pictures, and where their samples lie, those that an edit list hides included."""
     options = {"ignore_editlist": "1", "fflags": "+noparse+nofillin"}
-    with av.open(Reader(data), "r", "mp4", options=options, metadata_errors="replace") as container:
+    with av.open(BytesFile(data), "r", "mp4", options=options, metadata_errors="replace") as container:
         streams = [
             stream
             for stream in container.streams

@@ -40,8 +40,8 @@ def recordings(data: memoryview) -> list[range]:
         if first and not in_first_pages:
             starts.append(page.start)
         in_first_pages = first
-    first = tags.after_id3(data)
-    return [span for span in cut_at([first, *starts], len(data)) if span.start >= first]
+    start = tags.after_id3(data)
+    return [span for span in cut_at([start, *starts], len(data)) if span.start >= start]
 
 
 def ends_inside_a_page(data: memoryview) -> bool:

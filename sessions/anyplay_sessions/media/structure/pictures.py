@@ -7,7 +7,7 @@ from numbers import Real
 
 from PIL import ExifTags, Image
 
-from anyplay_sessions.media.structure.pieces import Piece, Reader, big, little
+from anyplay_sessions.media.structure.pieces import BytesFile, Piece, big, little
 
 _EXIF = b"Exif\0\0"
 _Tag = ExifTags.Base
@@ -28,7 +28,7 @@ _GIF_BLOCK = re.compile(rb"[\x21\x2c\x3b]")
 
 def _plain_exif(data: memoryview) -> bytes:
     """New EXIF with only the picture's orientation, resolution and colour space, or nothing if it states none."""
-    with Image.open(Reader(data), formats=("JPEG", "PNG", "WEBP")) as image:  # type: ignore[arg-type]
+    with Image.open(BytesFile(data), formats=("JPEG", "PNG", "WEBP")) as image:  # type: ignore[arg-type]
         old, new = image.getexif(), Image.Exif()  # Pillow also finds an orientation that only XMP states
         new.endian = old.endian
         new.update({tag: old[tag] for tag in _SHOWN if isinstance(old.get(tag), Real)})
@@ -112,7 +112,7 @@ def gif(data: memoryview) -> Iterator[Piece]:
 def bmp(data: memoryview) -> Iterator[Piece]:
     """The format has no tags, but data may be appended."""
     header_size, start = little(data, 14, 4), little(data, 10, 4)
-    with Image.open(Reader(data), formats=("BMP",)) as image:  # type: ignore[arg-type]
+    with Image.open(BytesFile(data), formats=("BMP",)) as image:  # type: ignore[arg-type]
         start, (width, height) = max(start, image.tile[0].offset), image.size
     bits = little(data, 24 if header_size == 12 else 28, 2)
     end = start + (width * bits + 31) // 32 * 4 * height

@@ -65,7 +65,7 @@ def same(pieces: Iterable[Piece], data: memoryview) -> bool:
     return position == len(data)
 
 
-class Reader(io.RawIOBase):
+class BytesFile(io.RawIOBase):
     """A stretch of a file as a file of its own."""
 
     def __init__(self, data: memoryview) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import tifftools
 from PIL.ExifTags import Base
 
-from anyplay_sessions.media.structure.pieces import Piece, Reader
+from anyplay_sessions.media.structure.pieces import BytesFile, Piece
 
 _NEEDED = {
     *(Base.NewSubfileType, Base.SubfileType, Base.ImageWidth, Base.ImageLength, Base.PageNumber, Base.Orientation),
@@ -27,7 +27,7 @@ _ALIGNMENT = 16  # bytes a page by which two writers may differ
 
 def first_page(data: memoryview) -> dict[int, Any]:
     """The values of the first page's tags."""
-    return {tag: entry.get("data") for tag, entry in tifftools.read_tiff(Reader(data))["ifds"][0]["tags"].items()}
+    return {tag: entry.get("data") for tag, entry in tifftools.read_tiff(BytesFile(data))["ifds"][0]["tags"].items()}
 
 
 def _is_thumbnail(page: dict[str, Any]) -> bool:
@@ -36,7 +36,7 @@ def _is_thumbnail(page: dict[str, Any]) -> bool:
 
 
 def cleaned(data: memoryview) -> Iterator[Piece]:
-    file = tifftools.read_tiff(Reader(data))
+    file = tifftools.read_tiff(BytesFile(data))
     tags_before = sum(len(page["tags"]) for page in file["ifds"])
     pages = file["ifds"] = [page for index, page in enumerate(file["ifds"]) if not index or not _is_thumbnail(page)]
     for page in pages:

@@ -1,0 +1,1 @@
+"""What local models need of this machine: devices, memory and downloaded files."""

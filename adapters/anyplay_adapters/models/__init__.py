@@ -1,0 +1,1 @@
+"""Adapters of models that run on this machine: one module or folder each."""

@@ -1,0 +1,120 @@
+"""`hf:ID_OR_FOLDER`, and the presets built on it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from anyplay_adapters.machine import hub
+from anyplay_adapters.models.hf import checkpoint
+from anyplay_adapters.models.hf.downloaded import CheckpointAdapter
+from anyplay_adapters.models.hf.options import Options
+from anyplay_adapters.options import checked
+from anyplay_adapters.protocol import Card, Emit, Request
+
+if TYPE_CHECKING:
+    from anyplay_adapters.models.hf.chat_model import ChatModel
+
+_JANUS, _OMNI = "janus", "qwen2_5_omni"
+# Neither decides by itself to draw or to speak, so neither has the mode "auto".
+_UNIFIED = {
+    _JANUS: Card("", ("text", "image"), ("text", "image"), ("text", "image")),
+    _OMNI: Card("", ("text", "image", "audio", "video"), ("text", "audio"), ("text", "audio")),
+}
+_VOICES = "spk_dict.pt"
+
+
+class TransformersAdapter(CheckpointAdapter):
+    option_names = Options.__struct_fields__
+
+    _about = "A transformers chat model, run on this machine."
+    _download = "a download from huggingface.co, after which it is known whether it takes images"
+    _model: "ChatModel | None" = None
+
+    @property
+    def _settings(self) -> Options:
+        return checked(self.options, Options)
+
+    def describe(self) -> Card:
+        folder = self._folder()
+        sees = self._model.sees_images if self._model else folder is None or checkpoint.sees_images(folder)
+        card = _UNIFIED.get(self._family(), Card(takes=("text", "image") if sees else ("text",)))
+        return self._completed(replace(card, about=self._about, offers=("choose", "constrain")))
+
+    def load(self, emit: Emit) -> None:
+        from anyplay_adapters.models.hf.chat_model import ChatModel
+        from anyplay_adapters.models.hf.janus import JanusModel
+        from anyplay_adapters.models.hf.omni import OmniModel
+
+        kinds: dict[str, type[ChatModel]] = {_JANUS: JanusModel, _OMNI: OmniModel}
+        self._model = kinds.get(self._family(), ChatModel)(self._files(), self._settings)
+
+    def generate(self, request: Request, emit: Emit) -> None:
+        assert self._model
+        self._model.generate(request, emit)
+
+    def choose(self, request: Request, options: Sequence[str], emit: Emit) -> list[float]:
+        assert self._model
+        return self._model.choose(request, options, emit)
+
+    def constrain(self, request: Request, schema: dict[str, Any], emit: Emit) -> None:
+        assert self._model
+        self._model.constrain(request, schema, emit)
+
+    def _wanted_files(self, names: list[str]) -> list[str]:
+        wanted = hub.wanted_files(names, with_code=self._settings.trust_remote_code)
+        return [_VOICES, *wanted] if wanted and _VOICES in names else wanted
+
+    def _family(self) -> str:
+        """Until the download, the name must tell, or a first turn that asks for an image would be refused."""
+        if folder := self._folder():
+            return str(checkpoint.read_json(folder / "config.json").get("model_type"))
+        name = self._source.lower().replace(".", "_").replace("-", "_")
+        return next((family for family in _UNIFIED if family in name), "")
+
+
+class SmolVLM(TransformersAdapter):
+    target_form = ""
+
+    _about = "SmolVLM-256M-Instruct (Apache-2.0): a small vision model that runs on any CPU."
+    _download = "a download of 518 MB, which starts on first use"
+
+    @property
+    def _source(self) -> str:
+        return "HuggingFaceTB/SmolVLM-256M-Instruct"
+
+
+class SmolLM(TransformersAdapter):
+    target_form = ""
+
+    _about = "SmolLM2-1.7B-Instruct (Apache-2.0), in 8 bits on a CPU: UniMA's planner and the local judge's reader."
+    _download = "a download of 3.4 GB, which starts on first use"
+
+    @property
+    def _source(self) -> str:
+        return "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+
+    @property
+    def _settings(self) -> Options:
+        return checked({"dtype": "int8"} | self.options, Options)
+
+
+class Janus(TransformersAdapter):
+    target_form = ""
+
+    _about = "Janus-Pro-1B (DeepSeek Model License): reads images, and draws when told to. It draws from text alone."
+    _download = "a download of about 4 GB, which asks first"
+
+    @property
+    def _source(self) -> str:
+        return "deepseek-community/Janus-Pro-1B"
+
+
+class QwenOmni(TransformersAdapter):
+    target_form = ""
+
+    _about = "Qwen2.5-Omni-3B (research use only): reads images, sound and video, and speaks its reply when told to."
+    _download = "a download of about 12 GB, which asks first"
+
+    @property
+    def _source(self) -> str:
+        return "Qwen/Qwen2.5-Omni-3B"

@@ -1,0 +1,225 @@
+"""Loads a transformers chat model and generates with it. For workers only."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from anyplay_adapters.machine import devices
+from anyplay_adapters.machine.stopping import between_layers
+from anyplay_adapters.models.hf import checkpoint, int8
+from anyplay_adapters.models.hf.completion import READING, Completer, has_examples
+from anyplay_adapters.models.hf.options import Options
+from anyplay_adapters.models.hf.prefix_cache import Prefix, PrefixCaches
+from anyplay_adapters.models.hf.prompting import Encoded, Prompter
+from anyplay_adapters.models.hf.streaming import TextStream
+from anyplay_adapters.protocol import (
+    Details,
+    Emit,
+    ModelError,
+    Notice,
+    OutOfMemory,
+    Request,
+    Step,
+    Stopped,
+    Text,
+)
+from anyplay_sessions.reasoning import opener_at_end
+from anyplay_sessions.wording import shorten
+
+DEFAULT_MAX_TOKENS = 512
+# A model with other inputs derives positions or masks from all images together, and must reread them all.
+_SEPARABLE_INPUTS = {"input_ids", "attention_mask", "pixel_values", "pixel_attention_mask", "image_sizes"}
+
+
+class ChatModel:
+    _prompter_class = Prompter
+
+    def __init__(self, folder: Path, options: Options) -> None:
+        parameters, free = checkpoint.parameter_count(folder), devices.free_memory()
+        on_cpu = (next(iter(free)) if options.device == "auto" else options.device) == "cpu"
+        quantised = options.dtype == "int8" and on_cpu and int8.is_available()
+        precision = "bfloat16" if quantised else options.dtype.replace("int8", "auto")
+        device, dtype = devices.place(parameters, free, options.device, precision)
+        with _loading_errors():
+            source = {"local_files_only": True, "trust_remote_code": options.trust_remote_code}
+            config = transformers.AutoConfig.from_pretrained(folder, **source)
+            reader, kind = self._classes(config)
+            self.sees_images = reader is not transformers.AutoTokenizer
+            self._processor = processor = reader.from_pretrained(folder, **source)
+            tokenizer_template = getattr(getattr(processor, "tokenizer", None), "chat_template", None)
+            processor.chat_template = options.chat_template or processor.chat_template or tokenizer_template
+            if not processor.chat_template:
+                raise ModelError(
+                    "This is not a chat model: it has no chat template. "
+                    "Choose an instruction-tuned one, or give it a `chat_template` in config.toml."
+                )
+            self._whole = kind.from_pretrained(folder, dtype=dtype, device_map=device, weights_only=True, **source)
+        if quantised:
+            int8.quantise(self._whole)
+        self._model = getattr(self._whole, "thinker", self._whole)  # the part that writes text
+        precision = "int8" if quantised else str(dtype).removeprefix("torch.")
+        image_options = {}
+        if hasattr(getattr(processor, "image_processor", None), "do_image_splitting"):
+            # Tiles make one photo ten times dearer, which a CPU feels.
+            usual = device != "cpu" and processor.image_processor.do_image_splitting
+            image_options["do_image_splitting"] = usual if options.split_images is None else options.split_images
+        self._setting = Step(f"Running on {device} in {precision}", _tiling(image_options))
+        self._prompter = self._prompter_class(processor, self.sees_images, image_options)
+        self._image_token = getattr(config, "image_token_id", None)
+        self._caches = PrefixCaches(self._image_token)
+        self._context = getattr(config.get_text_config(), "max_position_embeddings", None) or 2**31
+        stamps = [(str(path), path.stat().st_mtime) for path in checkpoint.weight_files(folder)]
+        self._completer = Completer(self._model, self._prompter, f"{stamps} {precision}", self._context)
+
+    def generate(self, request: Request, emit: Emit) -> None:
+        with self._running():
+            self._generate(request, emit)
+
+    def constrain(self, request: Request, schema: dict[str, Any], emit: Emit) -> None:
+        with self._running():
+            if _has_images(request):
+                self._generate(request, emit)
+            else:
+                emit(Text(self._completer.constrain(request, schema, emit)))
+
+    def choose(self, request: Request, options: Sequence[str], emit: Emit) -> list[float]:
+        """Options are told apart by their first tokens, with or without a space in front."""
+        encode = self._prompter.tokenizer.encode
+        firsts = [{encode(space + option, add_special_tokens=False)[0] for space in ("", " ")} for option in options]
+        own = [[token for token in tokens if sum(token in other for other in firsts) == 1] for tokens in firsts]
+        if not all(own):
+            raise ModelError(f"The options {', '.join(options)} start alike for this model.")
+        with self._running():
+            logits = self._next_logits(request, emit)
+        return list(torch.stack([logits[tokens].logsumexp(0) for tokens in own]).softmax(0).tolist())
+
+    def _classes(self, config: Any) -> tuple[Any, Any]:
+        """Those that load the processor and the model."""
+        remote = "AutoModelForImageTextToText" in getattr(config, "auto_map", {})
+        if remote or type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
+            return transformers.AutoProcessor, transformers.AutoModelForImageTextToText
+        return transformers.AutoTokenizer, transformers.AutoModelForCausalLM
+
+    def _next_logits(self, request: Request, emit: Emit) -> Any:
+        if has_examples(request) and not _has_images(request):
+            return self._completer.next_logits(request, emit)
+        prompt = self._prompter.fit(request.history, self._context, 1, emit)
+        inputs, _ = self._inputs(prompt)
+        with between_layers(self._model, lambda: emit(READING)):
+            output = self._model.generate(
+                **inputs, do_sample=False, max_new_tokens=1, output_logits=True, return_dict_in_generate=True
+            )
+        self._keep(prompt, output.cache, [])
+        return output.logits[0][0].float().cpu()
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        try:
+            with torch.inference_mode():
+                yield
+        except torch.OutOfMemoryError as error:
+            self._caches.clear()
+            raise OutOfMemory(
+                "The device ran out of memory. Use fewer images, a new session or a smaller model."
+            ) from error
+
+    def _generate(self, request: Request, emit: Emit) -> None:
+        emit(self._setting)
+        emit(READING)
+        wanted = request.max_tokens or DEFAULT_MAX_TOKENS
+        prompt = self._prompter.fit(request.history, self._context, min(wanted, self._context // 4), emit)
+        ids = prompt.ids
+        limit = min(wanted, self._context - len(ids))
+        inputs, prefix = self._inputs(prompt)
+        cached = len(prefix.ids) if prefix else 0
+        emit(Details(given=_with_media_list(prompt), prompt_tokens=len(ids), cached_tokens=cached))
+        if opener := opener_at_end(prompt.text):
+            emit(Text(opener))
+        stream = TextStream(self._prompter.tokenizer, emit)
+        torch.manual_seed(request.seed)
+        settings = _sampling(request) | {
+            "max_new_tokens": limit,
+            "num_beams": 1,
+            "use_cache": True,
+            "cache_implementation": None,
+            "streamer": stream,
+            "stopping_criteria": transformers.StoppingCriteriaList([stream]),
+            "return_dict_in_generate": True,
+        }
+        # Once tokens come, the stream looks for Stop, in a way that leaves the cache whole.
+        with between_layers(self._model, lambda: None if stream.ids else emit(READING)):
+            cache = self._write(inputs, settings, request, emit)
+        self._keep(prompt, cache, stream.ids)
+        if stream.stopped:
+            raise Stopped
+        emit(Details(raw=self._prompter.tokenizer.decode(stream.ids), new_tokens=len(stream.ids)))
+        endings = self._model.generation_config.eos_token_id
+        if len(stream.ids) >= limit and stream.ids[-1] not in (endings if isinstance(endings, list) else [endings]):
+            remedy = "Raise the maximum tokens for more." if limit == wanted else "The model's context is full."
+            emit(Details(cut_off=True))
+            emit(Notice(f"The reply was cut off at {limit:,} tokens. {remedy}"))
+
+    def _write(self, inputs: dict[str, Any], settings: dict[str, Any], request: Request, emit: Emit) -> Any:
+        """Runs the model until its reply has ended, and returns the cache."""
+        return self._model.generate(**inputs, **settings).cache
+
+    def _keep(self, prompt: Encoded, cache: Any, made: list[int]) -> None:
+        if self._can_cache(prompt) and isinstance(cache, transformers.DynamicCache):
+            held = (prompt.ids + made)[: cache.get_seq_length()]
+            self._caches.keep(Prefix(cache, held, len(prompt.ids), prompt.media))
+
+    def _can_cache(self, prompt: Encoded) -> bool:
+        if self._model.config.is_encoder_decoder:
+            return False
+        return not prompt.media or (self._image_token is not None and prompt.tensors.keys() <= _SEPARABLE_INPUTS)
+
+    def _inputs(self, prompt: Encoded) -> tuple[dict[str, Any], Prefix | None]:
+        tensors = prompt.tensors
+        prefix = self._caches.take(prompt.ids, prompt.media) if self._can_cache(prompt) else None
+        if prefix and prefix.images:
+            tensors = {name: tensors[name] for name in ("input_ids", "attention_mask")}
+            tensors |= self._prompter.pixels(prompt.media[len(prefix.images) :])
+        inputs = transformers.BatchFeature(tensors).to(self._model.device, dtype=self._model.dtype)
+        return dict(inputs) | ({"cache": prefix.cache} if prefix else {}), prefix
+
+
+def _has_images(request: Request) -> bool:
+    return any(part.path for message in request.history for part in message.parts)
+
+
+def _tiling(image_options: dict[str, Any]) -> str:
+    if image_options.get("do_image_splitting") is False:
+        return "Each image is scaled down to one tile. Set split_images = true in config.toml for more detail."
+    return ""
+
+
+def _with_media_list(prompt: Encoded) -> str:
+    files = "".join(f"\n[file {number}: {path}]" for number, path in enumerate(prompt.media, 1))
+    return prompt.text + ("\n" + files if files else "")
+
+
+def _sampling(request: Request) -> dict[str, Any]:
+    if request.temperature == 0:
+        return {"do_sample": False}
+    given = {"temperature": request.temperature, "top_p": request.top_p}
+    given = {name: value for name, value in given.items() if value is not None}
+    return given | {"do_sample": True} if given else {}
+
+
+@contextmanager
+def _loading_errors() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise OutOfMemory("The model does not fit the device's memory. Choose a smaller one.") from error
+    except (ImportError, OSError, ValueError) as error:
+        if "trust_remote_code" in str(error):
+            raise ModelError(
+                "This model runs code from its repository. If you trust it, "
+                "give it a table in config.toml with trust_remote_code = true."
+            ) from error
+        raise ModelError(f"transformers cannot load this as a chat model: {shorten(str(error), 300)}") from error

@@ -1,0 +1,61 @@
+"""What the adapters of transformers checkpoints share: finding the files, and fetching them."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from anyplay_adapters.machine import hub
+from anyplay_adapters.models.hf import checkpoint
+from anyplay_adapters.models.hf.options import SourceOptions
+from anyplay_adapters.options import checked
+from anyplay_adapters.protocol import Adapter, Card, Emit, ModelError
+
+
+class CheckpointAdapter(Adapter):
+    target_form = "ID_OR_FOLDER"
+    option_names = SourceOptions.__struct_fields__
+
+    _download = "a download from huggingface.co"
+    _layout = "config.json or some weights"
+
+    @property
+    def _source(self) -> str:
+        return self.target
+
+    @property
+    def _settings(self) -> SourceOptions:
+        return checked(self.options, SourceOptions)
+
+    def download(self, emit: Emit, agreed: bool) -> None:
+        if self._folder() is None:
+            hub.fetch(self._source, self._settings.revision, emit, self._wanted_files, agreed=agreed)
+
+    def _wanted_files(self, names: list[str]) -> list[str]:
+        return hub.wanted_files(names, with_code=False)
+
+    def _is_whole(self, folder: Path) -> bool:
+        return checkpoint.is_whole(folder)
+
+    def _completed(self, card: Card) -> Card:
+        """The card, with what is missing or else with the revision and the size."""
+        if (folder := self._folder()) is None:
+            return replace(card, needs=(self._download,))
+        memory = sum(path.stat().st_size for path in checkpoint.weight_files(folder))
+        return replace(card, revision="" if Path(self._source).is_dir() else folder.name, memory=memory)
+
+    def _files(self) -> Path:
+        if (folder := self._folder()) is None:
+            raise ModelError(f"{self._source} lacks {self._layout}. Check the repository.")
+        return folder
+
+    def _folder(self) -> Path | None:
+        """None until the model has been downloaded."""
+        revision = self._settings.revision
+        if (folder := Path(self._source)).is_dir():
+            if not self._is_whole(folder):
+                raise ModelError(f"{folder} lacks {self._layout}. Name the folder that holds them.")
+            return folder
+        if not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", self._source):
+            raise ModelError(f"“{self._source}” is neither a folder nor a Hugging Face id such as owner/name.")
+        snapshot = hub.cached(self._source, revision)
+        return snapshot if snapshot and self._is_whole(snapshot) else None

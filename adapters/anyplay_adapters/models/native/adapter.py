@@ -1,0 +1,90 @@
+"""The base of every model with several files. A subclass declares its components, and loads from `paths()`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import ClassVar, Literal
+
+import msgspec
+
+from anyplay_adapters.machine import hub
+from anyplay_adapters.models.native.components import Component, State, locate
+from anyplay_adapters.options import checked
+from anyplay_adapters.protocol import Adapter, Card, Emit, ModelError, NeedsConsent, Progress
+from anyplay_sessions.wording import count, file_size
+
+
+class NativeOptions(msgspec.Struct, frozen=True):
+    device: str = "auto"
+    dtype: Literal["auto", "float32", "float16", "bfloat16", "int8", "int4"] = "auto"
+
+
+class NativeAdapter(Adapter):
+    card: ClassVar[Card]
+    components: ClassVar[Sequence[Component]] = ()  # the language model first
+    option_type: ClassVar[type[NativeOptions]] = NativeOptions
+
+    def __init_subclass__(cls) -> None:
+        cls.option_names = (*(component.option for component in cls.components), *cls.option_type.__struct_fields__)
+
+    def states(self) -> list[State]:
+        places = msgspec.defstruct("Places", [(component.option, str, "") for component in self.components])
+        return locate(self.components, msgspec.structs.asdict(checked(self.options, places)))
+
+    def describe(self) -> Card:
+        checked(self.options, self.option_type)
+        states = self.states()
+        needs = [f"a path to its {state.component.title}" for state in states if state.problem]
+        if missing := to_download(states):
+            needs.append(f"a download of {count(len(missing), 'part')}, about {file_size(_size(missing))}")
+        if needs or not (main := states[0].path):
+            return replace(self.card, needs=needs)
+        memory = sum(path.stat().st_size for path in (main.iterdir() if main.is_dir() else [main]) if path.is_file())
+        return replace(self.card, memory=memory, revision=main.name if main.parent.name == "snapshots" else "")
+
+    def download(self, emit: Emit, agreed: bool) -> None:
+        states = self.states()
+        if problems := [state.problem for state in states if state.problem]:
+            raise ModelError(" ".join(problems))
+        if not (missing := to_download(states)):
+            return
+        if not agreed and any(hub.must_ask(_size(missing), state.component.licence) for state in missing):
+            terms = "; ".join(f"{c.title} ({file_size(c.size)}, {c.licence})" for c in (s.component for s in missing))
+            raise NeedsConsent(f"This model needs a download of about {file_size(_size(missing))}: {terms}.")
+        from anyplay_adapters.models.native.downloading import download
+
+        for state in missing:
+            download(state, emit)
+
+    def check(self, emit: Emit) -> dict[str, str]:
+        """For each component on this machine, by its option: what is wrong with it, or nothing."""
+        verdicts: dict[str, str] = {}
+        sound: dict[str, Path] = {}
+        for index, state in enumerate(states := self.states()):
+            component = state.component
+            if state.path:
+                emit(Progress(f"Checking the {component.title}", index / len(states)))
+                try:
+                    resolve_name(component.check)(state.path, sound)
+                    verdicts[component.option], sound[component.option] = "", state.path
+                except ModelError as error:
+                    verdicts[component.option] = str(error)
+        return verdicts
+
+    def paths(self) -> dict[str, Path]:
+        """Of every component, by its option."""
+        paths = {}
+        for state in self.states():
+            if not state.path:
+                raise ModelError(state.problem or f"{state.sources[0]} lacks {state.component.holds}. Name a copy.")
+            paths[state.component.option] = state.path
+        return paths
+
+
+def to_download(states: Sequence[State]) -> list[State]:
+    return [state for state in states if not state.path and not state.problem]
+
+
+def _size(states: Sequence[State]) -> int:
+    return sum(state.component.size for state in states)

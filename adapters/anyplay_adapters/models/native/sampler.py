@@ -1,0 +1,124 @@
+"""Draws a reply's tokens. For workers only."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import torch
+import transformers
+
+from anyplay_adapters.machine.stopping import between_layers
+from anyplay_adapters.models.native.llama import CachedReader
+from anyplay_adapters.models.native.modes import ModePlan, TokenSampling
+from anyplay_adapters.models.native.spans import Lexicon, ReplyReader, SpanKind
+from anyplay_adapters.protocol import Emit, ModelError, Notice, Progress
+
+
+class Sampler:
+    """One reply. Each token must be pushed to `reply` before the next is asked for."""
+
+    def __init__(self, lexicon: Lexicon, plan: ModePlan, prompt: list[int], room: int, emit: Emit) -> None:
+        self._lexicon, self._plan, self._prompt, self._room, self._emit = lexicon, plan, prompt, room, emit
+        self.reply = ReplyReader(lexicon)
+        self.made: list[int] = []
+        self.limit = min(plan.sampling.tokens, room)
+        vocabulary = lexicon.vocabulary
+        self._words = [*filter(vocabulary.is_text, range(vocabulary.text_size)), *lexicon.heard]
+        self._masks: dict[object, Any] = {}
+
+    def one_by_one(self, reader: CachedReader, seed: int) -> Iterator[int]:
+        random = torch.Generator().manual_seed(seed)
+        while len(self.made) < self.limit and not self.reply.ended:
+            kind, ids, progress = self.reply.kind, self._prompt + self.made, self._progress()
+            sampling = self._plan.kinds[kind] if kind else self._plan.sampling
+            self.limit = min(max(self.limit, sampling.tokens), self._room)
+            logits = reader.logits(ids, lambda: self._emit(progress))  # noqa: B023
+            if logits.isnan().any():
+                raise ModelError('The model computed no numbers. In config.toml, set dtype = "bfloat16".')
+            logits = logits.masked_fill(~self._allowed(len(logits)), -torch.inf)
+            self.made.append(_draw(logits, ids, sampling, random))
+            yield self.made[-1]
+
+    def by_beams(self, network: Any, seed: int) -> Iterator[int]:
+        """Which beam wins is known only at the end, so nothing streams."""
+        sampling, prompt = self._plan.sampling, torch.tensor([self._prompt], device=network.device)
+        drawn = {"temperature": sampling.temperature, "top_k": sampling.top_k, "top_p": sampling.top_p}
+        config = transformers.GenerationConfig(
+            max_new_tokens=self.limit,
+            num_beams=sampling.beams,
+            repetition_penalty=sampling.penalty,
+            eos_token_id=sorted(self._lexicon.endings),
+            pad_token_id=self._lexicon.vocabulary.end,
+            suppress_tokens=self._ruled_out() or None,
+            do_sample=bool(sampling.temperature),
+            **drawn if sampling.temperature else {},
+        )
+        torch.manual_seed(seed)
+        with between_layers(network, lambda: self._emit(Progress(f"Searching with {sampling.beams} beams"))):
+            output = network.generate(prompt, attention_mask=torch.ones_like(prompt), generation_config=config)
+        self.made = output[0, len(self._prompt) :].tolist()
+        yield from self.made
+
+    def _progress(self) -> Progress:
+        kind, written = self.reply.kind, len(self.reply.values)
+        if not self.made or not kind:
+            return Progress("Writing" if self.made else "Reading the prompt")
+        total = kind.length or (self._first_layer(kind) < written) * self._first_layer(kind) * kind.layers
+        known = total and self._plan.guided and (kind.length or kind.by_layer)
+        return Progress(f"Writing {kind.name} codes", round(written / total, 2) if known else None)
+
+    def _first_layer(self, kind: SpanKind) -> int:
+        return sum(value < kind.size for value in self.reply.values)
+
+    def _ruled_out(self) -> list[int]:
+        closed = [id for id, kind in self._lexicon.openings.items() if kind not in self._plan.kinds]
+        return [*closed, *self._lexicon.unused]
+
+    def _allowed(self, size: int) -> Any:
+        lexicon, plan, kind = self._lexicon, self._plan, self.reply.kind
+
+        def mask(name: object, ids: Callable[[], Iterable[int]]) -> Any:
+            if name not in self._masks:
+                self._masks[name] = torch.zeros(size, dtype=torch.bool).index_fill(0, torch.tensor([*ids()]).long(), 1)
+            return self._masks[name]
+
+        def tags(names: Iterable[str]) -> Any:
+            return mask(names := tuple(names), lambda: (lexicon.vocabulary.ids[name] for name in names))
+
+        if plan.first and not self.made and not kind:
+            return tags(each.opening for each in plan.first)
+        if not plan.guided:
+            return ~mask("ruled out", self._ruled_out)
+        if kind:
+            layers, may_close = self._next_in(kind)
+            codes = (id for layer in layers for id in lexicon.codes[kind][layer * kind.size :][: kind.size])
+            return mask((kind, *layers), lambda: codes) | tags([kind.closing] * may_close)
+        openings = tags(each.opening for each in plan.kinds if each.length + 2 <= self.limit - len(self.made))
+        if self.reply.spans < plan.frames and openings.any():
+            return openings
+        return openings | mask("endings", lambda: lexicon.endings) | (not plan.frames and mask("", lambda: self._words))
+
+    def _next_in(self, kind: SpanKind) -> tuple[list[int], bool]:
+        """The layers whose codes may come next in the open span, and whether it may close."""
+        written = len(self.reply.values)
+        if kind.length:
+            return ([0], False) if written < kind.length else ([], True)
+        if not kind.by_layer or not written:
+            return [written % kind.layers], written > 0 and written % kind.layers == 0
+        if (frames := self._first_layer(kind)) < written:
+            return ([written // frames], False) if written < frames * kind.layers else ([], True)
+        if (frames + 1) * kind.layers - written < self.limit - len(self.made):
+            return [0, 1], False
+        self._emit(Notice(f"The {kind.name} was ended early, so that all its layers fit {self.limit:,} tokens."))
+        return [1], False
+
+
+def _draw(logits: Any, ids: list[int], sampling: TokenSampling, random: Any) -> int:
+    steps = [transformers.RepetitionPenaltyLogitsProcessor(sampling.penalty)]
+    if sampling.temperature:
+        steps.append(transformers.TemperatureLogitsWarper(float(sampling.temperature)))
+        steps += [transformers.TopKLogitsWarper(sampling.top_k)] if sampling.top_k else []
+        steps += [transformers.TopPLogitsWarper(sampling.top_p)] if sampling.top_p < 1 else []
+    scores, seen = logits[None], torch.tensor([ids])
+    for step in steps:
+        scores = step(seen, scores)
+    return int(torch.multinomial(scores.softmax(1), 1, generator=random) if sampling.temperature else scores.argmax())

@@ -1,0 +1,102 @@
+"""UniMA's roles and switches, and the two profiles that fill the roles left open."""
+
+import importlib.util
+import subprocess
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from anyplay_adapters.machine import hub
+
+NONE = "none"
+ROLES = {
+    "planner": "Plans, writes and checks",
+    "vision": "Reads images, video frames and views of meshes",
+    "hearing": "Writes down speech",
+    "speech": "Speaks",
+    "image": "Makes pictures; without it they are drawn as scenes",
+    "image_edit": "Edits photos",
+    "video": "Makes video; without it scenes are animated",
+    "music": "Makes music",
+    "sound": "Makes other sounds",
+    "mesh": "Makes meshes; without it they are built from solids",
+}
+REQUIRED = ("planner", "vision", "hearing")
+SWITCHES = {
+    "reasoning": "Evidence chain: restate, analyse and plan from examples",
+    "dense_captions": "Read inputs with the question in view",
+    "verification": "Check the plan, and what was made",
+}
+_GPU_MEBIBYTES = 22_000
+_SMALL_DIFFUSERS = ("stabilityai/sd-turbo", "segmind/tiny-sd", "stable-diffusion-v1-5/stable-diffusion-v1-5")
+_VOICE = "piper:en_US-ljspeech-medium"
+_PROFILES = {
+    "cpu": {"planner": "smollm", "vision": "smolvlm", "hearing": "whisper:openai/whisper-base", "speech": _VOICE},
+    "gpu": {
+        "planner": "hf:mistralai/Ministral-3-8B-Instruct-2512-BF16",
+        "vision": "hf:mistralai/Ministral-3-8B-Instruct-2512-BF16",
+        "hearing": "whisper:openai/whisper-large-v3-turbo",
+        "speech": _VOICE,
+        "image": "diffusers:black-forest-labs/FLUX.2-klein-4B",
+        "image_edit": "diffusers:black-forest-labs/FLUX.2-klein-4B",
+        "video": "diffusers:Wan-AI/Wan2.2-TI2V-5B-Diffusers",
+        "music": "diffusers:ACE-Step/acestep-v15-xl-turbo-diffusers",
+        "sound": "diffusers:cvssp/audioldm2",
+        "mesh": "diffusers:openai/shap-e",
+    },
+}
+
+
+class Options(Struct, frozen=True):
+    """An empty role is filled by the profile."""
+
+    profile: Literal["auto", "cpu", "gpu"] = "auto"
+    planner: str = ""
+    vision: str = ""
+    hearing: str = ""
+    speech: str = ""
+    image: str = ""
+    image_edit: str = ""
+    video: str = ""
+    music: str = ""
+    sound: str = ""
+    mesh: str = ""
+    reasoning: bool = True
+    dense_captions: bool = True
+    verification: bool = True
+    retries: Annotated[int, Meta(ge=0, le=10)] = 2
+
+    def filled(self) -> "Options":
+        """With the profile decided, and an empty role only where there is no tool."""
+        profile = ("gpu" if _has_large_gpu() else "cpu") if self.profile == "auto" else self.profile
+        usual = {"image": _installed_diffuser()} | _PROFILES[profile]
+        names = {role: getattr(self, role).strip() or usual.get(role, "") for role in ROLES}
+        return replace(self, profile=profile, **{role: "" if name == NONE else name for role, name in names.items()})
+
+    @property
+    def frugal(self) -> bool:
+        return self.planner == _PROFILES["cpu"]["planner"]
+
+
+def _installed_diffuser() -> str:
+    for repository in _SMALL_DIFFUSERS:
+        if (folder := hub.cached(repository, "main")) and (folder / "model_index.json").exists():
+            return f"diffusers:{repository}"
+    return ""
+
+
+@cache
+def _has_large_gpu() -> bool:
+    """Without importing torch, which would take seconds."""
+    torch = importlib.util.find_spec("torch")
+    if not (torch and torch.origin and any(Path(torch.origin).with_name("lib").glob("*torch_cuda*"))):
+        return False
+    try:
+        command = ["nvidia-smi", "--query-gpu=memory.total", "--format=csv,noheader,nounits"]
+        sizes = subprocess.run(command, capture_output=True, text=True, timeout=5, check=True).stdout.split()
+    except (OSError, subprocess.SubprocessError):
+        return False
+    return any(size.isdigit() and int(size) >= _GPU_MEBIBYTES for size in sizes)

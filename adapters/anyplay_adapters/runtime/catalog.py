@@ -1,0 +1,135 @@
+"""Turns a model's name into its adapter."""
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from typing import Any
+
+from anyplay_adapters.protocol import Adapter, Card, ModelError
+from anyplay_adapters.runtime.composite import Composite
+from anyplay_sessions.dialogue import CONNECTION_OPTIONS, SERVED_MODEL
+from anyplay_sessions.errors import BadInput
+from anyplay_sessions.wording import listed
+
+GROUP = "anyplay.adapters"
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    adapter_class: str
+    target: str
+    options: dict[str, Any]
+    card: Card
+    composite: Composite | None = None
+    python: str = ""  # the worker's interpreter, if not our own
+
+    @property
+    def run_options(self) -> dict[str, Any]:
+        """The options that shape its replies. A short name can be given to another of a server's models."""
+        options = {name: value for name, value in self.options.items() if name not in CONNECTION_OPTIONS}
+        if self.target.startswith("http") and "#" in self.target and not self.name.endswith(self.target):
+            options[SERVED_MODEL] = self.target.partition("#")[2]
+        return options
+
+
+@cache
+def _registered() -> dict[str, EntryPoint]:
+    return {entry.name: entry for entry in entry_points(group=GROUP)}
+
+
+def _adapter_class(name: str) -> type[Adapter]:
+    try:
+        adapter: type[Adapter] = _registered()[name].load()
+    except Exception as error:
+        raise BadInput(
+            f"The adapter “{name}” cannot be imported ({error}). Reinstall or remove its package."
+        ) from error
+    return adapter
+
+
+def _interpreter(name: str, python: object) -> str:
+    if python == "":
+        return ""
+    if not (found := isinstance(python, str) and shutil.which(Path(python).expanduser())):
+        raise BadInput(
+            f"The interpreter of “{name}”, {python}, is not a program. "
+            "Set `python` in its table of config.toml to a file such as ~/envs/old/bin/python."
+        )
+    return str(Path(found).absolute())  # not resolved: an environment's interpreter is a link out of it
+
+
+class Catalog:
+    def __init__(self, named: Mapping[str, Mapping[str, Any]], helpers: Mapping[str, Model] | None = None) -> None:
+        """`named` holds the user's own models, each with a `model` and options. `helpers` serve only the scorers."""
+        self.named = named
+        self._helpers = helpers or {}
+
+    def names(self) -> list[str]:
+        """The presets and the user's own models."""
+        presets = [name for name, form in self._target_forms().items() if not form]
+        return list(dict.fromkeys([*presets, *self.named]))
+
+    def schemes(self) -> dict[str, str]:
+        """The adapters that need a target, with its form."""
+        return {name: form for name, form in self._target_forms().items() if form}
+
+    def resolve(self, name: str) -> Model:
+        if helper := self._helpers.get(name):
+            adapter = EntryPoint(name, helper.adapter_class, GROUP).load()
+            return replace(helper, card=adapter(helper.target).describe())
+        model = self._resolve(name)
+        if not model.composite:
+            return model
+        needs = []
+        for role, member in model.composite.members().items():
+            try:
+                inner = self._resolve(member)
+            except BadInput as error:
+                raise BadInput(f"The role `{role}` of {model.name} cannot be filled. {error}") from error
+            if inner.composite:
+                raise BadInput(f"The role `{role}` of {model.name} needs a single model, which {member} is not.")
+            needs += [role.replace("_", " ")] if inner.card.needs else []
+        missing = (f"downloads for its {listed(needs)} roles, each on first use",) if needs else ()
+        return replace(model, card=replace(model.card, needs=missing))
+
+    def _resolve(self, name: str) -> Model:
+        name = name.strip()
+        options = dict(self.named.get(name, {}))
+        spec = options.pop("model", name)
+        scheme, colon, target = spec.partition(":")
+        if scheme not in _registered():
+            forms = [*self.names(), *(f"{key}:{form}" for key, form in self.schemes().items())]
+            raise BadInput(f"There is no model “{spec}”. Use {listed(forms, 'or')}.")
+        adapter = _adapter_class(scheme)
+        if bool(target) != bool(adapter.target_form):
+            form = f"{scheme}:{adapter.target_form}" if adapter.target_form else scheme
+            raise BadInput(f"“{spec}” is not a whole model name. Write it as {form}.")
+        option_names = [*adapter.option_names, *(() if issubclass(adapter, Composite) else ("python",))]
+        if unknown := sorted(options.keys() - set(option_names)):
+            known = listed(option_names)
+            raise BadInput(f"The model “{name}” has no option {listed(unknown, 'or')}. Its options are: {known}.")
+        if "FOLDER" in adapter.target_form and (folder := Path(target).expanduser()).is_dir():
+            # A session goes on from any current folder.
+            target = str(folder.absolute())
+            name = name if name in self.named else f"{scheme}{colon}{target}"
+        try:
+            instance = adapter(target, options)
+            card = instance.describe()
+        except ModelError as error:
+            raise BadInput(str(error)) from error
+        composite = instance if isinstance(instance, Composite) else None
+        python = _interpreter(name, options.get("python", instance.python))
+        return Model(name, _registered()[scheme].value, target, options, card, composite, python)
+
+    def _target_forms(self) -> dict[str, str]:
+        forms = {}
+        for name in sorted(_registered()):
+            try:
+                forms[name] = _adapter_class(name).target_form
+            except BadInput:
+                forms[name] = ""  # listed all the same, so that choosing it explains what is wrong
+        return forms

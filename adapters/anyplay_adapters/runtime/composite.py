@@ -1,0 +1,44 @@
+"""A model made of other models. It runs in the engine, not in a worker."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from anyplay_adapters.protocol import Adapter
+from anyplay_adapters.runtime.worker_client import OnEvent
+from anyplay_sessions.dialogue import Sampling
+from anyplay_sessions.parts import Parts
+from anyplay_sessions.store.files import MediaFiles
+
+if TYPE_CHECKING:
+    from anyplay_adapters.runtime.calls import ModelCaller
+    from anyplay_sessions.media.renderer import MeshRenderer
+
+
+@dataclass(frozen=True)
+class CompositeRequest:
+    history: Sequence[tuple[Parts, Parts]]  # each prompt with its reply; only the model's own parts keep their state
+    prompt: Parts
+    system_prompt: str
+    mode: str
+    seed: int
+    sampling: Sampling
+    folder: Path
+
+
+@dataclass(frozen=True)
+class Resources:
+    models: "ModelCaller"
+    files: MediaFiles
+    renderer: "MeshRenderer"
+    may_run: Callable[[str], Awaitable[bool]]  # asks the user about code that cannot be sandboxed
+
+
+class Composite(Adapter):
+    def members(self) -> dict[str, str]:
+        """The model in each role."""
+        raise NotImplementedError
+
+    async def play(self, job: CompositeRequest, resources: Resources, emit: OnEvent) -> None:
+        raise NotImplementedError

@@ -1,0 +1,104 @@
+"""Owns every worker, and decides which models stay in memory."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from anyplay_adapters.machine.memory import free_ram
+from anyplay_adapters.protocol import Card, NeedsConsent, OutOfMemory, Progress, Request
+from anyplay_adapters.runtime.catalog import Model
+from anyplay_adapters.runtime.retrying import RETRY_SECONDS, Retrier
+from anyplay_adapters.runtime.worker_client import OnEvent, Worker
+
+Confirm = Callable[[str], Awaitable[bool]]
+
+
+@dataclass(frozen=True)
+class Loaded:
+    worker: Worker
+    card: Card  # surer than the catalog's, which may predate the download
+    identity: dict[str, Any]
+    retrier: Retrier
+
+    async def generate(self, request: Request, on_event: OnEvent) -> None:
+        await self.worker.call("generate", {"request": asdict(request)}, on_event)
+
+
+def _identity(model: Model) -> dict[str, Any]:
+    return {"class": model.adapter_class, "target": model.target, "options": model.options}
+
+
+class Pool:
+    def __init__(self, confirm: Confirm) -> None:
+        self._confirm = confirm
+        self._loaded: dict[str, Loaded] = {}  # least recently used first
+        self._in_use: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._loading = asyncio.Lock()  # two loads at once would each count on the same free memory
+
+    def loaded_names(self) -> list[str]:
+        return [name for name, loaded in self._loaded.items() if loaded.worker.alive]
+
+    @asynccontextmanager
+    async def lease(self, model: Model, on_event: OnEvent) -> AsyncIterator[Loaded]:
+        """The model, loaded, for the caller alone."""
+        if self._in_use[model.name].locked():
+            await on_event(Progress(f"Waiting for {model.name} to finish another reply"))
+        async with self._in_use[model.name]:
+            loaded = self._loaded.pop(model.name, None)
+            if loaded is None or not loaded.worker.alive or loaded.identity != _identity(model):
+                if loaded:
+                    await loaded.worker.kill()  # what it started may have outlived it
+                loaded = await self._load(model, on_event)
+            self._loaded[model.name] = loaded
+            yield loaded
+
+    async def unload_idle(self) -> None:
+        while await self._unload_one():
+            pass
+
+    async def close(self) -> None:
+        while self._loaded:
+            await self._loaded.popitem()[1].worker.kill()
+
+    async def _load(self, model: Model, on_event: OnEvent) -> Loaded:
+        await on_event(Progress(f"Starting {model.name}"))
+        worker = await Worker.start(model.python, model.adapter_class.partition(":")[0])
+        try:
+            identity = _identity(model)
+            await worker.call("create", identity, on_event)
+            card = await self._download(worker, on_event)
+            await on_event(Progress(f"Loading {model.name}"))
+            while True:
+                try:
+                    async with self._loading:
+                        while free_ram() < card.memory and await self._unload_one():
+                            pass
+                        card = Card(**await worker.call("load", {}, on_event))
+                        return Loaded(worker, card, identity, Retrier(model.options.get("retry_for", RETRY_SECONDS)))
+                except OutOfMemory:
+                    if not await self._unload_one(wait=True):
+                        raise
+        except BaseException:
+            await worker.kill()
+            raise
+
+    async def _download(self, worker: Worker, on_event: OnEvent) -> Card:
+        try:
+            return Card(**await worker.call("download", {"agreed": False}, on_event))
+        except NeedsConsent as question:
+            if not await self._confirm(str(question)):
+                raise NeedsConsent(f"{question} Nothing was downloaded: agree when asked, or pass --yes.") from None
+        return Card(**await worker.call("download", {"agreed": True}, on_event))
+
+    async def _unload_one(self, *, wait: bool = False) -> bool:
+        """Unloads the least recently used idle model. With `wait`, a busy one will do once it has finished."""
+        names = sorted(self._loaded, key=lambda name: self._in_use[name].locked())
+        if not names or (self._in_use[names[0]].locked() and not wait):
+            return False
+        async with self._in_use[names[0]]:
+            if loaded := self._loaded.pop(names[0], None):
+                await loaded.worker.kill()
+        return True

@@ -1,0 +1,118 @@
+"""Writes `index.html`: one page with the media inside, which runs no script and fetches nothing."""
+
+import base64
+import mimetypes
+from html import escape
+
+from anyplay_sessions.dialogue import Reply, Status, Turn
+from anyplay_sessions.formats.samples import ExportJob, Sample
+from anyplay_sessions.markdown.fences import caption
+from anyplay_sessions.markdown.web import to_html
+from anyplay_sessions.media import images, saving
+from anyplay_sessions.metrics import METRICS, cautions, title
+from anyplay_sessions.parts import Code, Damaged, Media, Modality, Part, Parts, Reasoning, Text, summary
+from anyplay_sessions.wording import count, file_size
+
+_LARGEST_FILE = 50_000_000
+_HEAD = """<!doctype html>
+<html><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<meta http-equiv="Content-Security-Policy"
+ content="default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'">
+<title>Anyplay dialogues</title>
+<style>
+:root { color-scheme: light dark; font: 15px/1.45 system-ui, sans-serif }
+body { max-width: 1100px; margin: 2em auto; padding: 0 1em; overflow-wrap: anywhere }
+h2 { margin: 2em 0 0 } p { margin: .4em 0 } small { display: block; opacity: .7 }
+.prompt, .reply { padding: .6em .9em; border-radius: 10px; min-width: 0 }
+.prompt { background: #6673ee1f; margin: 1.2em 0 .6em } .reply { border: 1px solid #8884 }
+.replies { display: grid; gap: .6em; grid-template-columns: repeat(auto-fit, minmax(250px, 1fr)) }
+img, video, audio { max-width: 100%; max-height: 320px; display: block; margin: .4em 0 }
+pre { background: #8882; padding: .6em; border-radius: 6px; white-space: pre-wrap }
+code { direction: ltr; unicode-bidi: isolate }
+ol { list-style: none; padding: 0 } ol > li { display: flex; gap: .4em; align-items: baseline }
+ol > li > span { flex: none } ol > li > div { min-width: 0 }
+table { border-collapse: collapse } td, th { border: 1px solid #8884; padding: .2em .6em }
+.score { display: inline-block; background: #8882; border-radius: 6px; padding: 0 .5em; margin: .3em .3em 0 0 }
+.note { color: #b07800 }
+</style>
+"""
+
+
+def write(job: ExportJob) -> None:
+    job.target.write("index.html", _HEAD, more=True)
+    for sample in job.samples():
+        system = f"<small>System prompt: {escape(sample.system_prompt)}</small>" * bool(sample.system_prompt)
+        heading = f"<h2>{escape(sample.name)}</h2><small>{count(len(sample.turns), 'turn')}</small>{system}\n"
+        job.target.write("index.html", heading, more=True)
+        for number, turn in enumerate(sample.turns, 1):
+            job.target.write("index.html", _Turn(job, sample, number, turn).html(), more=True)
+        job.report.exported += 1
+
+
+class _Turn:
+    def __init__(self, job: ExportJob, sample: Sample, number: int, turn: Turn) -> None:
+        self._job, self._sample, self._number, self._turn = job, sample, number, turn
+
+    def html(self) -> str:
+        expectation = self._turn.expectation
+        by = [f" (by {escape(o.model)})" if o else "" for o in (expectation.reference_from, expectation.points_from)]
+        expected = [
+            f"<p>Answer: {escape(expectation.answer)}</p>" * bool(expectation.answer),
+            f"<p>Points{by[1]}:</p>" * bool(expectation.points),
+            *(f"<li>{escape(point)}</li>" for point in expectation.points),
+            f"<p>Reference{by[0]}:</p>{self._parts(expectation.reference)}" * bool(expectation.reference),
+        ]
+        details = f"<details><summary>Expectation</summary>{''.join(expected)}</details>" * any(expected)
+        prompt = f"<div class=prompt><b>Turn {self._number}</b>{self._parts(self._turn.prompt.parts)}{details}</div>"
+        return f"{prompt}<div class=replies>{''.join(map(self._reply, self._turn.counted().values()))}</div>\n"
+
+    def _reply(self, reply: Reply) -> str:
+        scores, chips = self._turn.scores[reply.id], ""
+        own = self._turn.expectation.written_by(reply.run.model)
+        for score in (scores[name] for name in METRICS if name in scores and name not in own):
+            value = "not scored" if score.value is None else f"{score.value:.2f}"
+            notes = f" ({escape(cautions(score))})" * bool(cautions(score))
+            hint = escape(score.why_none or score.explanation)
+            chips += f'<span class=score title="{hint}">{title(score.metric)} <b>{value}</b>{notes}</span>'
+        judges = ", ".join(dict.fromkeys(score.judge for score in scores.values() if score.judge))
+        status = "" if reply.status is Status.COMPLETE else f"{reply.status.capitalize()}. {reply.error or ''}"
+        notes = "".join(f"<p class=note>{escape(note)}</p>" for note in (status, *reply.notices) if note)
+        facts = f"<small>Mode {escape(reply.mode)}{f' · judge {escape(judges)}' * bool(judges)}</small>"
+        return f"<div class=reply><b>{escape(reply.run.label)}</b>{self._parts(reply.parts)}{notes}{chips}{facts}</div>"
+
+    def _parts(self, parts: Parts) -> str:
+        return "".join(map(self._part, parts))
+
+    def _part(self, part: Part) -> str:
+        match part:
+            case Text():
+                return to_html(part.text)
+            case Reasoning():
+                return f"<details><summary>Reasoning</summary>{to_html(part.text)}</details>"
+            case Code():
+                return f"<small>{escape(caption(part))}</small><pre>{escape(part.text)}</pre>"
+            case Damaged():
+                return f"<p class=note>A damaged {part.modality.label}: {escape(part.problem)}</p>"
+            case Media():
+                return self._media(part)
+
+    def _media(self, media: Media) -> str:
+        files, name = self._job.library.files, escape(media.name)
+        if not files.has(media.file) or media.size > _LARGEST_FILE:
+            why = f"is over {file_size(_LARGEST_FILE)}" if files.has(media.file) else "is missing"
+            self._job.report.leave_out(self._sample, self._number, f"A file that {why}.")
+            return f"<p class=note>{name} {why}.</p>"
+        source = images.portable(files, media).path if media.modality is Modality.IMAGE else files.path(media.file)
+        if not (path := self._job.target.shareable(source)):
+            return f"<p class=note>{name} is held back, as its metadata could not be removed.</p>"
+        shown = media.modality in (Modality.IMAGE, Modality.AUDIO, Modality.VIDEO)
+        kind = mimetypes.guess_type(path)[0] or ""
+        kind = kind if shown and kind.startswith(("image/", "audio/", "video/")) else "application/octet-stream"
+        data = f"data:{kind};base64,{base64.b64encode(path.read_bytes()).decode()}"
+        made_by = f"<small>Made by {escape(media.made_by)}</small>" * bool(media.made_by)
+        if media.modality is Modality.IMAGE:
+            return f'<img alt="{name}" src="{data}">{made_by}'
+        if shown:
+            return f'<{media.modality} controls src="{data}"></{media.modality}>{made_by}'
+        link = f'<a download="{escape(saving.suggested_name(media))}" href="{data}">{name}</a>'
+        return f"<p>{link} ({escape(summary(media))})</p>{made_by}"

@@ -1,0 +1,1 @@
+"""The turns of a session, and the list of sessions."""

@@ -1,0 +1,143 @@
+"""One reply with its scores."""
+
+from msgspec.structs import replace
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QBoxLayout, QProgressBar, QSizePolicy, QWidget
+
+from anyplay_sessions.blindness import names_itself
+from anyplay_sessions.dialogue import AUTO, Reply, Status, Timings, Turn
+from anyplay_sessions.parts import Code, Damaged, Media, Part, Parts
+from anyplay_widgets.common.controls import STRETCH, ElidedLabel, Label, Problem, column, frame, row, tool_button
+from anyplay_widgets.common.part_actions import parts_data
+from anyplay_widgets.common.stepper import Stepper
+from anyplay_widgets.common.view_context import ViewContext
+from anyplay_widgets.scores.score_card import ScoreCard
+from anyplay_widgets.transcript.parts_view import PartsView
+from anyplay_widgets.transcript.trace_view import TraceView
+
+_SCORES_BESIDE_FROM = 620
+_ENDINGS = {
+    Status.STOPPED: "Stopped before it finished.",
+    Status.INTERRUPTED: "Interrupted: Anyplay ended while this reply was being written.",
+}
+
+
+class TurnRequests(QObject):
+    """What the user asks for from within a turn."""
+
+    expectation = Signal(object, str)  # the turn, and the field to start in
+    inspect = Signal(object, object)  # the turn and the reply
+    retry = Signal(object)  # the reply
+    reasons = Signal(object, object)
+    rescore = Signal(object, object)
+    promote = Signal(object, object)
+    edit = Signal(object)  # the turn
+    catch_up = Signal(object)
+    branch = Signal(str)  # the id of the prompt to go to
+    choose = Signal(str)  # the id of the retry to show
+    revealed = Signal(object)  # the ids of replies that are shown under their models' names
+    vote = Signal(object, object, bool)  # the replies, the best one or an outcome, and whether they were hidden
+
+
+def copy_parts(context: ViewContext, parts: Parts) -> None:
+    QGuiApplication.clipboard().setMimeData(parts_data(parts))
+    context.announced.emit("Copied")
+
+
+def _unsigned(part: Part) -> Part:
+    if isinstance(part, Media):
+        return replace(part, name=f"{part.modality}.{part.format}", made_by="")
+    if isinstance(part, Damaged):
+        return replace(part, problem="The file is damaged.")
+    return replace(part, name="", made_by="") if isinstance(part, Code) else part
+
+
+def _masked(reply: Reply) -> Reply:
+    """Without all that tells who made it."""
+    said = ("This reply names its model, so the vote will not count as blind.",) * names_itself(reply)
+    error = reply.error and "This model gave no whole reply. The cause is shown after the vote."
+    parts = tuple(map(_unsigned, reply.parts))
+    return replace(reply, parts=parts, error=error, notices=said, trace=(), mode=AUTO, timings=Timings())
+
+
+class ReplyView(QWidget):
+    def __init__(self, context: ViewContext, requests: TurnRequests, turn: Turn, reply: Reply, *, hidden: bool) -> None:
+        super().__init__()
+        self.turn, self.reply, self._hidden = turn, reply, hidden
+        self.name = ElidedLabel(bold=True)
+        self._facts = Label(tone="muted", scale=0.85, wrap=True)
+        self._retries = Stepper("retry")
+        self._retries.chosen.connect(requests.choose)
+        self._retry = tool_button("retry", "Retry", lambda: requests.retry.emit(self.reply))
+        self._promote = tool_button(
+            "star", "Use as the reference", lambda: requests.promote.emit(self.turn, self.reply)
+        )
+        inspect = tool_button("inspect", "Inspect", lambda: requests.inspect.emit(self.turn, self.reply))
+        copy = tool_button("copy", "Copy the reply", lambda: copy_parts(context, self._shown().parts))
+        header = row(self.name, STRETCH, self._retries, copy, self._promote, self._retry, inspect, spacing=0)
+        self.trace = TraceView(context)
+        self.parts = PartsView(context)
+        self.activity = Label(tone="muted", wrap=True)
+        self._bar = QProgressBar(textVisible=False)
+        self._bar.setMaximumSize(320, 4)
+        self._bar.setAccessibleName("Progress")
+        self.problem = Problem()
+        self.notices = Label(tone="warning", scale=0.9, wrap=True)
+        self.scores = ScoreCard()
+        self.scores.expectation_wanted.connect(lambda field: requests.expectation.emit(self.turn, field))
+        self.scores.reasons_wanted.connect(lambda: requests.reasons.emit(self.turn, self.reply))
+        self.scores.rescore_wanted.connect(lambda: requests.rescore.emit(self.turn, self.reply))
+        self._layout = row(spacing=10, margins=(12, 0))
+        body = (self.trace, self.parts, self.activity, self._bar, self.problem, self.notices)
+        self._layout.addLayout(column(column(header, self._facts, spacing=0), *body, STRETCH), 1)
+        self.side = frame("", column(self.scores, STRETCH, spacing=0))
+        self.side.setParent(self)
+        self.side.setHidden(hidden)
+        self.setLayout(self._layout)
+        inspect.setHidden(hidden)
+        self.show_turn(turn, reply)
+
+    def show_turn(self, turn: Turn, reply: Reply) -> None:
+        self.turn = turn
+        if not self._hidden:
+            self.scores.show_scores(turn, reply)
+        self._retries.show_place([each.id for each in turn.replies if each.run == reply.run], reply.id)
+        self.show_progress(reply, "", None)
+
+    def show_progress(self, reply: Reply, activity: str, fraction: float | None) -> None:
+        self.reply = reply
+        reply, activity = self._shown(), "Working" if activity and self._hidden else activity
+        self.trace.show_steps(reply.trace, running=reply.status is Status.RUNNING)
+        self.parts.set_parts(reply.parts)
+        self.parts.setHidden(not reply.parts)
+        self.activity.say(activity and f"{activity}…")
+        self._bar.setHidden(not activity)
+        self._bar.setMaximum(0 if fraction is None else 1000)
+        self._bar.setValue(round(1000 * (fraction or 0)))
+        self.problem.say(reply.error or "")
+        self.notices.say("\n".join(filter(None, [_ENDINGS.get(reply.status), *reply.notices])))
+        self._retry.setHidden(reply.status is Status.RUNNING)
+        self._promote.setHidden(reply.status is not Status.COMPLETE or self._hidden)
+        facts = [
+            *(() if self._hidden else reply.run.traits),
+            "" if reply.status in (Status.COMPLETE, Status.RUNNING) else reply.status.value,
+            "" if reply.mode == AUTO else f"forced to {reply.mode}",
+            "" if reply.timings.total is None else f"{reply.timings.total:.1f} s",
+        ]
+        self._facts.say(" · ".join(filter(None, facts)))
+
+    def arrange_for(self, width: int, *, alone: bool) -> None:
+        """In a column, the turn places `side`, so that all score cards start level."""
+        beside, directions = alone and width >= _SCORES_BESIDE_FROM, QBoxLayout.Direction
+        self._layout.setDirection(directions.LeftToRight if beside else directions.TopToBottom)
+        self.scores.set_beside(beside)
+        self.side.setContentsMargins(*(0, 0, 0, 0) if alone else (12, 0, 12, 0))
+        policies = QSizePolicy.Policy
+        for widget in (self, self.side):  # whatever they hold, columns are equally wide
+            widget.setSizePolicy(policies.Preferred if alone else policies.Ignored, policies.Preferred)
+        if alone and self._layout.indexOf(self.side) < 0:
+            self._layout.addWidget(self.side)
+
+    def _shown(self) -> Reply:
+        return _masked(self.reply) if self._hidden else self.reply

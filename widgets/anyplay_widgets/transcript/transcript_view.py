@@ -1,0 +1,115 @@
+"""The turns of a session."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLayout, QWidget
+
+from anyplay_sessions.dialogue import Reply, Status, Turn
+from anyplay_sessions.parts import Media, images_in
+from anyplay_sessions.store.turns import LazyPath
+from anyplay_widgets.common.view_context import ViewContext
+from anyplay_widgets.common.virtual_list import COLUMN_WIDTH, VirtualList
+from anyplay_widgets.transcript.reply_view import TurnRequests
+from anyplay_widgets.transcript.turn_view import ColumnOrder, TurnView
+
+_MAX_EARLIER_IMAGES = 50
+_TURNS_SEARCHED = 200
+_WIDTH_OF_EACH = 520
+
+
+class Transcript(VirtualList):
+    def __init__(self, context: ViewContext) -> None:
+        super().__init__()
+        self.setAccessibleName("Transcript")
+        self.requests = TurnRequests(self)
+        self.turns = LazyPath()
+        self.order = ColumnOrder()
+        self._context = context
+        self._activities: dict[str, tuple[str, float | None]] = {}
+        context.images_before = self._images_before
+
+    def show_turns(self, turns: LazyPath, order: ColumnOrder) -> None:
+        self.turns, self.order, self._activities = turns, order, {}
+        self._widen()
+        self.reset(len(turns))
+
+    def set_order(self, order: ColumnOrder) -> None:
+        if order != self.order:
+            self.order = order
+            self._widen()
+            self.rebuild()
+
+    def has_turn(self, prompt_id: str | None) -> bool:
+        return prompt_id in self.turns.places
+
+    def show_turn(self, turn: Turn) -> None:
+        """Updates the turn, or adds it at the end."""
+        index = self.turns.put(turn)
+        if view := self.view(index):
+            view.show_turn(turn)
+            self._restore_activities(view)
+        elif index == self.length:
+            self.append()
+
+    def show_progress(self, reply: Reply, activity: str, fraction: float | None) -> None:
+        if (index := self.turns.places.get(reply.prompt_id)) is None:
+            return
+        turn = self.turns[index]
+        self.turns.put(replace(turn, replies=tuple(reply if each.id == reply.id else each for each in turn.replies)))
+        self._activities[reply.id] = (activity, fraction)
+        if (view := self.view(index)) and reply.id in view.replies:
+            view.replies[reply.id].show_progress(reply, activity, fraction)
+
+    def view(self, index: int) -> TurnView | None:
+        view = self.rows.get(index)
+        return view if isinstance(view, TurnView) else None
+
+    def build(self, index: int) -> QWidget:
+        view = TurnView(self._context, self.requests, self.turns[index], index + 1, self.order)
+        self._restore_activities(view)
+        return view
+
+    def order_tabs(self) -> None:
+        """Qt puts new widgets last in the window's Tab order. This moves them to where they are read."""
+        previous: QWidget = self
+        for index in sorted(self.rows):
+            for widget in _in_reading_order(self.rows[index].layout()):
+                QWidget.setTabOrder(previous, widget)
+                previous = widget
+
+    def _restore_activities(self, view: TurnView) -> None:
+        for reply in view.turn.replies:
+            if reply.status is Status.RUNNING and reply.id in self._activities.keys() & view.replies.keys():
+                view.replies[reply.id].show_progress(reply, *self._activities[reply.id])
+
+    def _widen(self) -> None:
+        columns = max(len(self.order.models), len(self.turns[-1].counted()) if self.turns else 0)
+        self.column_width = max(COLUMN_WIDTH, _WIDTH_OF_EACH * columns)
+
+    def _images_before(self, image: Media) -> list[tuple[str, Media]]:
+        """The session's images ahead of this one, nearest first."""
+        earlier: list[tuple[str, Media]] = []
+        for index in range(max(self.rows, default=len(self.turns) - 1) + 1)[-_TURNS_SEARCHED:]:
+            hidden = self.order.hides(turn := self.turns[index])
+            messages = [("you", turn.prompt.parts), *((r.run.model, r.parts) for r in turn.replies)]
+            for place, (author, parts) in enumerate(messages):
+                for part in images_in(parts):
+                    source = "a model" if hidden and place else f"{author}: {part.name}"
+                    earlier += [(f"Turn {index + 1}, {source}", part)] * (not part.missing)
+        files = [part.file for _, part in earlier]
+        place = next((index for index in reversed(range(len(files))) if files[index] == image.file), len(files))
+        return earlier[:place][::-1][:_MAX_EARLIER_IMAGES]
+
+
+def _in_reading_order(layout: QLayout | None) -> Iterator[QWidget]:
+    for index in range(layout.count() if layout else 0):
+        item = layout.itemAt(index) if layout else None
+        if item and (widget := item.widget()):
+            if widget.focusPolicy() & Qt.FocusPolicy.TabFocus:
+                yield widget
+            else:
+                yield from _in_reading_order(widget.layout())
+        elif item:
+            yield from _in_reading_order(item.layout())

@@ -1,0 +1,146 @@
+"""One turn: the prompt, and a column for each run that played it."""
+
+from dataclasses import dataclass
+from string import ascii_uppercase
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QWidget
+
+from anyplay_sessions import blindness
+from anyplay_sessions.dialogue import OWN, Expectation, Reply, Turn
+from anyplay_sessions.wording import listed, shorten
+from anyplay_widgets.common.controls import STRETCH, ElidedLabel, Label, column, frame, link_button, row, tool_button
+from anyplay_widgets.common.stepper import Stepper
+from anyplay_widgets.common.view_context import ViewContext
+from anyplay_widgets.transcript.parts_view import PartsView
+from anyplay_widgets.transcript.reply_view import ReplyView, TurnRequests, copy_parts
+from anyplay_widgets.transcript.vote_bar import VoteBar
+
+_NARROWEST_COLUMN = 230
+
+
+@dataclass(frozen=True)
+class ColumnOrder:
+    """The session's models, whose order is that of the columns."""
+
+    models: tuple[str, ...] = ()
+    blind: bool = False
+
+    def hides(self, turn: Turn) -> bool:
+        return blindness.is_hidden(turn, self.blind) and max(len(self.models), len(turn.counted())) > 1
+
+    def columns(self, turn: Turn) -> list[Reply]:
+        """Of each run, the retry that was last made or chosen."""
+        shown = {r.run.id: r for r in sorted(turn.replies, key=lambda reply: reply.chosen_at or reply.created_at)}
+        if self.blind:
+            return [shown[reply.run.id] for reply in blindness.shuffled(turn)]
+        places = {model: place for place, model in enumerate(self.models)}
+        return sorted(
+            shown.values(), key=lambda r: (places.get(r.run.model, len(places)), r.run.history != OWN, r.run.label)
+        )
+
+
+def describe_expectation(expectation: Expectation) -> str:
+    wanted = expectation.wanted
+    pieces = [
+        "" if wanted is None else listed(f"{n} × {modality.label}" for modality, n in wanted.items()) or "text only",
+        f"answer {expectation.answer}" if expectation.answer else "",
+        "a reference" if expectation.reference else "",
+        "points" if expectation.points else "",
+        "a grid" if expectation.grid else "",
+    ]
+    text = ", ".join(filter(None, pieces))
+    return f"Expects {shorten(text, 36)}" if text else "Expectation"
+
+
+class TurnView(QWidget):
+    def __init__(
+        self, context: ViewContext, requests: TurnRequests, turn: Turn, number: int, order: ColumnOrder
+    ) -> None:
+        super().__init__()
+        self._context, self._requests, self.turn, self._order = context, requests, turn, order
+        self.replies: dict[str, ReplyView] = {}  # those in sight
+        self._arrangement: object = None
+        self._hidden = False
+        self.setAccessibleName(f"Turn {number}")
+        self._branches = Stepper("branch")
+        self._branches.chosen.connect(requests.branch)
+        self._expectation = tool_button(
+            "expect", "Edit the expectation", lambda: requests.expectation.emit(self.turn, ""), labelled=True
+        )
+        copy = tool_button("copy", "Copy the prompt", lambda: copy_parts(context, self.turn.prompt.parts))
+        header = row(
+            Label("You", bold=True),
+            Label(f"turn {number}", "muted", scale=0.9),
+            self._branches,
+            STRETCH,
+            self._expectation,
+            tool_button("edit", "Edit the prompt", lambda: requests.edit.emit(self.turn)),
+            copy,
+        )
+        header.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.prompt = PartsView(context, turn.prompt.parts)
+        inside = column(header, self.prompt, spacing=2)
+        inside.setContentsMargins(12, 6, 8, 11)
+        self._lines = column(spacing=10)
+        self._absent = ElidedLabel(tone="muted", scale=0.9)
+        play = link_button("Play up to here", lambda: requests.catch_up.emit(self.turn))
+        self._unplayed = frame("", row(self._absent, play, STRETCH, margins=(12, 0)))
+        self._votes = VoteBar(requests)
+        items = (frame("prompt", inside), self._lines, self._unplayed, self._votes)
+        self.setLayout(column(*items, spacing=10, margins=(0, 10)))
+        self.show_turn(turn)
+
+    def show_turn(self, turn: Turn) -> None:
+        self.turn, hidden, shown = turn, self._order.hides(turn), self._order.columns(turn)
+        self._expectation.setText(describe_expectation(turn.expectation))
+        self._branches.show_place(turn.siblings, turn.prompt.id)
+        old, self.replies = self.replies, {}
+        for place, reply in enumerate(shown):
+            if reply.id in old and hidden == self._hidden:
+                (view := old.pop(reply.id)).show_turn(turn, reply)
+            else:
+                view = ReplyView(self._context, self._requests, turn, reply, hidden=hidden)
+            self.replies[reply.id], letter = view, ascii_uppercase[place % 26]
+            view.name.setText(f"Model {letter}" if hidden else f"{letter}  " * (len(shown) > 1) + reply.run.model)
+        for widget in (each for view in old.values() for each in (view.side, view)):
+            widget.hide()
+            widget.deleteLater()
+        self._hidden = hidden
+        if not hidden:
+            self._requests.revealed.emit(list(self.replies))
+        self._arrange()
+        self._votes.show_turn(turn, shown, hidden=hidden)
+        absent = [model for model in self._order.models if all(reply.run.model != model for reply in shown)]
+        self._absent.setText(f"No reply yet{f' from {listed(absent)}' * bool(shown and not hidden)}.")
+        self._unplayed.setHidden(bool(shown) and (not absent or len(self._order.models) < 2))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._arrange()
+
+    def _arrange(self) -> None:
+        """Columns that do not fit side by side go on in further lines."""
+        views = list(self.replies.values())
+        lines = -(-len(views) // max(1, self.width() // _NARROWEST_COLUMN))
+        per_line = -(-len(views) // lines) if views else 1
+        if self._arrangement != (views, per_line):
+            self._arrangement = (views, per_line)
+            self._lay_out(views, per_line)
+        for view in views:
+            view.arrange_for(self.width(), alone=per_line == 1)
+
+    def _lay_out(self, views: list[ReplyView], per_line: int) -> None:
+        while (item := self._lines.takeAt(0)) and (old := item.layout()):
+            while old.takeAt(0):
+                pass
+            old.deleteLater()
+        for start in range(0, len(views), per_line):
+            group: list[QWidget] = [*views[start : start + per_line]]
+            sides: list[QWidget] = [view.side for view in views[start : start + per_line]]
+            for widgets in (group, sides) if per_line > 1 and not self._hidden else (group,):
+                self._lines.addLayout(line := row(spacing=0))
+                for widget in widgets:
+                    line.addWidget(widget, 1)
+                if spare := per_line - len(widgets):
+                    line.addStretch(spare)
