@@ -160,6 +160,20 @@ def test_a_mesh_s_texture_is_cleaned_though_its_name_does_not_say_what_it_is(lib
     assert SECRET not in without_private_metadata(library.files, name).read_bytes()
 
 
+def test_a_texture_that_is_cut_off_is_cleaned_too(library, tmp_path):
+    path = tagged.photo(tmp_path / "texture.jpg")
+    data = path.read_bytes()
+    path.write_bytes(data[: data.rindex(b"\xff\xda") + 16])
+    assert SECRET not in without_private_metadata(library.files, library.files.add(path, "bin")).read_bytes()
+
+
+@pytest.mark.parametrize("data", [b"", b"\xff\xfb\x00\x3f" + bytes(400), bytes(range(256))])
+def test_a_mesh_s_buffer_of_numbers_leaves_as_it_is(library, tmp_path, data):
+    (path := tmp_path / "buffer.bin").write_bytes(data)
+    name = library.files.add(path, "bin")
+    assert without_private_metadata(library.files, name) == library.files.path(name)
+
+
 def test_a_file_that_cannot_be_cleaned_is_held_back(library, tmp_path):
     (path := tmp_path / "odd.heic").write_bytes(struct.pack(">I", 12) + b"ftypheic" + SECRET)
     with pytest.raises(AnyplayError, match="could not be removed"):

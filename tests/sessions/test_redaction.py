@@ -131,3 +131,15 @@ def test_a_name_without_a_private_piece_stays(name):
 @given(st.lists(st.sampled_from([*"/?#@:.) a", "v1", "http://", "openai:"]), max_size=12).map("".join))
 def test_hiding_twice_changes_nothing(text):
     assert hide_urls(hide_urls(text)) == hide_urls(text)
+
+
+@pytest.mark.parametrize("member", [SERVERS[0], "openai:http://lab.test?key=PRIVATE#m", "imug:http://lab.test/PRIVATE"])
+def test_a_member_s_key_in_what_a_composite_was_given_does_not_leave(library, tmp_path, member):
+    key = library.create_session("Title", Setup()).id
+    prompt = library.add_prompt(key, None, (Text("Hello"),), "auto").id
+    reply = Reply(new_id(), key, prompt, Run("team"), "auto", 1, now(), Status.COMPLETE)
+    library.save_reply(reply, Record(given=f"To {member}\nHello"))
+    export(library, [], FORMATS["anyplay"], tmp_path / "out")
+    written = (tmp_path / "out" / "sessions.jsonl").read_text()
+    assert "PRIVATE" not in written
+    assert "://lab.test" in written

@@ -142,3 +142,8 @@ def test_what_is_left_out_is_named(word):
     )
     assert documents.text_of(document) == "Seen"
     assert document.notes == ["Left out: 1 hidden passage; 1 picture."]
+
+
+def test_typed_tildes_stay_while_struck_runs_are_joined(word):
+    body = paragraph(run("old ", "<w:strike/>") + run("words", "<w:strike/>") + run(" ~~~~ sign here"))
+    assert documents.text_of(word(body)) == "~~old words~~ ~~~~ sign here"

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from anyplay_sessions.errors import AnyplayError, BadInput, StorageError
-from anyplay_sessions.media import containers, intake
+from anyplay_sessions.errors import AnyplayError, StorageError
+from anyplay_sessions.media import containers, limits, sniffing
 from anyplay_sessions.media.structure import heif, pictures, tiff
 from anyplay_sessions.media.structure.pieces import Piece, mapped, same
 from anyplay_sessions.store.files import MediaFiles
@@ -68,8 +68,10 @@ def _kind(path: Path) -> str:
     kind = path.suffix[1:]
     if kind == "bin":  # how a mesh's textures are stored
         try:
-            kind = intake.check(path, from_user=False).format
-        except BadInput:
+            kind = sniffing.sniff(path, path.name).format
+            if kind in containers.STRUCTURES:  # a buffer of numbers may begin as a sound does
+                containers.measure(path, kind)
+        except (limits.Refused, ValueError):  # the second for an empty file
             return ""
     return kind if kind in _PICTURES or kind in containers.STRUCTURES else ""
 

@@ -16,8 +16,8 @@ _MAX_CHARACTERS = 2_000_000_000
 _RECENT_REPLIES = 50
 # Adapters name a file by its whole path, which holds the user's name and is wrong once the library has moved.
 _LIBRARY_FOLDER = re.compile(r'/(?<![^\n\[ ]/)(?:(?! /)[^\n\[\]"]){0,400}?/(?=(?:media|cache)/[0-9a-f]{64})')
-# A composite names its members, and the path of a server's address may hold a key.
-_SERVER_PATH = re.compile(r"(openai:https?://[^/\s#]+)/[^\s#]*")
+# A composite names its members, and all of a server's address but its host may hold a key.
+_SERVER = re.compile(r"((?:openai|imug):https?://)(?:[^/\s#]*@)?([^/?\s#]+)[^\s#]*")
 
 
 class StoredRecord(Value, frozen=True):
@@ -36,7 +36,7 @@ def packed(record: Record, base_id: str, base: Record) -> StoredRecord:
         base_id,
         delta_from(_joined(base.saw), _joined(record.saw)),
         record.system_prompt,
-        delta_from(base.given, _SERVER_PATH.sub(r"\1", _LIBRARY_FOLDER.sub("", record.given))),
+        delta_from(base.given, _SERVER.sub(r"\1\2", _LIBRARY_FOLDER.sub("", record.given))),
         record.raw,
         delta_from(_joined(base.conversions), _joined(record.conversions)),
     )

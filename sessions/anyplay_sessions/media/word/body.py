@@ -28,6 +28,7 @@ _SCRIPTS = {
     "subscript": str.maketrans("0123456789+-−", "₀₁₂₃₄₅₆₇₈₉₊₋₋"),
 }
 _PRIVATE = re.compile("[\uf020-\uf0ff]")  # where symbol fonts keep their characters
+_STRIKE = "\0"  # stands for ~~ until neighbouring runs are joined, as no XML can hold it
 
 
 def read(path: Path) -> Document:
@@ -79,7 +80,7 @@ class _Reader:
                 carried = ""
                 continue
             outer, self._floating = self._floating, []
-            text, carried = carried + self._text(element), ""
+            text, carried = carried + self._text(element).replace(_STRIKE, "~~"), ""
             if any(element.find(f"pPr/rPr/{change}") is not None for change in ("del", "moveFrom")):
                 carried = text  # the paragraph's end is deleted, so it runs on into the next
             elif text := self._numbering.label(element) + text:
@@ -137,7 +138,7 @@ class _Reader:
             case "textpath":  # WordArt and watermarks
                 self._floating.append(Prose(element.get("string", "")))
             case _:
-                return "".join(map(self._text, element)).replace("~~~~", "")
+                return "".join(map(self._text, element)).replace(2 * _STRIKE, "")
         return ""
 
     def _run(self, run: Element) -> str:
@@ -154,7 +155,8 @@ class _Reader:
         text = self._symbols(text, "" if fonts is None else fonts.get("ascii", ""))
         if (script := _SCRIPTS.get(value(setting("vertAlign"), "."))) and not text.startswith("["):
             text = text.translate(script)  # or 10² would be read as 102
-        return f"~~{text}~~" if text.strip() and (is_on(setting("strike")) or is_on(setting("dstrike"))) else text
+        is_struck = is_on(setting("strike")) or is_on(setting("dstrike"))
+        return f"{_STRIKE}{text}{_STRIKE}" if is_struck and text.strip() else text
 
     def _symbols(self, text: str, font: str) -> str:
         def character(found: re.Match[str]) -> str:
