@@ -1,4 +1,4 @@
-"""What keeps a comparison blind, and the votes that end it."""
+"""Blind comparisons: the order of the hidden replies, whether one gives its model away, and the votes."""
 
 import re
 from collections.abc import Sequence
@@ -7,26 +7,9 @@ from itertools import combinations
 from anyplay_sessions.dialogue import Outcome, Reply, Turn, Vote, digest, now
 from anyplay_sessions.parts import Reasoning, Text
 
-_PLAIN_WORDS = {
-    "all",
-    "base",
-    "chat",
-    "infer",
-    "instruct",
-    "lab",
-    "local",
-    "model",
-    "one",
-    "test",
-    "text",
-    "the",
-    "two",
-}
+# Words in a model's name that do not give it away.
+_GENERIC = {"all", "base", "chat", "infer", "instruct", "lab", "local", "model", "one", "test", "text", "the", "two"}
 _ALSO_KNOWN_AS = {"anygpt": "mmgpt", "nextgpt": "vicuna", "smolvlm": "smollm", "unima": "smollm"}
-
-
-def is_hidden(turn: Turn, blind: bool) -> bool:
-    return blind and not turn.votes
 
 
 def shuffled(turn: Turn) -> list[Reply]:
@@ -36,7 +19,7 @@ def shuffled(turn: Turn) -> list[Reply]:
 
 def names_itself(reply: Reply) -> bool:
     last = re.split("[:/#]", reply.run.model.lower().rstrip("/"))[-1]
-    stems = [stem for stem in re.findall("[a-z]{3,}", last) if stem not in _PLAIN_WORDS][:1]
+    stems = [stem for stem in re.findall("[a-z]{3,}", last) if stem not in _GENERIC][:1]
     said = " ".join(part.text for part in reply.parts if isinstance(part, Text | Reasoning)).lower()
     names = [*stems, *(_ALSO_KNOWN_AS[stem] for stem in stems if stem in _ALSO_KNOWN_AS)]
     return any(re.search(rf"\b{'-?'.join(name)}(?![a-z])", said) for name in names)

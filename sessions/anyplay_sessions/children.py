@@ -1,4 +1,4 @@
-"""The parent's end of a child process that speaks `wire`."""
+"""Starts a child process and exchanges messages with it. `wire` is the child's end."""
 
 import asyncio
 import contextlib
@@ -41,6 +41,8 @@ def _in_other_python(python: str, module: str, lent: Sequence[str]) -> list[str]
 
 
 class Child:
+    """A running child process, with its messages and the end of its error log."""
+
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         self._process = process
         self._log = b""
@@ -56,14 +58,9 @@ class Child:
         """Another `python` sees the packages of `module` and of the `lent` modules, and nothing else of ours."""
         # With -P, a file in the user's current folder cannot shadow a library.
         command = _in_other_python(python, module, lent) if python else [sys.executable, "-P", "-m", module]
-        pipe = asyncio.subprocess.PIPE
+        pipe, env = asyncio.subprocess.PIPE, {**os.environ, **(environment or {})}
         process = await asyncio.create_subprocess_exec(
-            *command,
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
-            env={**os.environ, **(environment or {})},
-            start_new_session=True,
+            *command, stdin=pipe, stdout=pipe, stderr=pipe, env=env, start_new_session=True
         )
         return cls(process)
 

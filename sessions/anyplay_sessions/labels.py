@@ -36,6 +36,8 @@ CAPABILITIES = (
 
 
 class Labels(Value, frozen=True):
+    """A candidate's review status, its place in each benchmark's categories, and the user's tags and notes."""
+
     status: Literal["draft", "accepted", "rejected"] = "draft"
     imug_class: str = ""  # only for a domain that is not IMUG's own
     imug_domain: str = ""

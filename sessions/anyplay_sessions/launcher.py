@@ -12,7 +12,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
 
-class _Lender:
+class _PackageFinder:
     def __init__(self, homes: dict[str, list[str]]) -> None:
         self._homes = homes
 
@@ -22,5 +22,5 @@ class _Lender:
 
 if __name__ == "__main__":
     sys.path[:] = [folder for folder in sys.path if Path(folder) != Path(__file__).resolve().parent]
-    sys.meta_path.insert(0, _Lender(json.loads(sys.argv[2])))
+    sys.meta_path.insert(0, _PackageFinder(json.loads(sys.argv[2])))
     runpy.run_module(sys.argv[1], run_name="__main__")

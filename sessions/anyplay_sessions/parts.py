@@ -16,6 +16,8 @@ AudioKind = Literal["", "speech", "music"]
 
 
 class Modality(StrEnum):
+    """A kind of content."""
+
     TEXT = "text"
     IMAGE = "image"
     AUDIO = "audio"
@@ -38,11 +40,15 @@ class Text(Value, frozen=True, tag="text"):
 
 
 class Reasoning(Value, frozen=True, tag="reasoning"):
+    """What a model thought before it answered. It is shown, but never scored."""
+
     text: str
     written: str = ""  # with its markers, where the model wrote it into the reply
 
 
 class Code(Value, frozen=True, tag="code"):
+    """Source code, from a fenced block or from a file."""
+
     text: str
     language: str = ""
     written: str = ""  # with its fence, where it was cut out of text
@@ -52,7 +58,7 @@ class Code(Value, frozen=True, tag="code"):
 
 
 class Facts(Value, frozen=True):
-    """What intake measured. Width and height are those of the upright picture."""
+    """The measurements of a media file. Width and height are those of the upright picture."""
 
     width: int = 0
     height: int = 0
@@ -66,6 +72,8 @@ class Facts(Value, frozen=True):
 
 
 class Media(Value, frozen=True, tag="media"):
+    """An image, sound, video, document or 3D file that is stored in the library."""
+
     modality: Modality
     file: StoredName
     name: str

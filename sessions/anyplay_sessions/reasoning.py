@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from anyplay_sessions.parts import Reasoning, Text
 
 
-@dataclass(frozen=True)
-class _Form:
+class _Form(NamedTuple):
     opener: str
     closers: tuple[str, ...]
 

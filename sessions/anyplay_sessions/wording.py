@@ -1,6 +1,6 @@
 """Small helpers for messages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def count(number: int, noun: str) -> str:
@@ -12,6 +12,11 @@ def listed(items: Iterable[object], conjunction: str = "and") -> str:
     if len(words) < 2:
         return "".join(words)
     return f"{', '.join(words[:-1])} {conjunction} {words[-1]}"
+
+
+def numbered(noun: str, numbers: Sequence[int]) -> str:
+    """Such as "page 2" or "pages 2 and 5", and nothing for no numbers."""
+    return f"{noun}{'s' if len(numbers) > 1 else ''} {listed(numbers)}" if numbers else ""
 
 
 def file_size(size: float) -> str:

@@ -22,7 +22,7 @@ ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 def blocks(library, path):
     part = take_in(library.files, path)
     assert part.modality == "document"
-    return documents.read(library.files.path(part.file))
+    return documents.load(library.files.path(part.file)).blocks
 
 
 def written(rows, delimiter):

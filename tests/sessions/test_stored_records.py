@@ -13,7 +13,7 @@ from anyplay_sessions.formats.export import FORMATS, export
 from anyplay_sessions.parts import Text
 from anyplay_sessions.store.deltas import applied, delta_from
 from anyplay_sessions.store.library import Library
-from anyplay_sessions.store.records import StoredRecord, hold_together
+from anyplay_sessions.store.records import StoredRecord, are_consistent
 from support import samples
 from support.driving import play, run_json
 from support.servers import chatting, serving
@@ -48,7 +48,7 @@ def test_records_come_back_whole_past_the_longest_chain(library):
     "stored", [StoredRecord("a"), StoredRecord(given=((0, 10**10),)), StoredRecord(saw=((5, -9),))]
 )
 def test_a_record_from_outside_must_build_on_an_earlier_one_within_bounds(stored):
-    assert not hold_together([(Reply("a", "s", "p", Run("m"), "auto", 0, now()), stored)])
+    assert not are_consistent([(Reply("a", "s", "p", Run("m"), "auto", 0, now()), stored)])
 
 
 @pytest.mark.parametrize("takes", [["text", "image"], ["text"]])

@@ -48,14 +48,14 @@ def test_a_cell_is_given_as_shown_or_as_stored(tmp_path, value, form, shown, exa
     sheet = openpyxl.Workbook().active
     sheet.cell(1, 1, value).number_format = form
     path = saved(sheet, tmp_path)
-    assert documents.read(path)[0].rows == [[shown]]
+    assert documents.load(path).blocks[0].rows == [[shown]]
     assert documents.load(path, exact=True).blocks[0].rows == [[exact]]
 
 
 @pytest.mark.parametrize(("stored", "text"), [(b"", "=SUM(B2:B3)"), (b"0", "=SUM(B2:B3)"), (b"42", "42")])
 def test_a_formula_stands_in_for_a_result_that_was_never_computed(tmp_path, stored, text):
     path = rewritten(CASES / "formula.xlsx", tmp_path / "a.xlsx", b"<v></v>", b"<v>%s</v>" % stored)
-    assert documents.read(path)[0].rows[-1] == ["total", text]
+    assert documents.load(path).blocks[0].rows[-1] == ["total", text]
 
 
 def test_a_hidden_sheet_is_left_out_and_named():
@@ -75,7 +75,7 @@ def test_hidden_rows_and_columns_are_left_out_and_named(tmp_path):
 
 
 def test_a_stray_cell_adds_one_column():
-    (table,) = documents.read(CASES / "stray-cell.xlsx")
+    (table,) = documents.load(CASES / "stray-cell.xlsx").blocks
     assert table.rows[0] == ["0", "a", "x"]
     assert len(table.rows) == 20_000
 

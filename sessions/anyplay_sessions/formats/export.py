@@ -16,6 +16,8 @@ from anyplay_sessions.store.library import Library
 
 
 class Format(NamedTuple):
+    """A format that can be exported. `unit` is what its report counts."""
+
     title: str
     about: str
     unit: str
@@ -32,7 +34,7 @@ FORMATS = {
 }
 
 
-def rehearse(library: Library, candidate: Candidate, kind: str) -> Report:
+def dry_run(library: Library, candidate: Candidate, kind: str) -> Report:
     """What an export of the candidate would leave out and lack. It need not be stored."""
     job = ExportJob(library, [candidate.session_id], Target(None, library.files), only=sample_of(library, candidate))
     FORMATS[kind].write(job)

@@ -21,8 +21,10 @@ _SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 
 class ImportFormat(NamedTuple):
+    """A format that can be imported: how to recognise its records, and how to read them."""
+
     recognises: Callable[[Fields], bool]
-    # Gets only whole records, and puts the work on each inside `Arrival.at`.
+    # Gets only whole records, and puts the work on each inside `Importer.at`.
     read: Callable[[Importer, Path, Iterator[JsonRecord]], None] | None
     is_result: Callable[[Path, Fields], bool] = lambda path, fields: False
 
@@ -78,7 +80,7 @@ def _read(importer: Importer, kind: ImportFormat, files: list[Path]) -> None:
     while files:
         for file in files:
             with importer.at(file, None):
-                kind.read(importer, file, _whole(importer, file))
+                kind.read(importer, file, importer.valid_records(file, _records(file)))
         files = importer.names.settle()
 
 
@@ -107,12 +109,3 @@ def _detect(file: Path, kinds: Sequence[ImportFormat]) -> tuple[ImportFormat | N
     if seen and all(entry.problem for entry in seen):
         raise BadInput(f"Line {seen[0].line}: {seen[0].problem}")
     return None, {}
-
-
-def _whole(importer: Importer, file: Path) -> Iterator[JsonRecord]:
-    for entry in _records(file):
-        if entry.problem:
-            with importer.at(file, entry.line):
-                raise BadInput(entry.problem)
-        else:
-            yield entry

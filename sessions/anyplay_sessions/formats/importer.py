@@ -1,6 +1,7 @@
-"""Takes what the readers of benchmark files find into the library, once however often it comes."""
+"""Stores the samples, replies and scores that the format readers find. Importing a file twice adds nothing."""
 
 import json
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -31,13 +32,14 @@ from anyplay_sessions.dialogue import (
 )
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.formats import revisions
-from anyplay_sessions.formats.json_records import Fields
+from anyplay_sessions.formats.json_records import Fields, JsonRecord
 from anyplay_sessions.formats.media_paths import inside
-from anyplay_sessions.formats.naming import RunNames
 from anyplay_sessions.formats.redaction import Redactor
 from anyplay_sessions.formats.reply_matching import Answer as Answer
+from anyplay_sessions.formats.run_names import RunNames
 from anyplay_sessions.parts import Parts
 from anyplay_sessions.store import bundles, merging
+from anyplay_sessions.store.branching import relinked
 from anyplay_sessions.store.bundles import Bundle, ImportedRecord, Version, missing_count
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import encodable, shorten
@@ -52,11 +54,13 @@ class ImportProblem:
     reason: str
 
     def __str__(self) -> str:
-        return f"{self.file}{f', line {self.line}' * bool(self.line)}: {self.reason}"
+        return f"{self.file}, line {self.line}: {self.reason}" if self.line else f"{self.file}: {self.reason}"
 
 
 @dataclass
 class Imported:
+    """The result of an import: what was added, and what went wrong."""
+
     sessions: dict[str, None] = field(default_factory=dict)  # in order, whether new or known
     new_sessions: int = 0
     new_replies: int = 0
@@ -71,7 +75,7 @@ class Imported:
 
 @dataclass(frozen=True)
 class Task:
-    """Its expectation names other tasks by their place, from "0"."""
+    """One turn of an imported sample. Its expectation names other tasks by their place, from "0" on."""
 
     parts: Parts
     expectation: Expectation
@@ -82,6 +86,8 @@ class Task:
 
 @dataclass(frozen=True)
 class Dialogue:
+    """An imported sample, in the form that every format's reader gives."""
+
     format: str
     identity: str
     title: str
@@ -95,7 +101,7 @@ class Dialogue:
 
 
 def shaped(fields: object, kind: type[_T]) -> _T:
-    """The record as that type, with plain text in place of lone surrogates."""
+    """Validates the record as that type, with plain text in place of lone surrogates."""
     try:
         whole = json.loads(encodable(json.dumps(fields, ensure_ascii=False)))
         return msgspec.convert(whole, kind, strict=False)
@@ -104,6 +110,8 @@ def shaped(fields: object, kind: type[_T]) -> _T:
 
 
 class Importer:
+    """One import into a library. A format's reader hands it dialogues, answers and scores."""
+
     def __init__(self, library: Library, model: str, score: Callable[[str], None], tick: Callable[[], None]) -> None:
         """`score` is told of each prompt whose replies need scores. `tick` hears of each record, and may raise."""
         self.library, self.files, self.model = library, library.files, model
@@ -114,7 +122,7 @@ class Importer:
 
     @contextmanager
     def at(self, path: Path, line: int | None) -> Iterator[None]:
-        """What goes wrong inside costs only that record."""
+        """Reports a `BadInput` raised inside as a problem of that line, so that the import goes on."""
         self._tick()
         self._file = path
         try:
@@ -122,6 +130,15 @@ class Importer:
         except (BadInput, RecursionError) as error:
             reason = str(error) if isinstance(error, BadInput) else "It is nested too deeply."
             self.outcome.problems.append(ImportProblem(encodable(str(path)), line, encodable(reason)))
+
+    def valid_records(self, path: Path, records: Iterable[JsonRecord]) -> Iterator[JsonRecord]:
+        """The records that could be parsed. The others are reported."""
+        for record in records:
+            if record.problem:
+                with self.at(path, record.line):
+                    raise BadInput(record.problem)
+            else:
+                yield record
 
     @cached_property
     def redactor(self) -> Redactor:
@@ -158,7 +175,7 @@ class Importer:
     def add(self, dialogue: Dialogue, *, provisional: bool = False) -> str:
         """Returns the session's id. A provisional one was read from results, and gives way to the benchmark's."""
         library, wording = self.library, digest(dialogue.identity, json.dumps(dialogue.asked, sort_keys=True))
-        key, known = (wording, []) if provisional else self._place(dialogue, wording)
+        key, known = (wording, []) if provisional else self._find_session(dialogue, wording)
         ids = known + [digest(wording, place) for place in range(len(known), len(dialogue.tasks))]
         bundle = _bundle(key, dialogue, ids)
         content = digest([version.body for version in bundle.expectations], dialogue.system_prompt)
@@ -172,13 +189,13 @@ class Importer:
                 if key != wording and len(known) < len(ids):
                     revisions.add_branch(library, bundle, len(known))
                     self.outcome.reworded += 1
-                self._renew(bundle)
+                self._update_known(bundle)
         if key not in self.outcome.sessions:
             self.outcome.missing_media += sum(missing_count(t.parts + t.expectation.reference) for t in dialogue.tasks)
         self.outcome.sessions[key] = None
         return key
 
-    def _place(self, dialogue: Dialogue, wording: str) -> tuple[str, list[str]]:
+    def _find_session(self, dialogue: Dialogue, wording: str) -> tuple[str, list[str]]:
         """The session that the dialogue belongs in, and the ids of its first prompts if that has them."""
         library = self.library
         if not dialogue.named_by or library.find_session(wording):
@@ -200,7 +217,7 @@ class Importer:
             self.tell(f"“{shorten(encodable(dialogue.title), 60)}” has the id of session {key}, and asks otherwise.")
         return wording, []
 
-    def _renew(self, new: Bundle) -> None:
+    def _update_known(self, new: Bundle) -> None:
         """Takes media that have turned up and answers that were revised, but keeps the user's own edits."""
         library, key = self.library, new.session.id
         known = bundles.sources(library, key)
@@ -275,15 +292,9 @@ class Importer:
 def _bundle(key: str, dialogue: Dialogue, ids: Sequence[str]) -> Bundle:
     at, title = now(), shorten(encodable(dialogue.title), 100)
     bundle = Bundle(Session(key, title, Setup((), dialogue.system_prompt, dialogue.sampling), at, at, ids[-1]))
+    by_place = {str(place): prompt_id for place, prompt_id in enumerate(ids)}
     for place, task in enumerate(dialogue.tasks):
-        expectation = replace(
-            task.expectation,
-            dynamic_from=tuple(ids[int(other)] for other in task.expectation.dynamic_from),
-            links=tuple(
-                replace(link, prompt_id="" if int(link.prompt_id) == place else ids[int(link.prompt_id)])
-                for link in task.expectation.links
-            ),
-        )
+        expectation = relinked(task.expectation, ChainMap({str(place): ""}, by_place))
         bundle.prompts.append(Prompt(ids[place], key, ids[place - 1] if place else None, task.parts, task.mode, at))
         bundle.expectations.append(Version(ids[place], 1, expectation, at))
         bundle.sources[ids[place]] = ImportedRecord(dialogue.format, json.dumps(task.record), expectation, task.files)

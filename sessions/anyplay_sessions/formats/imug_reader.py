@@ -14,8 +14,8 @@ from anyplay_sessions.errors import BadInput
 from anyplay_sessions.formats.importer import Dialogue, Importer, Task, shaped
 from anyplay_sessions.formats.json_records import Fields, JsonRecord, read_records
 from anyplay_sessions.formats.media_paths import inside, take_named
-from anyplay_sessions.formats.prefetch import Take, taking_ahead
-from anyplay_sessions.formats.reply_matching import Answer, judged_reply, squeezed
+from anyplay_sessions.formats.prefetch import Take, prefetching
+from anyplay_sessions.formats.reply_matching import Answer, bare_text, judged_reply
 from anyplay_sessions.metrics import POINT, TOP_POINT
 from anyplay_sessions.parts import Media, Modality, Part, Parts, Text, stored_names
 from anyplay_sessions.splitting import split_reply, tidy_prompt
@@ -119,7 +119,7 @@ def is_verdict(fields: Fields) -> bool:
     return "sample_id" in fields and bool(fields.keys() & {"scores", "mcq_scores"})
 
 
-def why_unfit(turn: Turn, files: MediaFiles) -> str:
+def why_dropped(turn: Turn, files: MediaFiles) -> str:
     """Why an export drops the turn, if it does. Results and scores are numbered without such turns."""
     media = [part for part in turn.prompt.parts if isinstance(part, Media)]
     wanted = turn.expectation.wanted_counts() or {}
@@ -133,13 +133,15 @@ def why_unfit(turn: Turn, files: MediaFiles) -> str:
 
 
 class _SideFiles:
+    """The files beside a benchmark file that hold its image links, dynamic answers and grids."""
+
     def __init__(self, importer: Importer, folder: Path) -> None:
         self._importer, self._folder = importer, folder
         self._rows: dict[str, list[str]] = defaultdict(list)  # as JSON, which takes a fifth of the memory
         for name, kind in (("image_references.jsonl", _Links), ("dynamic_references.jsonl", _Dynamic)):
             for path, entry in self._entries(name):
                 with importer.at(path, entry.line):
-                    self._rows[shaped(_whole(entry), kind).identity].append(json.dumps(entry.fields))
+                    self._rows[shaped(entry.fields, kind).identity].append(json.dumps(entry.fields))
 
     def rows(self, sample: _Sample) -> list[Fields]:
         return [json.loads(row) for row in self._rows.get(sample.identity, ())]
@@ -148,19 +150,13 @@ class _SideFiles:
         grids = {}
         for path, entry in self._entries(f"grid_gt/{'__'.join(sample.names)}.jsonl"):
             with self._importer.at(path, entry.line):
-                row = shaped(_whole(entry), _Grid)
+                row = shaped(entry.fields, _Grid)
                 grids[row.turn] = checked_grid("".join(str(cell) for cells in row.grid for cell in cells))
         return grids
 
     def _entries(self, name: str) -> Iterator[tuple[Path, JsonRecord]]:
         if path := inside(self._folder, name):
-            yield from ((path, entry) for entry in read_records(path))
-
-
-def _whole(entry: JsonRecord) -> Fields:
-    if entry.problem:
-        raise BadInput(entry.problem)
-    return entry.fields
+            yield from ((path, entry) for entry in self._importer.valid_records(path, read_records(path)))
 
 
 def read_samples(importer: Importer, path: Path, entries: Iterator[JsonRecord]) -> None:
@@ -169,13 +165,13 @@ def read_samples(importer: Importer, path: Path, entries: Iterator[JsonRecord]) 
     def take(name: str) -> Part:
         return take_named(importer.files, Modality.IMAGE, name, (path.parent, "images/"), (path.parent, ""))
 
-    with closing(_picture_names(path)) as names, taking_ahead(take, names) as picture:
+    with closing(_picture_names(path)) as names, prefetching(take, names) as picture:
         for line, fields, _ in entries:
             with importer.at(path, line):
                 sample, answered = shaped(fields, _Sample), is_result(path, fields)
                 if len({task.turn for task in sample.tasks}) < len(sample.tasks):
                     raise BadInput("Two of its tasks have the same `turn`. Number them from 1.")
-                turns = _home(importer, sample, sample.identity if answered else "-")
+                turns = _find_turns(importer, sample, sample.identity if answered else "-")
                 if turns is None:
                     key = importer.add(_dialogue(sample, fields, sides, picture), provisional=answered)
                     turns = importer.library.path(key)[: len(sample.tasks)] if answered else []
@@ -248,15 +244,15 @@ def _parts(task: _Task, picture: Take) -> Parts:
     return tuple(parts)
 
 
-def _home(importer: Importer, sample: _Sample, identity: str) -> list[Turn] | None:
+def _find_turns(importer: Importer, sample: _Sample, identity: str) -> list[Turn] | None:
     """The turn for each task, if the library has the sample."""
     for path in importer.paths(identity, str(sample.sample_id)):
         rest, numbered = iter(path), _numbered(importer, path)
         found = []
         for task in sample.tasks:
             texts = [Text(text) for item in task.input if isinstance(text := item.get("text"), str)]
-            asked = (squeezed(tuple(texts)), squeezed(tidy_prompt(texts)))
-            same = (turn for turn in rest if squeezed(turn.prompt.parts) in asked)
+            asked = (bare_text(tuple(texts)), bare_text(tidy_prompt(texts)))
+            same = (turn for turn in rest if bare_text(turn.prompt.parts) in asked)
             found.append(next(same, None) if task.input else numbered.get(task.turn))
         if all(found):
             return [turn for turn in found if turn]
@@ -265,7 +261,7 @@ def _home(importer: Importer, sample: _Sample, identity: str) -> list[Turn] | No
 
 def _numbered(importer: Importer, path: Sequence[Turn]) -> dict[int, Turn]:
     sources = bundles.sources(importer.library, path[0].prompt.session_id) if path else {}
-    path = [turn for turn in path if turn.prompt.id in sources or not why_unfit(turn, importer.files)]
+    path = [turn for turn in path if turn.prompt.id in sources or not why_dropped(turn, importer.files)]
     written: list[Fields] = [json.loads(s.record) if (s := sources.get(turn.prompt.id)) else {} for turn in path]
     pairs = enumerate(zip(written, path, strict=True), 1)
     return {int(float(record.get("turn", number))): turn for number, (record, turn) in pairs}
@@ -308,5 +304,5 @@ def read_verdicts(importer: Importer, path: Path, entries: Iterator[JsonRecord])
                 else:
                     raise BadInput(f"{model} has no reply to its turn {number}. Import the results first.")
                 if metric != "mcq" or DYNAMIC in turn.expectation.answer:
-                    score = Score(metric, value, "", turn.expectation_version, "The judge gave none." * (value is None))
-                    importer.verdicts(turn, reply.id, [score])
+                    why_none = "The judge gave none." if value is None else ""
+                    importer.verdicts(turn, reply.id, [Score(metric, value, "", turn.expectation_version, why_none)])

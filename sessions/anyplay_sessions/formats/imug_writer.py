@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from anyplay_sessions.dialogue import DYNAMIC, Reply, Status, Turn
-from anyplay_sessions.formats.imug_reader import FORMAT, why_unfit
+from anyplay_sessions.formats.imug_reader import FORMAT, why_dropped
 from anyplay_sessions.formats.json_records import Fields
 from anyplay_sessions.formats.media_paths import stays_inside
 from anyplay_sessions.formats.samples import ExportJob, Sample
@@ -57,6 +57,8 @@ def _asks_for_image(turn: Turn) -> bool:
 
 
 class _SampleWriter:
+    """Writes one sample: its record, images, side files and each run's results."""
+
     def __init__(self, job: ExportJob, sample: Sample, taken: set[str]) -> None:
         self._job, self._files, self._sample, self._report = job, job.library.files, sample, job.report
         self._source = sample.record(sample.id, FORMAT)
@@ -83,7 +85,7 @@ class _SampleWriter:
         return {"sample_id": number} | dict(zip(_UNLABELLED, names, strict=True))
 
     def _fits(self, number: int, turn: Turn) -> bool:
-        if reason := why_unfit(turn, self._files):
+        if reason := why_dropped(turn, self._files):
             self._report.drop_turn(self._sample, number, reason)
         return not reason
 
@@ -111,12 +113,11 @@ class _SampleWriter:
         if not imported:
             return task | {"input": self._input(number, parts)}
         named = iter(part for part in parts if isinstance(part, Media))
-        return task | {
-            "input": [
-                item | {"image": self._image(number, next(named), item["image"])} if item.get("image") else item
-                for item in imported["input"]
-            ]
-        }
+        items = [
+            item | {"image": self._image(number, next(named), item["image"])} if item.get("image") else item
+            for item in imported["input"]
+        ]
+        return task | {"input": items}
 
     def _input(self, number: int, parts: Parts) -> list[dict[str, str]]:
         # The judges read the instruction from the first item alone.
@@ -124,7 +125,7 @@ class _SampleWriter:
         for index, part in enumerate(parts):
             words = as_written(part)
             if words and images_in(parts[:index]):
-                instruction = instruction.rstrip(" ") + " " * isinstance(parts[index - 1], Media)
+                instruction = instruction.rstrip(" ") + (" " if isinstance(parts[index - 1], Media) else "")
                 words = words.lstrip(" ")
             instruction += words
         first_image = next((index for index, part in enumerate(parts) if isinstance(part, Media)), len(parts))

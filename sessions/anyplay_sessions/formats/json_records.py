@@ -75,7 +75,7 @@ class _Scanner:
                 # No string holds a line break, so only an error at the very end can mean that there is more.
                 if error.pos < len(self._text.rstrip()) or not self._more():
                     where = line + self._text.count("\n", self._at, error.pos)
-                    return self._skip(line, f"{error.msg}{f', at line {where}' * (where != line)}")
+                    return self._skip(line, error.msg if where == line else f"{error.msg}, at line {where}")
             except (RecursionError, ValueError):
                 return self._skip(line, "it is nested too deeply or holds an endless number")
         if not isinstance(value, dict):
@@ -83,11 +83,9 @@ class _Scanner:
         undecoded = _UNDECODED.search(self._text, self._at, end)
         self._note_indent()
         self._go(end)
-        return (
-            JsonRecord(line, {}, "It holds bytes that are not UTF-8. Save it as UTF-8.")
-            if undecoded
-            else JsonRecord(line, value)
-        )
+        if undecoded:
+            return JsonRecord(line, {}, "It holds bytes that are not UTF-8. Save it as UTF-8.")
+        return JsonRecord(line, value)
 
     def _note_indent(self) -> bool:
         """Returns whether the record opens its line."""

@@ -13,7 +13,7 @@ from anyplay_sessions.formats.json_records import Fields, JsonRecord
 from anyplay_sessions.formats.samples import ExportJob, Remark
 from anyplay_sessions.store import format_1
 from anyplay_sessions.store.bundles import Bundle
-from anyplay_sessions.store.checks import require_sound
+from anyplay_sessions.store.checks import require_consistent
 
 _VERSION = 2
 _ORIGINALS = "It holds the original files, with any location and owner metadata in them."
@@ -52,5 +52,5 @@ def read(importer: Importer, path: Path, entries: Iterator[JsonRecord]) -> None:
                 bundle = replace(shaped(fields | {"replies": []}, Bundle), replies=format_1.upgraded_replies(old))
             else:
                 bundle = shaped(fields, Bundle)
-            require_sound(bundle)
+            require_consistent(bundle)
             importer.merge(bundle, path.parent)

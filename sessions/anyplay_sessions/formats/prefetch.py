@@ -13,7 +13,7 @@ _AHEAD = 12
 
 
 @contextmanager
-def taking_ahead(take: Take, expected: Iterator[str]) -> Iterator[Take]:
+def prefetching(take: Take, expected: Iterator[str]) -> Iterator[Take]:
     """Gives what `take` gives, and sooner for names that are asked for in the expected order."""
     started: deque[tuple[str, Future[Part]]] = deque()
 

@@ -57,7 +57,7 @@ def hide_urls(text: str) -> str:
     return _URL.sub(_hidden_url, text) if "://" in text else text
 
 
-def _mark(piece: str) -> str:
+def _masked(piece: str) -> str:
     if _HIDDEN.fullmatch(piece):
         return piece
     return f"hidden-{hashlib.sha256(piece.encode(errors='replace')).hexdigest()[:8]}"
@@ -66,9 +66,9 @@ def _mark(piece: str) -> str:
 def _hidden_url(found: re.Match[str]) -> str:
     address = found[0].rstrip(".,;:)]'")
     url = _URL.match(address) or found
-    path = "/".join(piece if _PROTOCOL.fullmatch(piece) else _mark(piece) for piece in url["path"].split("/"))
-    user = f"{_mark(url['user'])}@" if url["user"] else ""
-    query = f"?{_mark(url['query'])}" if url["query"] else ""
+    path = "/".join(piece if _PROTOCOL.fullmatch(piece) else _masked(piece) for piece in url["path"].split("/"))
+    user = f"{_masked(url['user'])}@" if url["user"] else ""
+    query = f"?{_masked(url['query'])}" if url["query"] else ""
     return f"{url['scheme'] or ''}://{user}{url['host']}{path}{query}{found[0][len(url[0]) :]}"
 
 
@@ -90,7 +90,7 @@ def _without_keys(message: str) -> str:
     def hidden(token: re.Match[str]) -> str:
         if token[0].endswith("…") and token.end() >= _SHORTEST_CUT:
             return "…"
-        return _mark(token[0]) if _RANDOM.search(token[0]) and not _STORED.fullmatch(token[0]) else token[0]
+        return _masked(token[0]) if _RANDOM.search(token[0]) and not _STORED.fullmatch(token[0]) else token[0]
 
     return _TOKEN.sub(hidden, message)
 
@@ -104,7 +104,7 @@ def _without_libraries(text: str) -> str:
 
 
 def _changed(value: Any, field: str, change: _Change, run: Callable[[Run], Run] | None = None) -> Any:
-    """The value with every text changed but its words. A field that is added later is so covered too."""
+    """The value with `change` applied to every text but the dialogue's words, so a field added later is covered too."""
     if isinstance(value, str):
         return change(value, field) if value else value
     if isinstance(value, Run) and run:
@@ -150,9 +150,9 @@ class Redactor:
         if run.revision == IMPORTED:
             return run
         if (key := run.id) not in self._hidden_runs:
-            lender = self._runs.get(run.history)
+            followed = self._runs.get(run.history)
             named = _changed(run, "", self._name)
-            self._hidden_runs[key] = replace(named, history=self.run(lender).id) if lender else named
+            self._hidden_runs[key] = replace(named, history=self.run(followed).id) if followed else named
         return self._hidden_runs[key]
 
     def restored(self, bundle: Bundle) -> Bundle:
@@ -167,8 +167,8 @@ class Redactor:
         runs = self._real_runs
 
         def real(run: Run) -> Run:
-            lender = runs.get(run.history)
-            return runs.get(run.id) or (replace(run, history=lender.id) if lender else run)
+            followed = runs.get(run.history)
+            return runs.get(run.id) or (replace(run, history=followed.id) if followed else run)
 
         result: Bundle = _changed(bundle, "", lambda text, field: self._names.get(text, text), real)
         return result
@@ -196,7 +196,7 @@ class Redactor:
         if field.startswith("options.") and _is_key(field.rpartition(".")[2], text):
             if len(text) >= 6:
                 self._secrets.add(text)
-            return _mark(text)
+            return _masked(text)
         if "/" not in text and "\\" not in text:
             return text
         hidden = self._without_folders(hide_urls(text))
@@ -216,13 +216,13 @@ class Redactor:
             text = hide_urls(text)
         elif "://" in text:
             text = _URL.sub(lambda url: _hidden_url(url) if self._is_server(url) else url[0], text)
-        text = secrets.sub(lambda key: f"/{_mark(key[0][1:])}" if key[0][0] == "/" else _mark(key[0]), text)
+        text = secrets.sub(lambda key: f"/{_masked(key[0][1:])}" if key[0][0] == "/" else _masked(key[0]), text)
         return _without_keys(text) if field in _MESSAGES else text
 
     def _without_folders(self, text: str) -> str:
         if not any(folder in text for folder in self._folders):
             return text
-        return re.sub(rf"(?<![^\\]\w)(?:{_any_of(self._folders)})(?![\w-])", lambda folder: _mark(folder[0]), text)
+        return re.sub(rf"(?<![^\\]\w)(?:{_any_of(self._folders)})(?![\w-])", lambda folder: _masked(folder[0]), text)
 
     def _is_server(self, url: re.Match[str]) -> bool:
         return bool(url["scheme"] or url["user"]) or url["host"] in self._hosts

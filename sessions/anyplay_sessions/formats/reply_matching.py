@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from anyplay_sessions.dialogue import IMPORTED, Reply, Run, Score, Turn, digest
 from anyplay_sessions.errors import BadInput
-from anyplay_sessions.formats.naming import Fit, is_namesake
 from anyplay_sessions.formats.redaction import Redactor
+from anyplay_sessions.formats.run_names import Fit, is_namesake
 from anyplay_sessions.formats.samples import plain_name
 from anyplay_sessions.parts import Parts, Text, stored_names
 from anyplay_sessions.store.bundles import ImportedRecord
@@ -15,6 +15,8 @@ from anyplay_sessions.store.bundles import ImportedRecord
 
 @dataclass(frozen=True)
 class Answer:
+    """A model's reply as it was read from a file of results."""
+
     model: str
     parts: Parts
     source: ImportedRecord
@@ -34,7 +36,7 @@ class Answer:
     def _says(self, reply: Reply) -> bool:
         files = [set(stored_names(parts)) for parts in (reply.parts, self.parts)]
         same_files = files[0] <= files[1] or files[1] <= files[0]  # some may have been missing
-        return same_files and bool(reply.error) == bool(self.error) and squeezed(reply.parts) == squeezed(self.parts)
+        return same_files and bool(reply.error) == bool(self.error) and bare_text(reply.parts) == bare_text(self.parts)
 
     def is_export_of(self, reply: Reply, redactor: Redactor) -> bool:
         if reply.run.revision == IMPORTED:
@@ -42,10 +44,10 @@ class Answer:
             return renamed and self._says(reply)
         if not _is_exported_as(reply.run, self.model, redactor):
             return False
-        return bool(self.error) or not squeezed(self.parts) or squeezed(self.parts) == squeezed(reply.parts)
+        return bool(self.error) or not bare_text(self.parts) or bare_text(self.parts) == bare_text(reply.parts)
 
 
-def squeezed(parts: Parts) -> str:
+def bare_text(parts: Parts) -> str:
     """The words alone, by which a prompt is known again after an export."""
     return re.sub(r"[\s<>‹›]", "", "".join(part.text for part in parts if isinstance(part, Text)))
 

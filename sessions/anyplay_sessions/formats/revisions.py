@@ -14,6 +14,7 @@ from anyplay_sessions.dialogue import Turn
 from anyplay_sessions.formats.json_records import Fields
 from anyplay_sessions.parts import Parts, stored_names, text_of
 from anyplay_sessions.store import bundles
+from anyplay_sessions.store.branching import relinked
 from anyplay_sessions.store.bundles import Bundle
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.store.rows import read
@@ -62,9 +63,7 @@ def add_branch(library: Library, new: Bundle, first: int) -> None:
         bundles.save_source(library, key, prompt.id, new.sources[prompt.id])
     for turn in turns[first:]:
         if (edited := turn.expectation) != sources[turn.prompt.id].expectation:
-            deciding = tuple(moved.get(each, each) for each in edited.dynamic_from)
-            links = tuple(replace(link, prompt_id=moved.get(link.prompt_id, link.prompt_id)) for link in edited.links)
-            library.set_expectation(moved[turn.prompt.id], replace(edited, dynamic_from=deciding, links=links))
+            library.set_expectation(moved[turn.prompt.id], relinked(edited, moved))
     library.save_candidate(replace(old, head_id=sample.head_id))
     if (session := library.session(key)).head_id == old.head_id:
         library.save_session(replace(session, head_id=sample.head_id, updated_at=new.session.updated_at))

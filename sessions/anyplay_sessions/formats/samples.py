@@ -16,13 +16,15 @@ from anyplay_sessions.media.saving import safe_name
 from anyplay_sessions.store import bundles, merging
 from anyplay_sessions.store.bundles import Bundle, ImportedRecord
 from anyplay_sessions.store.library import Library
-from anyplay_sessions.wording import count, listed
+from anyplay_sessions.wording import count, numbered
 
 _SESSIONS_NAMED = 8
 
 
 @dataclass(frozen=True)
 class Sample:
+    """One dialogue to export: a candidate, or the current path of a session that has none."""
+
     id: str
     session_id: str
     name: str
@@ -50,6 +52,8 @@ class Remark:
 
 @dataclass
 class Report:
+    """The result of an export: how much was written, and what was left out or is lacking."""
+
     exported: int = 0
     left_out: list[Remark] = field(default_factory=list)  # what the format could not hold as it was
     lacking: list[Remark] = field(default_factory=list)  # what its scorers need and the session has not got
@@ -72,16 +76,17 @@ class Report:
         for heading, remarks in zip(headings, (self.left_out, self.lacking), strict=True):
             places: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
             for remark in dict.fromkeys(remarks):
-                places[remark.reason][remark.session] += [remark.turn] * bool(remark.turn)
+                places[remark.reason][remark.session] += [remark.turn] if remark.turn else []
             lines += [heading] if remarks else []
             for reason, sessions in places.items():
-                turns = {key: f"turn{'s' * (len(own) > 1)} {listed(own)}" * bool(own) for key, own in sessions.items()}
+                turns = {key: numbered("turn", own) for key, own in sessions.items()}
                 if not with_sessions:
-                    lines += [f"  {f'{where.capitalize()}: ' * bool(where)}{reason}" for where in turns.values()]
+                    lines += [f"  {at.capitalize()}: {reason}" if at else f"  {reason}" for at in turns.values()]
                     continue
                 named = [f"    session {key}, {where}".rstrip(", ") for key, where in turns.items()]
-                more = len(named) - _SESSIONS_NAMED
-                lines += [f"  {reason}", *named[:_SESSIONS_NAMED], *[f"    and {count(more, 'other')}"] * (more > 0)]
+                lines += [f"  {reason}", *named[:_SESSIONS_NAMED]]
+                if len(named) > _SESSIONS_NAMED:
+                    lines.append(f"    and {count(len(named) - _SESSIONS_NAMED, 'other')}")
         return lines
 
 
@@ -95,7 +100,7 @@ class ExportJob:
     report: Report = field(default_factory=Report)
     tick: Callable[[], None] = lambda: None  # hears of each session, and may raise
     only: Sample | None = None
-    shared: dict[str, set[str]] = field(default_factory=dict)  # the marks of the whole sessions that were given out
+    shared: dict[str, set[str]] = field(default_factory=dict)  # the `edit_hashes` of each session given out whole
 
     @cached_property
     def _redactor(self) -> Redactor:
@@ -103,7 +108,7 @@ class ExportJob:
 
     def bundle(self, session_id: str) -> Bundle:
         bundle = bundles.bundle_of(self.library, session_id)
-        self.shared[session_id] = merging.marks_of(bundle)
+        self.shared[session_id] = merging.edit_hashes(bundle)
         return self._redactor.hidden(bundle)
 
     def record(self, reply_id: str) -> Record:
@@ -146,7 +151,7 @@ def current_path(library: Library, session_id: str) -> Candidate:
 def paths_of(library: Library, session_id: str) -> list[Candidate]:
     """What is replayed and reported: the candidates, and the current path too."""
     candidates, current = library.candidates(session_id), current_path(library, session_id)
-    return candidates + [current] * (current.head_id not in (candidate.head_id for candidate in candidates))
+    return candidates if any(each.head_id == current.head_id for each in candidates) else [*candidates, current]
 
 
 def sample_of(library: Library, candidate: Candidate) -> Sample:

@@ -13,7 +13,7 @@ _LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 class Target:
-    """With no folder it writes nothing, which serves to find out what an export would lack."""
+    """Writes an export's files. With no folder it writes nothing, which serves a dry run."""
 
     def __init__(self, folder: Path | None, files: MediaFiles) -> None:
         self._folder, self._files = folder, files

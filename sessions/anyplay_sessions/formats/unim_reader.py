@@ -17,8 +17,8 @@ from anyplay_sessions.errors import BadInput
 from anyplay_sessions.formats.importer import Dialogue, Importer, Task, shaped
 from anyplay_sessions.formats.json_records import Fields, JsonRecord
 from anyplay_sessions.formats.media_paths import take_named
-from anyplay_sessions.formats.naming import NAMELESS, is_namesake
-from anyplay_sessions.formats.reply_matching import Answer, squeezed
+from anyplay_sessions.formats.reply_matching import Answer, bare_text
+from anyplay_sessions.formats.run_names import NAMELESS, is_namesake
 from anyplay_sessions.parts import Code, Media, Modality, Part, Parts, Text, modality_of
 from anyplay_sessions.reasoning import split_reasoning
 from anyplay_sessions.splitting import split_code
@@ -66,7 +66,7 @@ def is_result(path: Path, fields: Fields) -> bool:
 
 
 def _is_surely_result(path: Path, fields: Fields) -> bool:
-    scored = fields.keys() & {"scores", "score", "eval_score"} or "score" in _table(fields.get("output"))
+    scored = fields.keys() & {"scores", "score", "eval_score"} or "score" in _as_dict(fields.get("output"))
     return bool(scored or NAMELESS.fullmatch(path.stem)) or path.parent.name == "responses" or "input" not in fields
 
 
@@ -83,7 +83,7 @@ def _are_responses(importer: Importer, path: Path, first: Sequence[JsonRecord]) 
     name = encodable(path.stem)
     for entry in first:
         with suppress(BadInput, RecursionError):  # the real reading reports it
-            if not (turn := _home(importer, entry.fields, shaped(entry.fields, _Record))):
+            if not (turn := _find_turn(importer, entry.fields, shaped(entry.fields, _Record))):
                 continue
             if any(r.run.revision == IMPORTED and is_namesake(r.run.model, name) for r in turn.replies):
                 return True
@@ -92,7 +92,7 @@ def _are_responses(importer: Importer, path: Path, first: Sequence[JsonRecord]) 
                 return True
             reference = json.loads(sources[turn.prompt.id].record).get("output")
             is_own = any(json.loads(source.record) == {"file": name} for source in sources.values())
-            if not is_own and _table(reference).get("content") and reference != entry.fields.get("output"):
+            if not is_own and _as_dict(reference).get("content") and reference != entry.fields.get("output"):
                 return True
     importer.tell(
         f"{encodable(str(path))} was read as a benchmark, since it answers no other one here. "
@@ -101,7 +101,7 @@ def _are_responses(importer: Importer, path: Path, first: Sequence[JsonRecord]) 
     return False
 
 
-def _table(value: object) -> Fields:
+def _as_dict(value: object) -> Fields:
     return value if isinstance(value, dict) else {}
 
 
@@ -124,8 +124,8 @@ def read(importer: Importer, path: Path, entries: Iterator[JsonRecord]) -> None:
     def add_held() -> None:
         if held:
             with importer.at(path, held[0][0].line):
-                if home := _home(importer, held[0][0].fields, held[0][1], own_only=True):
-                    importer.outcome.sessions[home.prompt.session_id] = None
+                if known := _find_turn(importer, held[0][0].fields, held[0][1], own_only=True):
+                    importer.outcome.sessions[known.prompt.session_id] = None
                 else:
                     importer.add(_dialogue(importer, path, [(entry.fields, record) for entry, record in held]))
             held.clear()
@@ -201,7 +201,7 @@ def _dialogue(importer: Importer, path: Path, records: Sequence[tuple[Fields, _R
         reference = media.parts(output.content)
         origin = Origin(output.written_by) if isinstance(output.written_by, str) else None
         expectation = Expectation(reference=reference, reference_from=origin)
-        if not output.modal and not squeezed(reference):  # bare tags only say what is wanted
+        if not output.modal and not bare_text(reference):  # bare tags only say what is wanted
             wanted = dict(Counter(modality_of(part) for part in reference if isinstance(part, Media)))
             expectation = Expectation(wanted if wanted or output.text_only is True else None)
         asked = media.parts(record.input.content, list(record.input.modal or ()))
@@ -226,10 +226,10 @@ def _dialogue(importer: Importer, path: Path, records: Sequence[tuple[Fields, _R
     )
 
 
-def _home(importer: Importer, fields: Fields, record: _Record, *, own_only: bool = False) -> Turn | None:
+def _find_turn(importer: Importer, fields: Fields, record: _Record, *, own_only: bool = False) -> Turn | None:
     """The turn that the record belongs to: an imported one with its id, or one that this library exported."""
     key, number, subdomain = _dialogue_key(fields), _turn_number(fields), record.subdomain.strip().lower()
-    asked = squeezed((Text(_TAG.sub("", record.input.content)),)) if record.input else None
+    asked = bare_text((Text(_TAG.sub("", record.input.content)),)) if record.input else None
     found: list[Turn] = []
     for identity in () if own_only else (record.identity, json.dumps([FORMAT, "dialogue", key])):
         for path in importer.paths(identity):
@@ -237,11 +237,12 @@ def _home(importer: Importer, fields: Fields, record: _Record, *, own_only: bool
             for turn in (turn for turn in path if turn.prompt.id in sources):
                 known = shaped(json.loads(sources[turn.prompt.id].record), _Record)
                 same = str(known.id) == str(record.id) and subdomain in ("", known.subdomain.strip().lower())
-                found += [turn] * (same and asked in (None, squeezed(turn.prompt.parts)))
+                if same and asked in (None, bare_text(turn.prompt.parts)):
+                    found.append(turn)
     if len({turn.prompt.session_id for turn in found}) > 1 and asked is None:
         raise BadInput(f"Several records have the id {record.id}. Give the response its `subdomain` and `input`.")
     for path in importer.paths(own_id=key) if key else ():
-        found += [turn for turn in path[number - 1 : number] if squeezed(turn.prompt.parts) == asked]
+        found += [turn for turn in path[number - 1 : number] if bare_text(turn.prompt.parts) == asked]
     return found[0] if found else None
 
 
@@ -251,7 +252,7 @@ def _add_response(importer: Importer, path: Path, fields: Fields, record: _Recor
         raise BadInput("It has no `output`. Add the model's response.")
     for tag, caption in record.modal.items():
         content = content.replace(f"<{tag}:{caption}>", f"<{tag}>")
-    if not (turn := _home(importer, fields, record)):
+    if not (turn := _find_turn(importer, fields, record)):
         _require_question(record)
         # The response must not pass for the reference.
         question = {key: value for key, value in fields.items() if key not in ("scores", "score", "eval_score")}
@@ -272,18 +273,17 @@ def _add_response(importer: Importer, path: Path, fields: Fields, record: _Recor
 
 def _reasoning_apart(parts: Parts) -> Parts:
     """Code stays text, since UniM counts only tags as outputs."""
-    return tuple(
-        piece for part in parts for piece in (split_reasoning(part.text) if isinstance(part, Text) else [part])
-    )
+    groups = (split_reasoning(part.text) if isinstance(part, Text) else [part] for part in parts)
+    return tuple(piece for group in groups for piece in group)
 
 
 def _scores(fields: Fields, turn: Turn) -> list[Score]:
     def number(value: object, low: float, high: float) -> float | None:
         return (value - low) / (high - low) if isinstance(value, int | float) and low <= value <= high else None
 
-    correctness, levels = _table(fields.get("output")).get("score"), _table(fields.get("score"))
+    correctness, levels = _as_dict(fields.get("output")).get("score"), _as_dict(fields.get("score"))
     older_scale = isinstance(correctness, float) and correctness <= 1
-    items = [share for value in _table(fields.get("scores")).values() if (share := number(value, 0, 100)) is not None]
+    items = [share for value in _as_dict(fields.get("scores")).values() if (share := number(value, 0, 100)) is not None]
     scores = [
         Score("sc", number(correctness, *((0, 1) if older_scale else (1, 5))), "", turn.expectation_version),
         Score("gq", round(fmean(items), 4) if items else None, "", marks=("media only",)),

@@ -48,6 +48,8 @@ def _next_tag(modality: Modality, numbers: Counter[str]) -> str:
 
 
 class _Writer:
+    """Writes the benchmark file and each run's responses, a sample at a time."""
+
     def __init__(self, job: ExportJob) -> None:
         self._job, self._files, self._report = job, job.library.files, job.report
         imported = set() if job.only else bundles.imported_ids(job.library, FORMAT)
@@ -73,9 +75,8 @@ class _Writer:
         sample, imported = self._sample, self._imported(turn.prompt.id)
         self._id, self._file_numbers = imported["id"] if imported else next(self._free_ids), count(1)
         if str(self._id) in self._ids:
-            self._report.lacks(
-                sample, 0, "An id of its own, as UniM's scorers join by id. Export one domain at a time."
-            )
+            reason = "An id of its own, as UniM's scorers join by id. Export one domain at a time."
+            self._report.lacks(sample, 0, reason)
         self._ids.add(str(self._id))
         numbers = Counter[str]()  # tags are numbered on from the input into the output
         asked = imported["input"] if imported else self._message(turn.prompt.parts, numbers)

@@ -32,10 +32,9 @@ def formula_at(text: str, position: int, end: int) -> re.Match[str] | None:
     inside = found[found.lastgroup]
     if not inside.strip() or (not _LATEX.search(inside) and _PROSE.search(inside)):
         return None
+    before, after = text[position - 1 : position], text[found.end() : found.end() + 1]
     match found.lastgroup:
-        case "dollar" if not _dollars_pair_up(
-            text[position - 1 : position], inside, text[found.end() : found.end() + 1]
-        ):
+        case "dollar" if not _dollars_pair_up(before, inside, after):
             return None
         case "dollars" if re.fullmatch(r"[$,/-]*\s*([a-z]{2,}\s+)?", inside):  # price classes: "$$ to $$$"
             return None

@@ -25,6 +25,8 @@ Block = Prose | Table
 
 @dataclass(frozen=True)
 class Document:
+    """The content of a document, in reading order."""
+
     blocks: list[Block]
     notes: list[str] = field(default_factory=list)  # whole sentences, for the turn's notice
     encoding: str = ""  # of a plain text file

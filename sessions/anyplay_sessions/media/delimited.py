@@ -19,7 +19,7 @@ _SAMPLE_ROWS = 200
 csv.field_size_limit(2**31 - 1)
 
 
-class _Record(NamedTuple):
+class _Row(NamedTuple):
     line: int
     cells: list[str]
     doubt: str = ""
@@ -34,8 +34,8 @@ def find_delimiter(text: str) -> tuple[str, float]:
         return declared[1], 1.0
     best = (",", 0.0)
     for delimiter in "\t;|,":  # on a tie the comma loses, as it also occurs inside cells
-        records = islice(_records(text[:_SAMPLE_CHARACTERS], delimiter), _SAMPLE_ROWS)
-        widths = [len(record.cells) for record in records]
+        rows = islice(_rows(text[:_SAMPLE_CHARACTERS], delimiter), _SAMPLE_ROWS)
+        widths = [len(row.cells) for row in rows]
         usual = Counter(width for width in widths if width > 1).most_common(1)
         if usual and (share := usual[0][1] / len(widths)) > best[1]:
             best = (delimiter, share)
@@ -49,19 +49,19 @@ def read(text: str) -> Document:
     declared = _DECLARED_DELIMITER.match(text)
     if declared:
         text = text[declared.end() - 1 :]  # its line end stays, so that lines keep their numbers
-    records = list(_records(text, delimiter))
+    rows = list(_rows(text, delimiter))
     notes = []
-    if not declared and _is_one_column(records, delimiter):
-        records = [record._replace(cells=[delimiter.join(record.cells)]) for record in _records(text, "\0")]
+    if not declared and _is_one_column(rows, delimiter):
+        rows = [row._replace(cells=[delimiter.join(row.cells)]) for row in _rows(text, "\0")]
         notes.append(f"It was read as one column, as its first line has no “{delimiter}”, though later lines do.")
     else:
-        notes += _doubts_about_columns(records, delimiter)
-    for doubt in dict.fromkeys(record.doubt for record in records if record.doubt):
-        notes.append(f"{_lines([record for record in records if record.doubt == doubt])}: {doubt}")
-    return Document([Table(grid([filled_cells(record.cells) for record in records]), delimiter=delimiter)], notes)
+        notes += _doubts_about_columns(rows, delimiter)
+    for doubt in dict.fromkeys(row.doubt for row in rows if row.doubt):
+        notes.append(f"{_lines([row for row in rows if row.doubt == doubt])}: {doubt}")
+    return Document([Table(grid([filled_cells(row.cells) for row in rows]), delimiter=delimiter)], notes)
 
 
-def _records(text: str, delimiter: str) -> Iterator[_Record]:
+def _rows(text: str, delimiter: str) -> Iterator[_Row]:
     """A quotation mark that is only part of a cell's text must not swallow the lines after it."""
     lines, at = io.StringIO(text).readlines(), 0
     while at < len(lines):
@@ -76,12 +76,12 @@ def _records(text: str, delimiter: str) -> Iterator[_Record]:
                         raise csv.Error
                     doubt = "quotation marks join several lines into one row, though each could be a row of its own."
                 if cells:
-                    yield _Record(at + 1, cells, doubt)
+                    yield _Row(at + 1, cells, doubt)
                 at = end
         except csv.Error:
             cells = _split_line(lines[at].rstrip("\n"), delimiter)
             stray = any(cell.startswith('"') for cell in cells)
-            yield _Record(at + 1, cells, "a quotation mark encloses no cell, and was kept as text." if stray else "")
+            yield _Row(at + 1, cells, "a quotation mark encloses no cell, and was kept as text." if stray else "")
             at += 1
 
 
@@ -91,32 +91,31 @@ def _split_line(line: str, delimiter: str) -> list[str]:
     return [quoted.replace('""', '"') or plain.strip() for quoted, plain in found]
 
 
-def _is_one_column(records: list[_Record], delimiter: str) -> bool:
+def _is_one_column(rows: list[_Row], delimiter: str) -> bool:
     """Whether the delimiter only stands inside the values of a single column, as a decimal comma does."""
-    split = [record for record in records if len(record.cells) > 1]
-    if not split or len(records[0].cells) > 1:
+    split = [row for row in rows if len(row.cells) > 1]
+    if not split or len(rows[0].cells) > 1:
         return False
-    return (len(split) < len(records) / 2 and len(records[-1].cells) == 1 and delimiter != "\t") or _are_numbers(
-        split, delimiter
-    )
+    is_rare = len(split) < len(rows) / 2 and len(rows[-1].cells) == 1 and delimiter != "\t"
+    return is_rare or _are_numbers(split, delimiter)
 
 
-def _are_numbers(records: list[_Record], delimiter: str) -> bool:
-    return delimiter == "," and all(_NUMBER_WITH_COMMAS.fullmatch(",".join(each.cells).strip()) for each in records)
+def _are_numbers(rows: list[_Row], delimiter: str) -> bool:
+    return delimiter == "," and all(_NUMBER_WITH_COMMAS.fullmatch(",".join(each.cells).strip()) for each in rows)
 
 
-def _doubts_about_columns(records: list[_Record], delimiter: str) -> list[str]:
-    split = [record for record in records if len(record.cells) > 1]
+def _doubts_about_columns(rows: list[_Row], delimiter: str) -> list[str]:
+    split = [row for row in rows if len(row.cells) > 1]
     if not split:
         return []
     width = len(split[0].cells)
-    if longer := [record for record in split if any(cell.strip() for cell in record.cells[width:])]:
+    if longer := [row for row in split if any(cell.strip() for cell in row.cells[width:])]:
         return [f"{_lines(longer)}: there are more cells than in line {split[0].line}, so columns may be shifted."]
-    if _are_numbers(split, delimiter) or (delimiter == "," and width == 2 and len(records[0].cells) == 1):
+    if _are_numbers(split, delimiter) or (delimiter == "," and width == 2 and len(rows[0].cells) == 1):
         return ["It was split at its commas, though it could be one column whose values hold commas."]
     return []
 
 
-def _lines(records: list[_Record]) -> str:
-    others = f" and {len(records) - 1:,} more" if len(records) > 1 else ""
-    return f"Line {records[0].line}{others}"
+def _lines(rows: list[_Row]) -> str:
+    others = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
+    return f"Line {rows[0].line}{others}"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.media import delimited, limits, text_files
-from anyplay_sessions.media.blocks import Block, Document, Prose
+from anyplay_sessions.media.blocks import Document, Prose
 from anyplay_sessions.parts import Facts
 
 PLAIN_FORMATS = ("txt", "md", "csv", "tsv")
@@ -36,10 +36,6 @@ def load(path: Path, max_rows: int | None = None, *, exact: bool = False) -> Doc
         return _load(path, path.suffix[1:], max_rows, exact=exact)
     except limits.Refused as error:
         raise BadInput(f"The document {error}") from error
-
-
-def read(path: Path, max_rows: int | None = None) -> list[Block]:
-    return load(path, max_rows).blocks
 
 
 def as_text(path: Path) -> str:

@@ -1,4 +1,4 @@
-"""The one upright picture that the screen, models and judges all get."""
+"""Decodes images into the one upright picture that the screen, models and judges all get."""
 
 import io
 from contextlib import suppress
@@ -150,10 +150,7 @@ def _foreign_profile(image: Image.Image) -> ImageCms.ImageCmsProfile | None:
 def _srgb(image: Image.Image, profile: ImageCms.ImageCmsProfile | None) -> Image.Image:
     if profile:
         source = image if image.mode in ("CMYK", "L") else image.convert("RGB")
-        try:
-            return (
-                ImageCms.profileToProfile(source, profile, ImageCms.createProfile("sRGB"), outputMode="RGB") or source
-            )
-        except ImageCms.PyCMSError:
-            pass  # a profile that does not suit its picture is ignored, as viewers do
+        with suppress(ImageCms.PyCMSError):  # a profile that does not suit its picture is ignored, as viewers do
+            srgb = ImageCms.createProfile("sRGB")
+            return ImageCms.profileToProfile(source, profile, srgb, outputMode="RGB") or source
     return image.convert("RGB")

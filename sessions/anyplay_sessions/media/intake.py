@@ -1,4 +1,4 @@
-"""The one door through which files enter a library."""
+"""Checks a file and copies it into the library. Every attachment, import and output comes in this way."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

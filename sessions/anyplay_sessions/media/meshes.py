@@ -78,7 +78,7 @@ def measure(path: Path, kind: str, folder: Path | None) -> tuple[Facts, dict[str
     triangles = sum(len(getattr(shape, "faces", ())) for shape in shapes)
     points = sum(len(shape.vertices) for shape in shapes)
     limits.check_geometry(triangles, points)
-    if kind in ("ply", "off") and (triangles < declared[0] or points < declared[1] * (not triangles)):
+    if kind in ("ply", "off") and (triangles < declared[0] or (not triangles and points < declared[1])):
         raise limits.damaged("it holds less than its header says")
     return Facts(triangles=triangles, points=0 if triangles else points), companions.found
 

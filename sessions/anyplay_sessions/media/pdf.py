@@ -14,7 +14,7 @@ from pypdfium2 import raw
 
 from anyplay_sessions.media import limits
 from anyplay_sessions.media.blocks import Block, Document, Prose, left_out
-from anyplay_sessions.wording import count, listed
+from anyplay_sessions.wording import count, numbered
 
 _PDFIUM = threading.Lock()  # PDFium is not thread-safe, even across documents
 _BROKEN_WORD = re.compile("[\x02\ufffe]")  # PDFium's marks for a hyphen at the end of a line
@@ -81,7 +81,7 @@ def read(path: Path) -> Document:
 def _pages(numbers: list[int]) -> str:
     if len(numbers) > _PAGES_NAMED:
         return f"{len(numbers):,} pages from page {numbers[0]} on"
-    return f"{'pages' if len(numbers) > 1 else 'page'} {listed(numbers)}"
+    return numbered("page", numbers)
 
 
 def _annotations(document: pypdfium2.PdfDocument, page: pypdfium2.PdfPage) -> Iterator[str]:

@@ -55,7 +55,7 @@ def _colouring(shape: Any, data: Any) -> dict[str, Any]:
     return {"color": _PLAIN}
 
 
-class _Studio:
+class _Renderer:
     def __init__(self) -> None:
         self._plotter = pyvista.Plotter(off_screen=True)
         self._plotter.disable_anti_aliasing()
@@ -70,11 +70,7 @@ class _Studio:
                 actor.visibility = other is scene
                 actor.prop.style = "wireframe" if view["wireframe"] else "surface"
         around, above = math.radians(view["azimuth"]), math.radians(view["elevation"])
-        side, front, up = (
-            math.sin(around) * math.cos(above),
-            math.cos(around) * math.cos(above),
-            math.sin(above),
-        )
+        side, front, up = math.sin(around) * math.cos(above), math.cos(around) * math.cos(above), math.sin(above)
         direction = np.array((side, up, front) if scene.y_up else (side, -front, up))
         distance = 1.05 / math.sin(math.radians(_VIEW_ANGLE / 2))
         plotter.window_size = request["size"]
@@ -98,12 +94,12 @@ class _Studio:
 
 def main() -> None:
     parent = wire.Parent()
-    studio = _Studio()
+    renderer = _Renderer()
     parent.send({"ready": True})
     while True:
         request = parent.receive()
         try:
-            parent.send(studio.draw(request))
+            parent.send(renderer.draw(request))
         except Exception as error:
             parent.send({"error": str(error) or type(error).__name__})
 

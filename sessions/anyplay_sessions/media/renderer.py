@@ -22,6 +22,8 @@ _NO_OPENGL = (
 
 @dataclass(frozen=True)
 class View:
+    """Where the camera stands, in degrees, and how the mesh is drawn."""
+
     azimuth: float = 35.0
     elevation: float = 22.0
     zoom: float = 1.0
@@ -29,12 +31,12 @@ class View:
 
 
 class MeshRenderer:
-    """Starts its process on first use, and draws one picture at a time."""
+    """Draws meshes, one picture at a time, in a process that starts on first use."""
 
     def __init__(self, files: MediaFiles) -> None:
         self._files = files
         self._child: Child | None = None
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self._ready = False
         self._unavailable = False
         self._unanswered = 0
@@ -46,15 +48,9 @@ class MeshRenderer:
     async def draw_file(
         self, path: Path, companions: dict[str, str], view: View, size: tuple[int, int], background: str
     ) -> Image.Image:
-        request = {
-            "path": str(path),
-            "companions": companions,
-            "view": asdict(view),
-            "size": size,
-            "background": background,
-        }
-        async with self._turn:
-            answer = await self._ask(request)
+        mesh = {"path": str(path), "companions": companions}
+        async with self._lock:
+            answer = await self._ask({**mesh, "view": asdict(view), "size": size, "background": background})
         if "error" in answer:
             raise AnyplayError(f"The mesh cannot be drawn: {answer['error']}")
         return Image.frombytes("RGB", tuple(answer["size"]), base64.b64decode(answer["rgb"]))

@@ -42,7 +42,7 @@ def save(files: MediaFiles, part: Part, target: Path) -> None:
     if isinstance(part, Media | Damaged) or (isinstance(part, Code) and part.file):
         shutil.copyfile(files.existing(part.file), target)
     else:
-        target.write_text(part.text + "\n" * (not part.text.endswith("\n")), encoding="utf-8")
+        target.write_text(part.text.removesuffix("\n") + "\n", encoding="utf-8")
     if isinstance(part, Media) and part.companions:
         from anyplay_sessions.media.meshes import companion_path
 

@@ -135,9 +135,8 @@ def as_wav(files: MediaFiles, media: Media) -> tuple[Path, list[str]]:
     if (media.facts.seconds + 1) * rate * channels * 2 > _WAV_BYTES:
         rate = _LONG_WAV_RATE
         changes.append(f"resampled to {rate // 1000} kHz")
-    path = files.derived(
-        media.file, ".16bit.wav", lambda to: write_wav(to, blocks(original, rate, channels), rate, channels)
-    )
+    samples = blocks(original, rate, channels)  # decoded only if the copy is not there yet
+    path = files.derived(media.file, ".16bit.wav", lambda to: write_wav(to, samples, rate, channels))
     return path, [*changes, "saved as 16-bit WAV"]
 
 

@@ -27,11 +27,9 @@ def encoding_of(data: bytes, among: tuple[str, ...] | None = None) -> str | None
 
 def doubts_about(data: bytes, encoding: str | None) -> list[str]:
     """A note unless the text is Unicode or reads as in Windows-1252: a lone £ or ø can pass for another script."""
-    if (
-        not encoding
-        or encoding.startswith("utf")
-        or data.decode(encoding, "replace") == data.decode("cp1252", "replace")
-    ):
+    if not encoding or encoding.startswith("utf"):
+        return []
+    if data.decode(encoding, "replace") == data.decode("cp1252", "replace"):
         return []
     return [f"Its encoding was taken to be {encoding}. If letters look wrong, save it as UTF-8."]
 

@@ -10,6 +10,8 @@ from anyplay_sessions.dialogue import new_id
 
 
 class AnswerCache:
+    """A folder of JSON files, one for each key."""
+
     def __init__(self, library_folder: Path) -> None:
         self._folder = library_folder / "cache" / "answers"
 

@@ -1,5 +1,7 @@
 """Edits a prompt by starting a branch."""
 
+from collections.abc import Mapping
+
 from msgspec.structs import replace
 
 from anyplay_sessions.dialogue import Draft, Expectation, Prompt
@@ -20,9 +22,11 @@ def branch(library: Library, prompt_id: str, draft: Draft) -> Prompt:
             prompts.append(library.add_prompt(old.session_id, parent, each.parts, each.mode))
             copies[key] = prompts[-1].id
             if (expectation := each.expectation) != Expectation():
-                links = (
-                    replace(link, prompt_id=copies.get(link.prompt_id, link.prompt_id)) for link in expectation.links
-                )
-                deciding = (copies.get(other, other) for other in expectation.dynamic_from)
-                library.set_expectation(copies[key], replace(expectation, links=(*links,), dynamic_from=(*deciding,)))
+                library.set_expectation(copies[key], relinked(expectation, copies))
         return prompts[0]
+
+
+def relinked(expectation: Expectation, new_ids: Mapping[str, str]) -> Expectation:
+    """The expectation with other ids for the prompts that it refers to."""
+    links = tuple(replace(link, prompt_id=new_ids.get(link.prompt_id, link.prompt_id)) for link in expectation.links)
+    return replace(expectation, links=links, dynamic_from=tuple(new_ids.get(i, i) for i in expectation.dynamic_from))

@@ -1,7 +1,5 @@
 """A session with all that belongs to it, as one value: what lossless exports hold and importers build."""
 
-from collections.abc import Iterator
-
 import msgspec
 from msgspec.structs import replace
 
@@ -33,19 +31,21 @@ class Version(Value, frozen=True):
     created_at: str
 
 
-class Scored(Value, frozen=True):
+class ScoreRow(Value, frozen=True):
     reply_id: str
     score: Score
     created_at: str
 
 
 class Bundle(Value, frozen=True):
+    """All the rows of one session."""
+
     session: Session
     prompts: list[Prompt] = []
     expectations: list[Version] = []
     candidates: list[Candidate] = []
     replies: list[tuple[Reply, StoredRecord]] = []
-    scores: list[Scored] = []
+    scores: list[ScoreRow] = []
     votes: list[Vote] = []
     sources: dict[str, ImportedRecord] = {}
 
@@ -53,14 +53,10 @@ class Bundle(Value, frozen=True):
         return [*self.prompts, *self.candidates, *(reply for reply, _ in self.replies)]
 
     def files(self) -> set[str]:
-        def names() -> Iterator[list[str]]:
-            yield from (stored_names(prompt.parts) for prompt in self.prompts)
-            yield from (stored_names(version.body.reference) for version in self.expectations)
-            yield from (list(source.files.values()) for source in self.sources.values())
-            for reply, _ in self.replies:
-                yield from map(stored_names, (reply.parts, *(step.parts for step in reply.trace)))
-
-        return {name for some in names() for name in some if name}
+        messages = [prompt.parts for prompt in self.prompts] + [each.body.reference for each in self.expectations]
+        messages += [parts for r, _ in self.replies for parts in (r.parts, *(step.parts for step in r.trace))]
+        imported = {name for source in self.sources.values() for name in source.files.values() if name}
+        return imported.union(*map(stored_names, messages))
 
 
 def missing_count(parts: Parts) -> int:
@@ -103,7 +99,7 @@ def bundle_of(library: Library, session_id: str) -> Bundle:
             [from_row(Version, row | {"body": msgspec.json.decode(row["body"])}) for row in versions],
             library.candidates(session_id),
             [(reply, library.records.stored(reply.id)) for reply in read_replies(db, "session_id = ?", session_id)],
-            [Scored(row["reply_id"], from_row(Score, row), row["created_at"]) for row in scores],
+            [ScoreRow(row["reply_id"], from_row(Score, row), row["created_at"]) for row in scores],
             [from_row(Vote, row) for row in votes],
             sources(library, session_id),
         )
@@ -143,7 +139,7 @@ def add_version(library: Library, version: Version) -> None:
     write(library.db, "expectations", to_row(version) | {"body": to_json(version.body)})
 
 
-def add_score(library: Library, entry: Scored) -> None:
+def add_score(library: Library, entry: ScoreRow) -> None:
     write(library.db, "scores", to_row(entry.score) | {"reply_id": entry.reply_id, "created_at": entry.created_at})
 
 

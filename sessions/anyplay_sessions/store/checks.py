@@ -1,4 +1,4 @@
-"""Refuses a session from outside that would not hold together inside the library."""
+"""Checks that an imported session is consistent: that its ids, references and values are valid."""
 
 import re
 from datetime import datetime
@@ -7,10 +7,10 @@ from anyplay_sessions.dialogue import ANY_MODE, MAX_SEED
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.labels import read_labels
 from anyplay_sessions.store.bundles import Bundle
-from anyplay_sessions.store.records import hold_together
+from anyplay_sessions.store.records import are_consistent
 
 
-def require_sound(bundle: Bundle) -> None:
+def require_consistent(bundle: Bundle) -> None:
     key, prompts = bundle.session.id, set[str]()
     in_order = True
     for prompt in bundle.prompts:
@@ -40,7 +40,7 @@ def require_sound(bundle: Bundle) -> None:
             answered.get(vote.a) == answered.get(vote.b) == vote.prompt_id for vote in bundle.votes
         ),
         "a vote is repeated": len({(vote.a, vote.b) for vote in bundle.votes}) == len(bundle.votes),
-        "a record builds on none before it": hold_together(bundle.replies),
+        "a record builds on none before it": are_consistent(bundle.replies),
         "a source has no owner": bundle.sources.keys() <= set(ids),
         "its time is no date": _is_time(bundle.session.updated_at),
     }

@@ -1,14 +1,14 @@
 """A text written as the pieces that it shares with an earlier text, and the pieces that are new."""
 
-from collections.abc import Iterator, Sequence
+import re
 
 Delta = tuple[str | tuple[int, int], ...]  # new text, or the start and end of a piece of the earlier text
 _SHORTEST_COPY = 24
 
 
 def delta_from(earlier: str, text: str) -> Delta:
-    """Takes time in step with both lengths, which `difflib` does not."""
-    starts = {line: start for start, line in _lines(earlier)}
+    """The delta that turns `earlier` into `text`. It takes linear time, which `difflib` does not."""
+    starts = {line[0]: line.start() for line in re.finditer(r".+\n?|\n", earlier)}
     pieces: list[str | tuple[int, int]] = []
     written = position = following = 0
     while position < len(text):
@@ -29,17 +29,9 @@ def applied(earlier: str, delta: Delta) -> str:
     return "".join(piece if isinstance(piece, str) else earlier[piece[0] : piece[1]] for piece in delta)
 
 
-def length_of(delta: Sequence[str | tuple[int, int]]) -> int:
-    """Of the text that it stands for."""
+def length_of(delta: Delta) -> int:
+    """The length of the text that the delta stands for."""
     return sum(len(piece) if isinstance(piece, str) else piece[1] - piece[0] for piece in delta)
-
-
-def _lines(text: str) -> Iterator[tuple[int, str]]:
-    start = 0
-    while start < len(text):
-        end = text.find("\n", start) + 1 or len(text)
-        yield start, text[start:end]
-        start = end
 
 
 def _shared_length(first: str, start: int, second: str, position: int) -> int:

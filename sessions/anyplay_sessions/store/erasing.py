@@ -31,7 +31,7 @@ def purge(db: Database) -> None:
         ) from error
 
 
-def note_due(db: Database) -> None:
+def mark_purge_due(db: Database) -> None:
     """Call it in the transaction that deletes text, so that a purge which is cut short is made up for."""
     db.conn.execute("insert or ignore into state values (?, 'true')", [_DUE])
 
@@ -43,8 +43,8 @@ def purge_if_due(db: Database) -> None:
 
 
 @contextmanager
-def forgetting(db: Database, source_id: str) -> Iterator[None]:
-    """Goes around the change of a title or a candidate. A large library is purged only when it is closed."""
+def purging_old_text(db: Database, source_id: str) -> Iterator[None]:
+    """Purges the old text of a title or candidate that is changed inside. A large library waits until it is closed."""
 
     def indexed() -> str:
         rows = db.conn.execute("select text from search where source_id = ?", [source_id]).fetchall()
@@ -55,7 +55,7 @@ def forgetting(db: Database, source_id: str) -> Iterator[None]:
     if before in indexed():
         return
     is_nested = db.conn.in_transaction
-    note_due(db)
+    mark_purge_due(db)
     if not is_nested:
         db.conn.commit()
         (size,) = db.conn.execute("select page_count * page_size from pragma_page_count, pragma_page_size").fetchone()

@@ -13,7 +13,7 @@ from anyplay_sessions.errors import AnyplayError, StorageError
 
 
 class MediaFiles:
-    """Safe to use from any thread."""
+    """The folder of stored files, and the cache of files derived from them. Safe to use from any thread."""
 
     def __init__(self, library_folder: Path, writable: Path | None = None) -> None:
         """`writable` takes the cache of a read-only library."""

@@ -11,7 +11,7 @@ from sqlite_utils import Database
 from anyplay_sessions.dialogue import CONNECTION_OPTIONS, IMPORTED, SERVED_MODEL, Record, Refusal, Reply, Run, Status
 from anyplay_sessions.store import erasing
 from anyplay_sessions.store.records import Records, StoredRecord, packed, unpacked
-from anyplay_sessions.store.rows import to_json
+from anyplay_sessions.store.rows import write_run
 from anyplay_sessions.store.turns import read_replies
 
 _SERVED = re.compile(r'\{\s*"model": ("(?:[^"\\]|\\.)*"),\s*"messages"')  # how a request of `openai:` begins
@@ -33,7 +33,7 @@ def upgrade_library(db: Database) -> None:
         f"and json_extract(body, '$.revision') is not '{IMPORTED}'",
     ):
         db.execute(statement)
-    erasing.note_due(db)  # format 1 left deleted text in the search index
+    erasing.mark_purge_due(db)  # format 1 left deleted text in the search index
     _merge_runs(db)
     records = Records(db)
     for (key,) in db.execute("select id from replies order by position").fetchall():
@@ -64,7 +64,7 @@ def _merge_runs(db: Database) -> None:
     )
     served = {key: name for key, given in openings if (name := _served(given or ""))}
     for key, run in _upgraded_runs(old, served).items():
-        db.execute("insert or ignore into runs values (?, ?, ?)", [run.id, run.model, to_json(run)])
+        write_run(db, run)
         if run.id != key:
             db.execute("update replies set run_id = ? where run_id = ?", [run.id, key])
     db.execute("delete from runs where id not in (select run_id from replies)")

@@ -36,15 +36,19 @@ from anyplay_sessions.store.answer_cache import AnswerCache
 from anyplay_sessions.store.connection import connect, open_database, transaction, up_to_date
 from anyplay_sessions.store.files import MediaFiles
 from anyplay_sessions.store.records import Records, StoredRecord
-from anyplay_sessions.store.rows import from_row, read, to_json, to_row, write
+from anyplay_sessions.store.rows import from_row, read, to_json, to_row, write, write_run
 from anyplay_sessions.store.turns import LazyPath, read_replies, read_scores, read_turns
 from anyplay_sessions.wording import encodable
 
 _T = TypeVar("_T")
+_OF_SESSIONS = "reply_id in (select id from replies where session_id in (select value from json_each(?)))"
 
 
 class Library:
-    """Use it from the thread that opened it. Only `sessions` and `files` work from any thread."""
+    """The stored sessions: a SQLite database and a folder of media.
+
+    Use it from the thread that opened it. Only `sessions` and `files` work from any thread.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()
@@ -80,6 +84,10 @@ class Library:
 
     def atomic(self) -> AbstractContextManager[None]:
         return transaction(self.db)
+
+    def _commit(self, sql: str, values: Sequence[object]) -> None:
+        with self.atomic():
+            self.db.execute(sql, values)
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
@@ -136,12 +144,11 @@ class Library:
         return [key for (key,) in self.db.execute(f"select id from sessions where {condition} order by rowid", values)]
 
     def rename(self, session_id: str, title: str) -> None:
-        with erasing.forgetting(self.db, session_id), self.atomic():
+        with erasing.purging_old_text(self.db, session_id), self.atomic():
             self.save_session(replace(self.session(session_id), title=title))
 
     def set_setup(self, session_id: str, setup: Setup) -> None:
-        with self.atomic():
-            self.db.execute("update sessions set setup = ? where id = ?", [to_json(setup), session_id])
+        self._commit("update sessions set setup = ? where id = ?", [to_json(setup), session_id])
 
     def set_binned(self, session_ids: Sequence[str], binned: bool) -> None:
         with self.atomic():
@@ -151,13 +158,13 @@ class Library:
     # Candidates
 
     def save_candidate(self, candidate: Candidate) -> None:
-        with erasing.forgetting(self.db, candidate.id), self.atomic():
+        with erasing.purging_old_text(self.db, candidate.id), self.atomic():
             write(self.db, "candidates", to_row(candidate), key="id")
             words = f"{candidate.name}\n{candidate.labels.get('notes', '')}"
             search.index(self.db, candidate.id, candidate.session_id, words)
 
     def remove_candidate(self, candidate_id: str) -> None:
-        with erasing.forgetting(self.db, candidate_id), self.atomic():
+        with erasing.purging_old_text(self.db, candidate_id), self.atomic():
             for table, key in (("candidates", "id"), ("sources", "owner_id"), ("search", "source_id")):
                 self.db.execute(f"delete from {table} where {key} = ?", [candidate_id])
 
@@ -212,12 +219,8 @@ class Library:
 
     def set_expectation(self, prompt_id: str, expectation: Expectation) -> None:
         """Adds a version. Scores against earlier versions stay, but are no longer current."""
-        with self.atomic():
-            self.db.execute(
-                "insert into expectations select ?1, coalesce(max(version), 0) + 1, ?2, ?3 "
-                "from expectations where prompt_id = ?1",
-                [prompt_id, to_json(expectation), now()],
-            )
+        sql = "insert into expectations select ?1, coalesce(max(version), 0) + 1, ?2, ?3 from expectations"
+        self._commit(f"{sql} where prompt_id = ?1", [prompt_id, to_json(expectation), now()])
 
     def turn(self, prompt_id: str) -> Turn:
         try:
@@ -268,10 +271,7 @@ class Library:
         row = to_row(reply) | {"run_id": reply.run.id, "owner": self._owner.id if running else None}
         del row["run"]
         with self.atomic():
-            self.db.execute(
-                "insert or ignore into runs values (?, ?, ?)",
-                [reply.run.id, reply.run.model, to_json(reply.run)],
-            )
+            write_run(self.db, reply.run)
             write(self.db, "replies", row, key="id")
             if record is not None:
                 self.records.write(reply, record)
@@ -297,8 +297,7 @@ class Library:
 
     def choose_reply(self, reply_id: str) -> None:
         """Among its retries, this one counts from now on."""
-        with self.atomic():
-            self.db.execute("update replies set chosen_at = ? where id = ?", [now(), reply_id])
+        self._commit("update replies set chosen_at = ? where id = ?", [now(), reply_id])
 
     def save_vote(self, vote: Vote) -> None:
         """In place of an earlier one on the same pair."""
@@ -308,8 +307,7 @@ class Library:
 
     def withdraw_votes(self, reply_ids: Sequence[str]) -> None:
         among = "in (select value from json_each(?1))"
-        with self.atomic():
-            self.db.execute(f"delete from votes where a {among} and b {among}", [to_json(list(reply_ids))])
+        self._commit(f"delete from votes where a {among} and b {among}", [to_json(list(reply_ids))])
 
     def votes(self) -> list[tuple[str, str, str, Vote]]:
         """Every vote, after its session and the runs of its two replies."""
@@ -329,18 +327,14 @@ class Library:
         return read_scores(self.db, "session_id = ?", session_id)
 
     def judges(self, session_ids: Sequence[str]) -> list[str]:
-        sql = (
-            "select distinct judge from scores where judge != '' and reply_id in "
-            "(select id from replies where session_id in (select value from json_each(?))) order by judge"
-        )
+        sql = f"select distinct judge from scores where judge != '' and {_OF_SESSIONS} order by judge"
         return [judge for (judge,) in self.db.execute(sql, [to_json(list(session_ids))])]
 
     def methods(self, session_ids: Sequence[str]) -> list[tuple[str, str]]:
         """Each judge with each method of its current scores, the last used first."""
         sql = (
             "select judge, method from (select judge, method, max(position) as last from scores "
-            f"where judge != '' and scorer != '{OVERRIDE}' and reply_id in "
-            "(select id from replies where session_id in (select value from json_each(?))) "
+            f"where judge != '' and scorer != '{OVERRIDE}' and {_OF_SESSIONS} "
             "group by reply_id, judge, metric) group by judge, method order by judge, max(last) desc"
         )
         return self.db.execute(sql, [to_json(list(session_ids))]).fetchall()
@@ -360,15 +354,13 @@ class Library:
         return int(self.db.execute("select count(*) from score_queue where owner = ?", [self._owner.id]).fetchone()[0])
 
     def finish_scoring(self, reply_id: str) -> None:
-        with self.atomic():
-            self.db.execute("delete from score_queue where reply_id = ? and owner = ?", [reply_id, self._owner.id])
+        self._commit("delete from score_queue where reply_id = ? and owner = ?", [reply_id, self._owner.id])
 
     def adopt_scoring(self) -> None:
         """Takes over what ended processes had queued."""
         for (owner,) in self.db.execute("select distinct owner from score_queue").fetchall():
             if not self.read_only and not owners.is_alive(self._running, owner):
-                with self.atomic():
-                    self.db.execute("update score_queue set owner = ? where owner = ?", [self._owner.id, owner])
+                self._commit("update score_queue set owner = ? where owner = ?", [self._owner.id, owner])
 
     # What the window restores
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from anyplay_sessions.dialogue import OVERRIDE, Candidate, Reply, Status, Vote, digest
 from anyplay_sessions.store import bundles
-from anyplay_sessions.store.bundles import Bundle, Scored, Version, missing_count
+from anyplay_sessions.store.bundles import Bundle, ScoreRow, Version, missing_count
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.store.rows import to_json, to_row, write
 from anyplay_sessions.wording import shorten
@@ -19,6 +19,8 @@ _BOTH = " / "
 
 @dataclass
 class Merged:
+    """The result of a merge."""
+
     conflicts: list[str] = field(default_factory=list)
     unscored: list[str] = field(default_factory=list)  # prompts with replies that were scored by another expectation
 
@@ -30,12 +32,12 @@ def merge(library: Library, new: Bundle) -> Merged:
         else:
             bundles.add(library, new)
             merged = Merged()
-        note_shared(library, new.session.id, marks_of(new))
+        note_shared(library, new.session.id, edit_hashes(new))
     return merged
 
 
-def marks_of(bundle: Bundle) -> set[str]:
-    """Hashes of what a user can change in place. One that comes back later is no news, whatever stands here by then."""
+def edit_hashes(bundle: Bundle) -> set[str]:
+    """Hashes of the values that a user can edit. One that comes back after an export is not taken for a new edit."""
 
     def facts() -> Iterator[tuple[object, ...]]:
         yield bundle.session.id, "title", bundle.session.title
@@ -49,10 +51,10 @@ def marks_of(bundle: Bundle) -> set[str]:
     return {digest(*fact) for fact in facts()}
 
 
-def note_shared(library: Library, session_id: str, marks: set[str]) -> None:
-    """Remembers the marks of a session that has been exported or imported."""
-    if not marks <= (known := _shared(library, session_id)):
-        library.remember(f"shared:{session_id}", sorted(known | marks))
+def note_shared(library: Library, session_id: str, hashes: set[str]) -> None:
+    """Remembers the `edit_hashes` of a session that has been exported or imported."""
+    if not hashes <= (known := _shared(library, session_id)):
+        library.remember(f"shared:{session_id}", sorted(known | hashes))
 
 
 def _shared(library: Library, session_id: str) -> set[str]:
@@ -68,6 +70,8 @@ def _quoted(value: object) -> str:
 
 
 class _Merge:
+    """One merge. “Old” and “mine” are this library's; “new” and “theirs” are the file's."""
+
     def __init__(self, library: Library, new: Bundle) -> None:
         self._library, self._db, self._new = library, library.db, new
         self._old = bundles.bundle_of(library, new.session.id)
@@ -98,11 +102,11 @@ class _Merge:
     def _tell(self, conflict: str) -> None:
         self._result.conflicts.append(conflict)
 
-    def _is_news(self, *fact: object) -> bool:
+    def _is_new(self, *fact: object) -> bool:
         return digest(*fact) not in self._shared
 
     def _name(self, owner_id: str, what: str, mine: str, theirs: str) -> str:
-        if f"{_BOTH}{theirs}{_BOTH}" in f"{_BOTH}{mine}{_BOTH}" or not self._is_news(owner_id, what, theirs):
+        if f"{_BOTH}{theirs}{_BOTH}" in f"{_BOTH}{mine}{_BOTH}" or not self._is_new(owner_id, what, theirs):
             return mine
         self._tell(f"The {what} is {_quoted(mine)} here and {_quoted(theirs)} in the file. It now has both.")
         return theirs if f"{_BOTH}{mine}{_BOTH}" in f"{_BOTH}{theirs}{_BOTH}" else f"{mine}{_BOTH}{theirs}"
@@ -126,8 +130,8 @@ class _Merge:
                 self._db.execute("update replies set chosen_at = ? where id = ?", [reply.chosen_at, reply.id])
         mine_chosen = _chosen(own.values())
         for place, theirs in _chosen(reply for reply, _ in self._new.replies).items():
-            is_news = theirs.id not in own or theirs.chosen_at > own[theirs.id].chosen_at
-            if is_news and mine_chosen.get(place, theirs).id != theirs.id:
+            is_new = theirs.id not in own or theirs.chosen_at > own[theirs.id].chosen_at
+            if is_new and mine_chosen.get(place, theirs).id != theirs.id:
                 self._tell(f"Each side chose another retry of turn {theirs.prompt_id}. The later choice counts.")
 
     def _expectations(self) -> dict[tuple[str, int], int]:
@@ -178,7 +182,7 @@ class _Merge:
         return {version: top + 1 if number == current else number for version, number in numbers.items()}
 
     def _scores(self, numbers: dict[tuple[str, int], int]) -> None:
-        def identity(entry: Scored) -> tuple[object, ...]:
+        def identity(entry: ScoreRow) -> tuple[object, ...]:
             return entry.reply_id, entry.score.metric, entry.score.scorer, entry.score.value, entry.created_at
 
         prompts = {reply.id: reply.prompt_id for reply, _ in self._new.replies}
@@ -207,7 +211,7 @@ class _Merge:
         opinions = {_opinion(vote) for vote in self._old.votes}
         taken = {(vote.a, vote.b) for vote in self._old.votes}
         for vote in (each for each in self._new.votes if _opinion(each) not in opinions):
-            if not self._is_news(*_opinion(vote)):
+            if not self._is_new(*_opinion(vote)):
                 continue
             flipped = {"a": "b", "b": "a"}.get(vote.outcome, vote.outcome)
             orders = [vote, replace(vote, a=vote.b, b=vote.a, outcome=flipped)]
@@ -223,7 +227,7 @@ class _Merge:
 
     def _candidate(self, mine: Candidate, theirs: Candidate) -> None:
         path = theirs.id, theirs.head_id, theirs.system_prompt
-        if path != (mine.id, mine.head_id, mine.system_prompt) and self._is_news(*path):
+        if path != (mine.id, mine.head_id, mine.system_prompt) and self._is_new(*path):
             name = f"{theirs.name} (imported)" if theirs.name == mine.name else theirs.name
             self._library.save_candidate(replace(theirs, id=digest(*path), name=name))
             self._tell(f"The file's {_quoted(mine.name)} has other turns or rules. It is now {_quoted(name)}.")
@@ -240,9 +244,9 @@ class _Merge:
             if not value or value == mine:
                 continue
             if isinstance(value, list) and isinstance(mine or [], list):
-                if fresh := [i for i in value if i not in (mine or []) and self._is_news(candidate.id, label, i)]:
+                if fresh := [i for i in value if i not in (mine or []) and self._is_new(candidate.id, label, i)]:
                     labels[label] = [*(mine or []), *fresh]
-            elif not self._is_news(candidate.id, label, value):
+            elif not self._is_new(candidate.id, label, value):
                 if label != "notes":
                     self._tell(f"The {label} of {_quoted(candidate.name)} was changed here from {_quoted(value)}.")
             elif not mine or (label, mine) == ("status", "draft"):

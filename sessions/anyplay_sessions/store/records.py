@@ -52,7 +52,7 @@ def unpacked(stored: StoredRecord, base: Record, *, with_given: bool = True) -> 
     )
 
 
-def hold_together(records: Sequence[tuple[Reply, StoredRecord]]) -> bool:
+def are_consistent(records: Sequence[tuple[Reply, StoredRecord]]) -> bool:
     """Whether each builds on one before it, and unpacks to a size that a history can have."""
     earlier = {""}
     for reply, stored in records:

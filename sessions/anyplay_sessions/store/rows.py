@@ -5,6 +5,8 @@ from typing import Any, TypeVar
 import msgspec
 from sqlite_utils import Database
 
+from anyplay_sessions.dialogue import Run
+
 _T = TypeVar("_T")
 _JSON_COLUMNS = frozenset({"items", "labels", "marks", "notices", "parts", "setup", "timings", "trace"})
 
@@ -30,6 +32,10 @@ def write(db: Database, table: str, row: dict[str, Any], key: str = "") -> None:
         changes = ", ".join(f"{column} = excluded.{column}" for column in row if column != key)
         sql += f" on conflict ({key}) do update set {changes}"
     db.conn.execute(sql, list(row.values()))
+
+
+def write_run(db: Database, run: Run) -> None:
+    db.execute("insert or ignore into runs values (?, ?, ?)", [run.id, run.model, to_json(run)])
 
 
 def read(db: Database, sql: str, *values: object) -> list[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""Reads turns: a prompt with all that hangs on it."""
+"""Reads turns: each prompt with its expectation, replies, scores and votes."""
 
 import json
 from collections import defaultdict

@@ -24,6 +24,8 @@ _RELEASED = "released:"  # and a file's name, as a key of `state`; its value is 
 
 @dataclass
 class Health:
+    """The result of checking a library."""
+
     sessions: int = 0
     files: int = 0
     unused_bytes: int = 0  # what `reclaim` would delete
@@ -167,7 +169,7 @@ def empty_bin(library: Library) -> int:
             if not running.fetchall() and (session := library.find_session(key)) and session.deleted_at:
                 removed += 1
                 _release_files(library, key)
-                erasing.note_due(library.db)
+                erasing.mark_purge_due(library.db)
                 for statement in statements:
                     library.db.execute(statement, [key])
     if not library.read_only:

@@ -105,6 +105,8 @@ def fixed_font(beside: QFont) -> QFont:
 
 
 class Label(QLabel):
+    """A label that shows its text as plain text. `tone` names a colour of the theme."""
+
     def __init__(
         self, text: str = "", tone: str = "", *, scale: float = 1.0, bold: bool = False, wrap: bool = False
     ) -> None:
@@ -124,6 +126,8 @@ class Label(QLabel):
 
 
 class ElidedLabel(Label):
+    """A label of one line that is cut short with … where it has no room."""
+
     def minimumSizeHint(self) -> QSize:
         return QSize(24, super().minimumSizeHint().height())
 
@@ -193,23 +197,22 @@ def push_button(text: str, action: Callable[[], object], style: str = "") -> QPu
 
 
 def passing_menu(owner: QWidget) -> QMenu:
-    """Show it with `popup`: `exec` would stall every coroutine."""
+    """A menu that is deleted when it closes. Show it with `popup`: `exec` would stall every coroutine."""
     menu = QMenu(owner)
     menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     return menu
 
 
 class Dialog(QDialog):
-    """Belongs to the window, as a turn's widgets come and go. Show it with `open`, never `exec`."""
+    """A dialog with its buttons. It belongs to the window, as turns come and go. Show it with `open`, never `exec`."""
 
     def __init__(self, near: QWidget, title: str, accept: str = "") -> None:
         super().__init__(near.window())
         self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.buttons = QDialogButtonBox()
-        self.buttons.addButton("Cancel" if accept else "Close", QDialogButtonBox.ButtonRole.RejectRole).setAutoDefault(
-            False
-        )
+        reject = self.buttons.addButton("Cancel" if accept else "Close", QDialogButtonBox.ButtonRole.RejectRole)
+        reject.setAutoDefault(False)
         if accept:
             self.accept_button = self.buttons.addButton(accept, QDialogButtonBox.ButtonRole.AcceptRole)
             self.accept_button.setDefault(True)

@@ -59,16 +59,23 @@ def _draw(painter: QPainter, rect: QRect, name: str, colour: str) -> None:
     QSvgRenderer(drawing.encode()).render(painter, rect)
 
 
+def blank_image(size: QSize, scale: float = 1.0) -> QImage:
+    """A transparent image to paint on. `size` counts the screen's pixels, of which `scale` make one of Qt's."""
+    image = QImage(size, QImage.Format.Format_ARGB32_Premultiplied)
+    image.setDevicePixelRatio(scale)
+    image.fill(Qt.GlobalColor.transparent)
+    return image
+
+
 @cache
 def _image(name: str, colour: str, width: int, height: int) -> QImage:
-    image = QImage(width, height, QImage.Format.Format_ARGB32_Premultiplied)
-    image.fill(Qt.GlobalColor.transparent)
+    image = blank_image(QSize(width, height))
     with QPainter(image) as painter:
         _draw(painter, image.rect(), name, colour)
     return image
 
 
-class _Engine(QIconEngine):
+class _IconEngine(QIconEngine):
     def __init__(self, name: str, tone: str) -> None:
         super().__init__()
         self._name, self._tone = name, tone
@@ -85,10 +92,10 @@ class _Engine(QIconEngine):
         return str(getattr(theme.current(), "line" if mode == QIcon.Mode.Disabled else self._tone))
 
     def clone(self) -> QIconEngine:
-        return _Engine(self._name, self._tone)
+        return _IconEngine(self._name, self._tone)
 
 
 @cache
 def icon(name: str, tone: str = "muted") -> QIcon:
     """`tone` names a colour of the theme."""
-    return QIcon(_Engine(name, tone))
+    return QIcon(_IconEngine(name, tone))

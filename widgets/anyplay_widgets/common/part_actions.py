@@ -14,6 +14,7 @@ from anyplay_sessions.media import saving
 from anyplay_sessions.parts import Damaged, Media, Modality, Part, Parts, text_of
 from anyplay_widgets.common.background import spawn
 from anyplay_widgets.common.controls import message_box
+from anyplay_widgets.common.popups import file_dialog
 from anyplay_widgets.common.view_context import ViewContext
 
 PARTS_TYPE = "application/x-anyplay-parts"
@@ -102,8 +103,7 @@ def _choose_target(context: ViewContext, part: Part, window: QWidget) -> None:
         else:
             context.announced.emit(f"Saved {target}")
 
-    dialog = QFileDialog(window, "Save As")
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog = file_dialog(window, "Save As")
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.selectFile(saving.suggested_name(part))
     dialog.fileSelected.connect(lambda name: spawn(window, save(Path(name))))

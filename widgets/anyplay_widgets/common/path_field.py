@@ -2,13 +2,16 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 
 from anyplay_widgets.common.controls import push_button, row
+from anyplay_widgets.common.popups import file_dialog
 
 
 class PathField(QWidget):
+    """A field for the path of a file or a folder."""
+
     browsed = Signal(object)
 
     def __init__(self, name: str, *, files: bool = True, folders: bool = False, placeholder: str = "") -> None:
@@ -29,8 +32,7 @@ class PathField(QWidget):
             self.line.setText(name)
             self.browsed.emit(Path(name))
 
-        dialog = QFileDialog(self.window(), self.line.accessibleName(), str((self.path() or Path.home() / "x").parent))
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog = file_dialog(self, self.line.accessibleName(), str((self.path() or Path.home() / "x").parent))
         dialog.setFileMode(mode)
         dialog.fileSelected.connect(take)
         dialog.open()

@@ -65,6 +65,8 @@ class _SoundThread:
 
 
 class Speaker(_SoundThread):
+    """Plays a file's sound from `start` on."""
+
     def __init__(self, path: Path, start: float) -> None:
         super().__init__("output")
         self.began: float | None = None  # when the first sample is heard, by `time.monotonic`
@@ -87,6 +89,8 @@ class Speaker(_SoundThread):
 
 
 class Microphone(_SoundThread):
+    """Records into `blocks` until it is stopped."""
+
     def __init__(self) -> None:
         super().__init__("input")
         self.blocks: list[Samples] = []

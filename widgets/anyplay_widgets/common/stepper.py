@@ -9,6 +9,8 @@ from anyplay_widgets.common.controls import Label, row, tool_button
 
 
 class Stepper(QWidget):
+    """Two arrows around a count such as 2/3. It hides while there is no choice."""
+
     chosen = Signal(str)
 
     def __init__(self, noun: str) -> None:

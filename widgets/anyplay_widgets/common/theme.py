@@ -8,6 +8,8 @@ from PySide6.QtWidgets import QApplication
 
 @dataclass(frozen=True)
 class Theme:
+    """A set of colours, named by their use."""
+
     dark: bool
     page: str
     panel: str

@@ -11,6 +11,8 @@ SECOND_LINE = Qt.ItemDataRole.UserRole + 1
 
 
 class TwoLineDelegate(QStyledItemDelegate):
+    """An item delegate that takes its second line from the role `SECOND_LINE`."""
+
     def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
         return QSize(120, 2 * option.fontMetrics.height() + 16)
 
@@ -32,9 +34,6 @@ class TwoLineDelegate(QStyledItemDelegate):
         for text, font, colour, alignment in lines:
             painter.setFont(font)
             painter.setPen(QColor(colour))
-            painter.drawText(
-                box,
-                alignment,
-                QFontMetrics(font).elidedText(text or "", Qt.TextElideMode.ElideRight, box.width()),
-            )
+            shown = QFontMetrics(font).elidedText(text or "", Qt.TextElideMode.ElideRight, box.width())
+            painter.drawText(box, alignment, shown)
         painter.restore()

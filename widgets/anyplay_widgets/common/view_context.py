@@ -26,6 +26,8 @@ def to_qimage(picture: "Image.Image") -> QImage:
 
 
 class ViewContext(QObject):
+    """The library's files, a cache of decoded pictures, the 3D renderer, and signals from viewers to the window."""
+
     reuse_requested = Signal(object)  # a part, for the composer
     announced = Signal(str)
     playback_started = Signal(object)  # by this viewer; all others pause

@@ -13,7 +13,7 @@ _GUESSED_HEIGHT = 240
 
 
 class VirtualList(QAbstractScrollArea):
-    """The view is anchored to a row and an offset in it, so nothing jumps when a guessed height is corrected."""
+    """A list that builds its rows on demand. It is anchored to a row, so nothing jumps when a height is corrected."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -123,9 +123,8 @@ class VirtualList(QAbstractScrollArea):
             built.show()
         widget = self.rows[index]
         widget.resize(self._width(), widget.height())
-        self._heights[index] = (
-            widget.heightForWidth(self._width()) if widget.hasHeightForWidth() else widget.sizeHint().height()
-        )
+        height = widget.heightForWidth(self._width()) if widget.hasHeightForWidth() else widget.sizeHint().height()
+        self._heights[index] = height
         return self._heights[index]
 
     def _place(self, tops: dict[int, int]) -> None:

@@ -7,17 +7,8 @@ from PySide6.QtWidgets import QComboBox, QWidget
 
 from anyplay_sessions.dialogue import AUTO, Draft, Expectation
 from anyplay_sessions.parts import Media, Modality, Text
-from anyplay_widgets.common.controls import (
-    STRETCH,
-    Label,
-    Problem,
-    column,
-    frame,
-    passing_menu,
-    push_button,
-    row,
-    tool_button,
-)
+from anyplay_widgets.common.controls import STRETCH, Label, Problem, column, frame, push_button, row, tool_button
+from anyplay_widgets.common.popups import menu_button
 from anyplay_widgets.common.view_context import ViewContext
 from anyplay_widgets.editors.expectation_editor import ExpectationEditor
 from anyplay_widgets.editors.prompt_edit import PromptEdit
@@ -28,6 +19,8 @@ _SHORTEST, _TALLEST = 44, 200
 
 
 class Composer(QWidget):
+    """The box under the transcript: the prompt, its attachments, expectation and mode, and Send or Stop."""
+
     changed = Signal()
     send_requested = Signal()
     stop_requested = Signal()
@@ -48,7 +41,7 @@ class Composer(QWidget):
         self.warning.hide()
         attach = tool_button("attach", "Attach files", self.edit.choose_files)
         record = tool_button("microphone", "Record", self.record)
-        self._marker = tool_button("audio", "Mark as speech or music", self._show_marking_menu)
+        self._marker = menu_button("audio", "Mark as speech or music", self.edit.add_marking_actions)
         self._expectation_button = tool_button("expect", "Edit the expectation", self.edit_expectation, labelled=True)
         self._attaching = Label("Checking files…", "muted", scale=0.9)
         self.mode = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
@@ -57,17 +50,8 @@ class Composer(QWidget):
         self.send_button = push_button("Send", self._send, "primary")
         self.send_button.setToolTip("Enter sends. Shift+Enter starts a new line.")
         self.stop_button = push_button("Stop", self.stop_requested.emit)
-        tools = row(
-            attach,
-            record,
-            self._marker,
-            self._expectation_button,
-            self._attaching,
-            STRETCH,
-            self.mode,
-            self.stop_button,
-            self.send_button,
-        )
+        editing = (attach, record, self._marker, self._expectation_button, self._attaching)
+        tools = row(*editing, STRETCH, self.mode, self.stop_button, self.send_button)
         self._box = frame("composer", column(self.edit, tools, spacing=4, margins=(10, 8)))
         self.setLayout(column(self.problem, self.warning, self._box))
         self.setFocusProxy(self.edit)
@@ -141,8 +125,3 @@ class Composer(QWidget):
 
     def _grow(self) -> None:
         self.edit.setFixedHeight(max(_SHORTEST, min(_TALLEST, round(self.edit.document().size().height()) + 2)))
-
-    def _show_marking_menu(self) -> None:
-        menu = passing_menu(self)
-        self.edit.add_marking_actions(menu)
-        menu.popup(self._marker.mapToGlobal(self._marker.rect().bottomLeft()))

@@ -44,10 +44,13 @@ def _hint(text: str) -> Label:
 
 
 def _origin(origin: Origin | None) -> str:
-    return f"written by {origin.model}{', and edited' * origin.edited}" if origin else ""
+    edited = ", and edited" if origin and origin.edited else ""
+    return f"written by {origin.model}{edited}" if origin else ""
 
 
 class ExpectationEditor(Dialog):
+    """The dialog for a prompt's wanted outputs, answer, reference and evaluation points."""
+
     saved = Signal(object)
 
     def __init__(
@@ -85,20 +88,16 @@ class ExpectationEditor(Dialog):
         self._reference_as_shown = self.reference.parts()
         self._points_origin = ElidedLabel(_origin(expectation.points_from), "muted", scale=0.9)
         self._draft_button = link_button("Draft with a model", lambda: spawn(self, self._draft()))
-        self.points = QPlainTextEdit(
-            "\n".join(expectation.points), tabChangesFocus=True, placeholderText="One on each line"
-        )
+        self.points = QPlainTextEdit(tabChangesFocus=True, placeholderText="One on each line")
+        self.points.setPlainText("\n".join(expectation.points))
         self.points.setAccessibleName("Evaluation points")
         deciding = (str(earlier.index(key) + 1) for key in expectation.dynamic_from if key in earlier)
         self.deciding = QLineEdit(", ".join(deciding), placeholderText="The last that drew")
         self.links = QLineEdit(written_links(expectation.links, earlier), placeholderText="1:input, 2:output")
         self.grid = QLineEdit(expectation.grid, placeholderText="gr0/000/100")
         extras = []
-        for name, line in (
-            ("Linked images", self.links),
-            ("Turns that decide <DYNAMIC>", self.deciding),
-            ("3 × 3 grid", self.grid),
-        ):
+        lines = {"Linked images": self.links, "Turns that decide <DYNAMIC>": self.deciding, "3 × 3 grid": self.grid}
+        for name, line in lines.items():
             line.setAccessibleName(name)
             extras.append(column(Label(name, scale=0.9), line, spacing=2))
         self.problem = Problem()
@@ -106,21 +105,14 @@ class ExpectationEditor(Dialog):
         self.reference.attaching_changed.connect(lambda: self.accept_button.setDisabled(self.reference.attaching))
         attach = tool_button("attach", "Attach to the reference", self.reference.choose_files)
         source = ElidedLabel(_origin(expectation.reference_from), "muted", scale=0.9)
+        counting = _hint("For StS and LeS. All zeros means text only. Unticked, the reference is counted.")
+        points_header = row(Label("Evaluation points", bold=True), self._points_origin, STRETCH, self._draft_button)
         self.fill(
             _hint("An expectation only scores. The model never sees it."),
-            column(
-                self.counted,
-                counts,
-                _hint("For StS and LeS. All zeros means text only. Unticked, the reference is counted."),
-                spacing=4,
-            ),
+            column(self.counted, counts, counting, spacing=4),
             column(Label("Multiple-choice answer", bold=True), self.answer, spacing=4),
             column(row(Label("Reference answer", bold=True), source, STRETCH, attach), self.reference, spacing=2),
-            column(
-                row(Label("Evaluation points", bold=True), self._points_origin, STRETCH, self._draft_button),
-                self.points,
-                spacing=4,
-            ),
+            column(points_header, self.points, spacing=4),
             row(*extras, spacing=10),
             self.problem,
         )
@@ -146,10 +138,8 @@ class ExpectationEditor(Dialog):
     def accept(self) -> None:
         try:
             answer = checked_answer(encodable(self.answer.text()))
-            links, grid = (
-                checked_links(encodable(self.links.text()), self._earlier),
-                checked_grid(encodable(self.grid.text())),
-            )
+            links = checked_links(encodable(self.links.text()), self._earlier)
+            grid = checked_grid(encodable(self.grid.text()))
             turns = encodable(self.deciding.text()).replace(",", " ").split()
             deciding = checked_links(" ".join(f"{turn}:output" for turn in turns), self._earlier)
         except BadInput as error:
@@ -158,15 +148,14 @@ class ExpectationEditor(Dialog):
         wanted: dict[Modality, int] = {modality: box.value() for modality, box in self.counts.items() if box.value()}
         points = tuple(line.strip() for line in encodable(self.points.toPlainText()).split("\n") if line.strip())
         shown = self.reference.parts()
-        self.saved.emit(
-            Expectation(
-                wanted=wanted if self.counted.isChecked() else None,
-                answer=answer,
-                reference=self._old.reference if shown == self._reference_as_shown else tidy_prompt(shown),
-                points=points,
-                dynamic_from=tuple(link.prompt_id for link in deciding),
-                links=links,
-                grid=grid,
-            ).succeeding(self._old)
+        edited = Expectation(
+            wanted=wanted if self.counted.isChecked() else None,
+            answer=answer,
+            reference=self._old.reference if shown == self._reference_as_shown else tidy_prompt(shown),
+            points=points,
+            dynamic_from=tuple(link.prompt_id for link in deciding),
+            links=links,
+            grid=grid,
         )
+        self.saved.emit(edited.succeeding(self._old))
         super().accept()

@@ -16,6 +16,8 @@ def _typed(box: QComboBox) -> str:
 
 
 class LabelsForm(QWidget):
+    """A form with one field for each label."""
+
     changed = Signal()
 
     def __init__(self) -> None:

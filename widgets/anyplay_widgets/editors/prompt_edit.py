@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 from PySide6.QtCore import QMimeData, QRect, QSize, Qt, QUrl, Signal
 from PySide6.QtGui import (
     QColor,
@@ -42,8 +43,9 @@ from anyplay_sessions.wording import encodable, shorten
 from anyplay_widgets.common import theme
 from anyplay_widgets.common.background import Refresher, spawn
 from anyplay_widgets.common.controls import tip
-from anyplay_widgets.common.icons import icon
+from anyplay_widgets.common.icons import blank_image, icon
 from anyplay_widgets.common.part_actions import PARTS_TYPE, parts_data
+from anyplay_widgets.common.popups import file_dialog
 from anyplay_widgets.common.view_context import ViewContext
 
 _OBJECT = "\ufffc"
@@ -53,6 +55,8 @@ _KINDS: dict[AudioKind, str] = {"speech": "Speech", "music": "Music", "": "Neith
 
 
 class PromptEdit(QTextEdit):
+    """Edits a message. Files that are chosen, dropped or pasted are stored, and shown as chips in the text."""
+
     submitted = Signal()
     refused = Signal(str)
     attaching_changed = Signal()
@@ -83,18 +87,15 @@ class PromptEdit(QTextEdit):
         cursor = cursor or self.textCursor()
         for part in parts:
             if isinstance(part, Media) or (isinstance(part, Code) and part.name):
-                cursor.insertImage(
-                    self._chip(msgspec.structs.replace(part, state="") if isinstance(part, Media) else part)
-                )
+                cursor.insertImage(self._chip(replace(part, state="") if isinstance(part, Media) else part))
             elif not isinstance(part, Damaged):
                 text = as_written(part) if isinstance(part, Code) else part.text
                 on_own_line = isinstance(part, Code) and not cursor.atBlockStart()
-                cursor.insertText("\n" * on_own_line + text, QTextCharFormat())
+                cursor.insertText(f"\n{text}" if on_own_line else text, QTextCharFormat())
         self.ensureCursorVisible()
 
     def choose_files(self) -> None:
-        dialog = QFileDialog(self.window(), "Attach Files")
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog = file_dialog(self, "Attach Files")
         dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
         dialog.filesSelected.connect(lambda names: self.attach([Path(name) for name in names]))
         dialog.open()
@@ -166,9 +167,7 @@ class PromptEdit(QTextEdit):
             if isinstance(part, Media) and part.modality is Modality.AUDIO:
                 choices = menu.addMenu(f"Mark {shorten(part.name, 30).replace('&', '&&')} as")
                 for kind, label in _KINDS.items():
-                    action = choices.addAction(
-                        label, partial(self._mark, position, msgspec.structs.replace(part, kind=kind))
-                    )
+                    action = choices.addAction(label, partial(self._mark, position, replace(part, kind=kind)))
                     action.setCheckable(True)
                     action.setChecked(kind == part.kind)
 
@@ -202,7 +201,7 @@ class PromptEdit(QTextEdit):
                 continue
             cursor.clearSelection()  # Qt keeps the position, but lets typing move the anchor
             position = cursor.position()
-            self.insert_parts([msgspec.structs.replace(part, kind=kind) if kind else part], cursor)
+            self.insert_parts([replace(part, kind=kind) if kind else part], cursor)
             cursor.setPosition(position + 1)
         self.refused.emit("\n".join(problems))
 
@@ -252,9 +251,7 @@ class PromptEdit(QTextEdit):
         part, colours, scale = self._attachments[name], theme.current(), self.devicePixelRatio()
         label = shorten(part.name, 28) + (f" · {part.kind}" if isinstance(part, Media) and part.kind else "")
         size = QSize(self.fontMetrics().horizontalAdvance(label) + _CHIP_HEIGHT + 16, _CHIP_HEIGHT)
-        image = QImage(size * scale, QImage.Format.Format_ARGB32_Premultiplied)
-        image.setDevicePixelRatio(scale)
-        image.fill(Qt.GlobalColor.transparent)
+        image = blank_image(size * scale, scale)
         with QPainter(image) as painter:
             painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
             painter.setPen(Qt.PenStyle.NoPen)
@@ -268,17 +265,13 @@ class PromptEdit(QTextEdit):
                 icon(modality_of(part), "accent").paint(painter, QRect(8, 6, 16, 16))
             painter.setFont(self.font())
             painter.setPen(QColor(colours.text))
-            painter.drawText(
-                QRect(_CHIP_HEIGHT + 3, 0, size.width(), _CHIP_HEIGHT), Qt.AlignmentFlag.AlignVCenter, label
-            )
+            beside_icon = QRect(_CHIP_HEIGHT + 3, 0, size.width(), _CHIP_HEIGHT)
+            painter.drawText(beside_icon, Qt.AlignmentFlag.AlignVCenter, label)
         self.document().addResource(QTextDocument.ResourceType.ImageResource, QUrl(name), image)
         self.viewport().update()
         if thumbnail is None and part.file and modality_of(part) is Modality.IMAGE:
-            Refresher(
-                self,
-                partial(self._add_thumbnail, name, math.ceil(60 * scale)),
-                lambda error: self.refused.emit(str(error)),
-            ).request()
+            load = partial(self._add_thumbnail, name, math.ceil(60 * scale))
+            Refresher(self, load, lambda error: self.refused.emit(str(error))).request()
         return size
 
     async def _add_thumbnail(self, name: str, side: int) -> None:

@@ -37,9 +37,7 @@ class RecorderDialog(Dialog):
         self.fill(row(self._state, STRETCH, self.kind), self.meter, self.problem, STRETCH)
         self.setMinimumWidth(380)
         self.accept_button.setEnabled(False)
-        self._saver = Refresher(
-            self, self._save, lambda error: self.problem.say(f"The recording could not be saved: {error}")
-        )
+        self._saver = Refresher(self, self._save, lambda e: self.problem.say(f"The recording could not be saved: {e}"))
         timer = QTimer(self, interval=40)
         timer.timeout.connect(self._show_state)
         timer.start()

@@ -14,9 +14,15 @@ STRATEGIES = {
     **{f"verify:{rounds}": f"Self-verification, up to {count(rounds, 'round')}" for rounds in (1, 2, 3)},
     **{f"best-of:{size}": f"Best of {size}" for size in (2, 3, 4, 5)},
 }
+_HINT = (
+    "Unticked settings are left to the model. Temperature 0 is greedy. Without a seed, each reply draws and records "
+    "its own.\n\nChanges apply from the next turn."
+)
 
 
 class OptionalNumber:
+    """A number field with a check box that turns it on."""
+
     def __init__(self, grid: QGridLayout, name: str, span: tuple[float, float], usual: float, step: float) -> None:
         self.check = QCheckBox(name)
         self.box = QDoubleSpinBox(decimals=2 if step < 1 else 0, singleStep=step)
@@ -47,6 +53,8 @@ class OptionalNumber:
 
 
 class SetupPanel(QFrame):
+    """The side panel that edits a session's `Setup`, apart from its models."""
+
     changed = Signal()
 
     def __init__(self) -> None:
@@ -70,33 +78,15 @@ class SetupPanel(QFrame):
         for key, text in STRATEGIES.items():
             self.strategy.addItem(text, key)
         self.strategy.currentIndexChanged.connect(self.changed)
-        hint = Label(
-            "Unticked settings are left to the model. Temperature 0 is greedy. Without a seed, each reply "
-            "draws and records its own.\n\nChanges apply from the next turn.",
-            "muted",
-            scale=0.9,
-            wrap=True,
-        )
-        items = (
-            Label("System prompt", bold=True),
-            self.system_prompt,
-            Label("Sampling", bold=True),
-            grid,
-            Label("Strategy", bold=True),
-            self.strategy,
-            hint,
-        )
-        self.setLayout(column(*items, STRETCH, spacing=8, margins=(14, 14)))
+        hint = Label(_HINT, "muted", scale=0.9, wrap=True)
+        prompt = (Label("System prompt", bold=True), self.system_prompt)
+        settings = (Label("Sampling", bold=True), grid, Label("Strategy", bold=True), self.strategy)
+        self.setLayout(column(*prompt, *settings, hint, STRETCH, spacing=8, margins=(14, 14)))
 
     def applied_to(self, setup: Setup) -> Setup:
         sampling = Sampling(self.temperature.value(), self.top_p.value(), self.max_tokens.whole())
-        return replace(
-            setup,
-            system_prompt=encodable(self.system_prompt.toPlainText()),
-            sampling=sampling,
-            seed=self.seed.whole(),
-            strategy=self.strategy.currentData(),
-        )
+        prompt, strategy = encodable(self.system_prompt.toPlainText()), self.strategy.currentData()
+        return replace(setup, system_prompt=prompt, sampling=sampling, seed=self.seed.whole(), strategy=strategy)
 
     def show_setup(self, setup: Setup) -> None:
         self.blockSignals(True)

@@ -100,9 +100,8 @@ class _Writer:
             self._gap = _GAP_IN_LIST
 
     def _text(self, tokens: list[Token]) -> str:
-        return str(
-            _PARSER.renderer.render([Token("inline", "", 0, children=tokens)], _PARSER.options, {"draw": self._draw})
-        )
+        inline = Token("inline", "", 0, children=tokens)
+        return str(_PARSER.renderer.render([inline], _PARSER.options, {"draw": self._draw}))
 
     def _block(self, tag: str, content: str, *, centred: bool = False) -> None:
         hang = min(self._measure(self._marks), self._indent()) if self._marks else 0

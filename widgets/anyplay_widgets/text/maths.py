@@ -3,9 +3,11 @@
 import math
 from functools import lru_cache
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRectF, QSize
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgRenderer
+
+from anyplay_widgets.common.icons import blank_image
 
 _MAX_SOURCE = 2000
 _MAX_SIDE = 3000
@@ -23,11 +25,7 @@ def typeset(source: str, display: bool, pixels: float, x_height: float, colour: 
     if not renderer.isValid() or not (0 < box.width() < _MAX_SIDE and 0 < box.height() < _MAX_SIDE):
         return None
     half = max(-box.top() - x_height / 4, box.bottom() + x_height / 4)
-    image = QImage(
-        math.ceil(box.width() * scale), math.ceil(2 * half * scale), QImage.Format.Format_ARGB32_Premultiplied
-    )
-    image.setDevicePixelRatio(scale)
-    image.fill(Qt.GlobalColor.transparent)
+    image = blank_image(QSize(math.ceil(box.width() * scale), math.ceil(2 * half * scale)), scale)
     with QPainter(image) as painter:
         renderer.render(painter, QRectF(0, half + x_height / 4 + box.top(), box.width(), box.height()))
     return image

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QMenu, QSizePolicy, QTextBrowser, QWidget
 from anyplay_sessions.markdown.parser import is_web_link
 from anyplay_widgets.common import theme
 from anyplay_widgets.common.controls import clear, column, fixed_font, link_button, passing_menu, tip
+from anyplay_widgets.common.icons import blank_image
 from anyplay_widgets.text import chunks, markdown, maths
 
 _OBJECT = "\ufffc"
@@ -48,9 +49,8 @@ class Chunk(QTextBrowser):
         policy.setHeightForWidth(True)
         self.setSizePolicy(policy)
         self.document().setDocumentMargin(0)
-        self.document().setDefaultStyleSheet(
-            _STYLE.format(theme=theme.current(), fixed=fixed_font(self.font()).family())
-        )
+        style = _STYLE.format(theme=theme.current(), fixed=fixed_font(self.font()).family())
+        self.document().setDefaultStyleSheet(style)
         self.anchorClicked.connect(_open_link)
         self.highlighted.connect(lambda url: self.setToolTip(tip(url.toDisplayString())))
 
@@ -70,9 +70,7 @@ class Chunk(QTextBrowser):
         found = re.fullmatch(r"formula:(\d+)", QUrl(name).toString())
         if found and int(found[1]) < len(self._formulas):
             return self._formulas[int(found[1])][1]
-        blank = QImage(1, 1, QImage.Format.Format_ARGB32)
-        blank.fill(Qt.GlobalColor.transparent)
-        return blank
+        return blank_image(QSize(1, 1))
 
     def heightForWidth(self, width: int) -> int:
         if width not in self._heights:
@@ -114,10 +112,8 @@ class Chunk(QTextBrowser):
 
     def _draw_formula(self, formula: Token) -> str | None:
         source, display = formula.content, formula.meta["display"]
-        pixels = QFontInfo(self.font()).pixelSize() * 1.15
-        image = maths.typeset(
-            source, display, pixels, self.fontMetrics().xHeight(), theme.current().text, self.devicePixelRatio()
-        )
+        pixels, x_height = QFontInfo(self.font()).pixelSize() * 1.15, self.fontMetrics().xHeight()
+        image = maths.typeset(source, display, pixels, x_height, theme.current().text, self.devicePixelRatio())
         if image is None:
             return None
         self._formulas.append((formula.markup, image))
@@ -134,7 +130,7 @@ def _open_link(url: QUrl) -> None:
 
 
 class TextView(QWidget):
-    """Laid out in chunks, so that new text redraws only the last one."""
+    """Shows Markdown or plain text. It is laid out in chunks, so that new text redraws only the last one."""
 
     menu_opening = Signal(QMenu)
 

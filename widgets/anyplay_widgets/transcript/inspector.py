@@ -22,42 +22,42 @@ def _seconds(value: float | None) -> str:
 
 def _settings(reply: Reply, record: Record) -> str:
     run = reply.run
-    return _table(
-        {
-            "Model": run.model,
-            "Revision": run.revision,
-            "Options": json.dumps(run.options, ensure_ascii=False) if run.options else "",
-            "Run": run.id,
-            "Status": reply.status,
-            "Mode": reply.mode,
-            "Seed": f"{reply.seed}{' (drawn for this reply)' * (run.seed is None)}",
-            "Temperature": _DEFAULT if run.sampling.temperature is None else run.sampling.temperature,
-            "Top-p": run.sampling.top_p or _DEFAULT,
-            "Maximum tokens": run.sampling.max_tokens or _DEFAULT,
-            "Earlier replies given": len(record.saw),
-            "System prompt": record.system_prompt,
-        }
-    )
+    rows = {
+        "Model": run.model,
+        "Revision": run.revision,
+        "Options": json.dumps(run.options, ensure_ascii=False) if run.options else "",
+        "Run": run.id,
+        "Status": reply.status,
+        "Mode": reply.mode,
+        "Seed": f"{reply.seed} (drawn for this reply)" if run.seed is None else reply.seed,
+        "Temperature": _DEFAULT if run.sampling.temperature is None else run.sampling.temperature,
+        "Top-p": run.sampling.top_p or _DEFAULT,
+        "Maximum tokens": run.sampling.max_tokens or _DEFAULT,
+        "Earlier replies given": len(record.saw),
+        "System prompt": record.system_prompt,
+    }
+    return _table(rows)
 
 
 def _timings(reply: Reply) -> str:
     timings = reply.timings
     writing = (timings.total or 0) - (timings.first_output or 0)
     speed = (timings.new_tokens - 1) / writing if timings.new_tokens and writing > 0.1 else 0
-    return _table(
-        {
-            "Waiting and loading": _seconds(timings.waited),
-            "First output": _seconds(timings.first_output),
-            "Whole reply": _seconds(timings.total),
-            "Prompt tokens": timings.prompt_tokens,
-            "  from the cache": timings.cached_tokens,
-            "New tokens": timings.new_tokens,
-            "Tokens a second": f"{speed:.1f}" if speed else "",
-        }
-    )
+    rows = {
+        "Waiting and loading": _seconds(timings.waited),
+        "First output": _seconds(timings.first_output),
+        "Whole reply": _seconds(timings.total),
+        "Prompt tokens": timings.prompt_tokens,
+        "  from the cache": timings.cached_tokens,
+        "New tokens": timings.new_tokens,
+        "Tokens a second": f"{speed:.1f}" if speed else "",
+    }
+    return _table(rows)
 
 
 class Inspector(Dialog):
+    """The Inspect dialog: what the model was given, its raw output, settings, trace and timings."""
+
     def __init__(self, near: QWidget, reply: Reply, record: Record) -> None:
         super().__init__(near, "Inspect Reply")
         conversions = "".join(f"Converted {line}\n" for line in record.conversions)

@@ -43,7 +43,7 @@ class ProseView(TextView):
 
 
 class ReasoningView(QWidget):
-    """Folded until asked for, and not even laid out until then."""
+    """A model's reasoning, which is folded and not even laid out until it is asked for."""
 
     def __init__(self, context: ViewContext, part: Reasoning) -> None:
         super().__init__()
@@ -69,6 +69,8 @@ class ReasoningView(QWidget):
 
 
 class PartsView(QWidget):
+    """Shows the parts of a prompt or reply, also while they stream in."""
+
     def __init__(self, context: ViewContext, parts: Parts = ()) -> None:
         super().__init__()
         self._context = context
@@ -113,9 +115,8 @@ class PartsView(QWidget):
     def _add(self, view: QWidget) -> None:
         """Each view gets a row, as only a row asks a card's height for the width that it really gets."""
         last = self._line_of[-1] if self.views else -1
-        pairs_up = (
-            isinstance(view, ImageCard) and self._line_of.count(last) == 1 and isinstance(self.views[-1], ImageCard)
-        )
+        follows_lone_image = self._line_of.count(last) == 1 and isinstance(self.views[-1], ImageCard)
+        pairs_up = isinstance(view, ImageCard) and follows_lone_image
         if not pairs_up:
             last += 1
             if last % _LINES_A_PAGE == 0:

@@ -45,7 +45,7 @@ def copy_parts(context: ViewContext, parts: Parts) -> None:
     context.announced.emit("Copied")
 
 
-def _unsigned(part: Part) -> Part:
+def _anonymous(part: Part) -> Part:
     if isinstance(part, Media):
         return replace(part, name=f"{part.modality}.{part.format}", made_by="")
     if isinstance(part, Damaged):
@@ -55,13 +55,15 @@ def _unsigned(part: Part) -> Part:
 
 def _masked(reply: Reply) -> Reply:
     """Without all that tells who made it."""
-    said = ("This reply names its model, so the vote will not count as blind.",) * names_itself(reply)
+    said = ("This reply names its model, so the vote will not count as blind.",) if names_itself(reply) else ()
     error = reply.error and "This model gave no whole reply. The cause is shown after the vote."
-    parts = tuple(map(_unsigned, reply.parts))
+    parts = tuple(map(_anonymous, reply.parts))
     return replace(reply, parts=parts, error=error, notices=said, trace=(), mode=AUTO, timings=Timings())
 
 
 class ReplyView(QWidget):
+    """One column of a turn: a reply's buttons, trace, parts and score card. `hidden` masks its model."""
+
     def __init__(self, context: ViewContext, requests: TurnRequests, turn: Turn, reply: Reply, *, hidden: bool) -> None:
         super().__init__()
         self.turn, self.reply, self._hidden = turn, reply, hidden

@@ -6,14 +6,15 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtWidgets import QFrame, QLineEdit, QListView
+from PySide6.QtWidgets import QFrame, QLineEdit, QListView, QMenu
 
 from anyplay_sessions.dialogue import VERDICTS, Session
 from anyplay_sessions.metrics import title
 from anyplay_sessions.parts import Modality
 from anyplay_sessions.store.search import BIN
-from anyplay_widgets.common.controls import Label, column, passing_menu, push_button, row, tip, tool_button
+from anyplay_widgets.common.controls import Label, column, push_button, row, tip
 from anyplay_widgets.common.icons import icon
+from anyplay_widgets.common.popups import menu_button
 from anyplay_widgets.common.two_lines import SECOND_LINE, TwoLineDelegate
 
 _Index = QModelIndex | QPersistentModelIndex
@@ -49,6 +50,8 @@ class SessionsModel(QAbstractListModel):
 
 
 class SessionList(QFrame):
+    """The sidebar: a button for a new session, a search field with filters, and the sessions found."""
+
     chosen = Signal(object)  # a session's id, or None for a new one
     more_wanted = Signal()
 
@@ -76,7 +79,7 @@ class SessionList(QFrame):
         self.list.selectionModel().selectionChanged.connect(self._choose)
         self.list.verticalScrollBar().valueChanged.connect(self._scrolled)
         self.known_terms: Callable[[], Mapping[str, Sequence[str]]] = dict  # the library's models and tags
-        self._filter = tool_button("filter", "Filter", self._show_filters)
+        self._filter = menu_button("filter", "Filter", self._add_filters)
         self.tools = column(spacing=0)
         finding = row(self.search, self._filter, spacing=2)
         self.setLayout(column(new, finding, self._nothing, self.list, self.tools, spacing=8, margins=(10, 10)))
@@ -98,19 +101,14 @@ class SessionList(QFrame):
             self.list.setCurrentIndex(self.model.index(place))
         self.list.viewport().update()
         self._showing = False
-        self._nothing.say(
-            ""
-            if sessions
-            else "No session matches."
-            if self.search.text().strip()
-            else "Your sessions will be listed here."
-        )
+        why_empty = "No session matches." if self.search.text().strip() else "Your sessions will be listed here."
+        self._nothing.say("" if sessions else why_empty)
 
     def _scrolled(self, position: int) -> None:
         if position and position == self.list.verticalScrollBar().maximum() and not len(self.model.sessions) % PAGE:
             self.more_wanted.emit()
 
-    def _show_filters(self) -> None:
+    def _add_filters(self, menu: QMenu) -> None:
         def add(term: str) -> None:
             self.search.setText(f"{self.search.text().strip()} {term} ".lstrip())
 
@@ -118,13 +116,11 @@ class SessionList(QFrame):
             kind.capitalize(): {name: f'{kind}:"{name}"' if " " in name else f"{kind}:{name}" for name in names}
             for kind, names in self.known_terms().items()
         }
-        menu = passing_menu(self)
         for heading, terms in (known | _FILTERS).items():
             (inner := menu.addMenu(heading)).setEnabled(bool(terms))
             for text, term in terms.items():
                 inner.addAction(text.replace("&", "&&"), partial(add, term))
         menu.addAction("The Bin", partial(add, BIN))
-        menu.popup(self._filter.mapToGlobal(self._filter.rect().bottomLeft()))
 
     def _choose(self) -> None:
         if not self._showing and (selected := self.list.selectedIndexes()):

@@ -16,7 +16,7 @@ _DETAIL_CHARACTERS = 700
 
 
 class TraceView(QWidget):
-    """Open while the reply runs and folded afterwards, unless the user has chosen."""
+    """The list of steps. It is open while the reply runs and folded afterwards, unless the user has chosen."""
 
     def __init__(self, context: ViewContext) -> None:
         super().__init__()
@@ -56,7 +56,7 @@ def _entry(context: ViewContext, step: TraceStep) -> QWidget:
     time.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignTop)
     lines: list[QWidget] = [Label(step.title, scale=0.9, wrap=True)]
     if step.detail:
-        rest = "… (Inspect has the rest)" * (len(step.detail) > _DETAIL_CHARACTERS)
+        rest = "… (Inspect has the rest)" if len(step.detail) > _DETAIL_CHARACTERS else ""
         lines.append(detail := Label(step.detail[:_DETAIL_CHARACTERS] + rest, "muted", scale=0.85, wrap=True))
         detail.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
     if step.parts:

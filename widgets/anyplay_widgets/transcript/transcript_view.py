@@ -20,6 +20,8 @@ _WIDTH_OF_EACH = 520
 
 
 class Transcript(VirtualList):
+    """The scrolling view of a session's current path, with one `TurnView` a row."""
+
     def __init__(self, context: ViewContext) -> None:
         super().__init__()
         self.setAccessibleName("Transcript")
@@ -97,7 +99,8 @@ class Transcript(VirtualList):
             for place, (author, parts) in enumerate(messages):
                 for part in images_in(parts):
                     source = "a model" if hidden and place else f"{author}: {part.name}"
-                    earlier += [(f"Turn {index + 1}, {source}", part)] * (not part.missing)
+                    if not part.missing:
+                        earlier.append((f"Turn {index + 1}, {source}", part))
         files = [part.file for _, part in earlier]
         place = next((index for index in reversed(range(len(files))) if files[index] == image.file), len(files))
         return earlier[:place][::-1][:_MAX_EARLIER_IMAGES]

@@ -28,7 +28,7 @@ class ColumnOrder:
     blind: bool = False
 
     def hides(self, turn: Turn) -> bool:
-        return blindness.is_hidden(turn, self.blind) and max(len(self.models), len(turn.counted())) > 1
+        return self.blind and not turn.votes and max(len(self.models), len(turn.counted())) > 1
 
     def columns(self, turn: Turn) -> list[Reply]:
         """Of each run, the retry that was last made or chosen."""
@@ -55,6 +55,8 @@ def describe_expectation(expectation: Expectation) -> str:
 
 
 class TurnView(QWidget):
+    """A prompt with its replies side by side, and the vote on them."""
+
     def __init__(
         self, context: ViewContext, requests: TurnRequests, turn: Turn, number: int, order: ColumnOrder
     ) -> None:
@@ -103,7 +105,8 @@ class TurnView(QWidget):
             else:
                 view = ReplyView(self._context, self._requests, turn, reply, hidden=hidden)
             self.replies[reply.id], letter = view, ascii_uppercase[place % 26]
-            view.name.setText(f"Model {letter}" if hidden else f"{letter}  " * (len(shown) > 1) + reply.run.model)
+            name = f"{letter}  {reply.run.model}" if len(shown) > 1 else reply.run.model
+            view.name.setText(f"Model {letter}" if hidden else name)
         for widget in (each for view in old.values() for each in (view.side, view)):
             widget.hide()
             widget.deleteLater()
@@ -113,7 +116,7 @@ class TurnView(QWidget):
         self._arrange()
         self._votes.show_turn(turn, shown, hidden=hidden)
         absent = [model for model in self._order.models if all(reply.run.model != model for reply in shown)]
-        self._absent.setText(f"No reply yet{f' from {listed(absent)}' * bool(shown and not hidden)}.")
+        self._absent.setText(f"No reply yet from {listed(absent)}." if shown and not hidden else "No reply yet.")
         self._unplayed.setHidden(bool(shown) and (not absent or len(self._order.models) < 2))
 
     def resizeEvent(self, event: QResizeEvent) -> None:

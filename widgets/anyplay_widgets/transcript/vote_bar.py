@@ -12,6 +12,8 @@ from anyplay_widgets.transcript.reply_view import TurnRequests
 
 
 class VoteBar(QWidget):
+    """A row of buttons for choosing the best reply, a tie, or none."""
+
     def __init__(self, requests: TurnRequests) -> None:
         super().__init__()
         self._requests = requests
@@ -31,15 +33,15 @@ class VoteBar(QWidget):
         if not is_open:
             return
         words = "Vote to see names and scores:" if hidden else "Which is best?"
-        self._layout.addWidget(Label(f"Your {'blind ' * last.blind}vote:" if last else words, "muted", scale=0.9))
+        if last:
+            words = "Your blind vote:" if last.blind else "Your vote:"
+        self._layout.addWidget(Label(words, "muted", scale=0.9))
         given = last and {"a": last.a, "b": last.b}.get(last.outcome, last.outcome)
         choices: dict[str, Reply | Outcome] = dict(zip(ascii_uppercase, replies, strict=False))
-        for text, verdict in (
-            *choices.items(),
-            ("Tie", "tie"),
-            ("Both bad" if len(replies) == 2 else "All bad", "both-bad"),
-        ):
+        choices["Tie"] = "tie"
+        choices["Both bad" if len(replies) == 2 else "All bad"] = "both-bad"
+        for text, verdict in choices.items():
             is_given = given == (verdict.id if isinstance(verdict, Reply) else verdict)
             vote = partial(self._requests.vote.emit, list(replies), verdict, hidden)
-            self._layout.addWidget(push_button(text, vote, "chosen" * is_given))
+            self._layout.addWidget(push_button(text, vote, "chosen" if is_given else ""))
         self._layout.addStretch(1)

@@ -5,12 +5,14 @@ import asyncio
 from anyplay_sessions.parts import Media
 from anyplay_widgets.common.background import Refresher
 from anyplay_widgets.common.view_context import ViewContext
-from anyplay_widgets.viewers.timed import TimedCard
+from anyplay_widgets.viewers.player import PlayerCard
 
 _BARS = 90
 
 
-class AudioCard(TimedCard):
+class AudioCard(PlayerCard):
+    """A sound player whose seek bar is the waveform."""
+
     def __init__(self, context: ViewContext, media: Media) -> None:
         super().__init__(context, media)
         self.bar.setFixedHeight(44)
@@ -22,9 +24,8 @@ class AudioCard(TimedCard):
         def measure() -> None:
             from anyplay_sessions.media import sound
 
-            context.remembered["peaks", media.file] = sound.peaks(
-                context.files.existing(media.file), media.facts.seconds, _BARS
-            )
+            path = context.files.existing(media.file)
+            context.remembered["peaks", media.file] = sound.peaks(path, media.facts.seconds, _BARS)
 
         if ("peaks", media.file) not in context.remembered:
             await asyncio.to_thread(measure)

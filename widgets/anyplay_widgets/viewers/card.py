@@ -2,13 +2,14 @@
 
 from PySide6.QtCore import QPoint, QSize, Qt
 from PySide6.QtGui import QContextMenuEvent, QImage, QMouseEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QApplication, QFrame, QLabel, QSizePolicy, QStyle, QWidget
+from PySide6.QtWidgets import QApplication, QFrame, QLabel, QMenu, QSizePolicy, QStyle, QWidget
 
 from anyplay_sessions.errors import AnyplayError
 from anyplay_sessions.parts import Media, Part, modality_of, summary
-from anyplay_widgets.common.controls import ElidedLabel, Problem, column, passing_menu, row, tool_button
+from anyplay_widgets.common.controls import ElidedLabel, Problem, column, passing_menu, row
 from anyplay_widgets.common.icons import icon
 from anyplay_widgets.common.part_actions import add_part_actions, drag_part
+from anyplay_widgets.common.popups import menu_button
 from anyplay_widgets.common.view_context import ViewContext
 
 INNER_WIDTH = 420
@@ -17,6 +18,8 @@ _FRAME = 2 * _PADDING + 2
 
 
 class PartCard(QFrame):
+    """The base of every viewer: a header with a menu, a body, and dragging the part out."""
+
     def __init__(self, context: ViewContext, part: Part, title: str, *facts: str) -> None:
         super().__init__()
         self.context, self.part = context, part
@@ -25,17 +28,11 @@ class PartCard(QFrame):
         self.setAccessibleName(f"{modality_of(part).label}: {title}")
         sign = QLabel()
         sign.setPixmap(icon(modality_of(part)).pixmap(QSize(16, 16), self.devicePixelRatio()))
-        names = column(
-            ElidedLabel(title), *(ElidedLabel(line, "muted", scale=0.85) for line in facts if line), spacing=0
-        )
-        self._more = tool_button(
-            "more",
-            "Save, copy or reuse",
-            lambda: self._show_menu(self._more.mapToGlobal(self._more.rect().bottomLeft())),
-        )
+        details = [ElidedLabel(line, "muted", scale=0.85) for line in facts if line]
+        self._more = menu_button("more", "Save, copy or reuse", self._add_actions)
         self.header = row(sign, spacing=4)
         self.header.addSpacing(4)
-        self.header.addLayout(names, 1)
+        self.header.addLayout(column(ElidedLabel(title), *details, spacing=0), 1)
         self.header.addWidget(self._more)
         self.problem = Problem()
         self.body = column()
@@ -50,17 +47,15 @@ class PartCard(QFrame):
         self.problem.say(str(error) if isinstance(error, AnyplayError) else f"This file cannot be shown: {error}")
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        self._show_menu(event.globalPos())
+        self._add_actions(menu := passing_menu(self.window()))
+        menu.popup(event.globalPos())
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._pressed_at = event.position().toPoint() if event.button() == Qt.MouseButton.LeftButton else None
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        start = self._pressed_at
-        if (
-            start is not None
-            and (event.position().toPoint() - start).manhattanLength() >= QApplication.startDragDistance()
-        ):
+        start, end = self._pressed_at, event.position().toPoint()
+        if start is not None and (end - start).manhattanLength() >= QApplication.startDragDistance():
             self._pressed_at = None
             drag_part(self.context, self.part, self)
 
@@ -72,13 +67,13 @@ class PartCard(QFrame):
     def activate(self) -> None:
         """What a click on the content does."""
 
-    def _show_menu(self, at: QPoint) -> None:
-        menu = passing_menu(self.window())
+    def _add_actions(self, menu: QMenu) -> None:
         add_part_actions(menu, self.context, self.part, self)
-        menu.popup(at)
 
 
 class MediaCard(PartCard):
+    """A card for a stored file, headed by its name and measurements."""
+
     def __init__(self, context: ViewContext, media: Media, width: int = INNER_WIDTH) -> None:
         super().__init__(context, media, media.name, summary(media), media.made_by and f"Made by {media.made_by}")
         self.media = media
@@ -94,7 +89,7 @@ def fitted(width: int, height: int, box: QSize, smallest: int = 96) -> QSize:
 
 
 class Picture(QWidget):
-    """Has its size before its pixels arrive, so that nothing jumps."""
+    """Shows an image. It has its size before its pixels arrive, so that nothing jumps."""
 
     def __init__(self, size: QSize, name: str) -> None:
         super().__init__()
@@ -125,10 +120,8 @@ class Picture(QWidget):
             else:
                 size = self.image.size().scaled(self._size.boundedTo(self.size()), Qt.AspectRatioMode.KeepAspectRatio)
                 painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-                painter.drawImage(
-                    QStyle.alignedRect(self.layoutDirection(), Qt.AlignmentFlag.AlignCenter, size, self.rect()),
-                    self.image,
-                )
+                centred = QStyle.alignedRect(self.layoutDirection(), Qt.AlignmentFlag.AlignCenter, size, self.rect())
+                painter.drawImage(centred, self.image)
             draw_focus(self, painter)
 
 

@@ -26,6 +26,8 @@ _LONG_LINE = 500
 
 
 class CodeCard(PartCard):
+    """Shows a code part, and colours it in the background."""
+
     def __init__(self, context: ViewContext, code: Code) -> None:
         title = " · ".join(filter(None, [code.name, shorten(code.language, 30)])) or "code"
         super().__init__(context, code, title, code.made_by and f"Made by {code.made_by}")

@@ -31,6 +31,8 @@ _FIRST_CHARACTERS = 900
 
 
 class PdfCard(MediaCard):
+    """Shows a PDF one page at a time."""
+
     def __init__(self, context: ViewContext, media: Media) -> None:
         super().__init__(context, media)
         self.page: int = context.remembered.get(("page", media.file), 0)
@@ -71,7 +73,7 @@ class PdfCard(MediaCard):
 
 
 class TableModel(QAbstractTableModel):
-    """Every row is data: whether the first one is a heading is not ours to guess."""
+    """The cells of a table. Every row is data: whether the first one is a heading is not ours to guess."""
 
     def __init__(self, rows: list[list[str]], parent: QWidget) -> None:
         super().__init__(parent)
@@ -109,6 +111,8 @@ def _table_view(table: Table, name: str) -> QTableView:
 
 
 class DocumentCard(MediaCard):
+    """Shows the prose and tables of any other document, a few blocks at a time."""
+
     def __init__(self, context: ViewContext, media: Media) -> None:
         super().__init__(context, media, 600)
         self._blocks: list[Block] = []
@@ -122,7 +126,7 @@ class DocumentCard(MediaCard):
 
     async def _load(self) -> None:
         path = self.context.files.existing(self.media.file)
-        self._blocks = await asyncio.to_thread(documents.read, path, max_rows=_SHEET_ROWS)
+        self._blocks = (await asyncio.to_thread(documents.load, path, _SHEET_ROWS)).blocks
         self._show_more(_FIRST_BLOCKS)
 
     def _show_more(self, number: int) -> None:

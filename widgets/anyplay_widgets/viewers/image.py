@@ -14,6 +14,8 @@ _NARROWEST = 250
 
 
 class ImageCard(MediaCard):
+    """A thumbnail that opens the zoom dialog."""
+
     def __init__(self, context: ViewContext, media: Media) -> None:
         size = fitted(media.facts.width, media.facts.height, _BOX)
         super().__init__(context, media, max(size.width(), _NARROWEST))
@@ -27,9 +29,8 @@ class ImageCard(MediaCard):
 
     def activate(self) -> None:
         context, media = self.context, self.media
-        ZoomDialog(
-            self, context, media.name, lambda: context.image(media.file, LARGEST), context.images_before(media)
-        ).open()
+        earlier = context.images_before(media)
+        ZoomDialog(self, context, media.name, lambda: context.image(media.file, LARGEST), earlier).open()
 
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.DevicePixelRatioChange:

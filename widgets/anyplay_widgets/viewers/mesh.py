@@ -19,12 +19,7 @@ if TYPE_CHECKING:
 
 _ZOOM_STEP = 1.2
 _DEGREES_A_PIXEL = 0.5
-_ARROWS = {
-    Qt.Key.Key_Left: (15, 0),
-    Qt.Key.Key_Right: (-15, 0),
-    Qt.Key.Key_Up: (0, -15),
-    Qt.Key.Key_Down: (0, 15),
-}
+_ARROWS = {Qt.Key.Key_Left: (15, 0), Qt.Key.Key_Right: (-15, 0), Qt.Key.Key_Up: (0, -15), Qt.Key.Key_Down: (0, 15)}
 
 
 class _Viewport(Picture):
@@ -64,6 +59,8 @@ class _Viewport(Picture):
 
 
 class MeshCard(MediaCard):
+    """A 3D viewer that turns, zooms and shows the wireframe."""
+
     def __init__(self, context: ViewContext, media: Media) -> None:
         super().__init__(context, media)
         self.view: View = context.remembered.get(("view", media.file), View())

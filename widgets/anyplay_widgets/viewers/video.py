@@ -15,7 +15,7 @@ from anyplay_widgets.common.background import Refresher
 from anyplay_widgets.common.controls import STRETCH, Label, row, tool_button
 from anyplay_widgets.common.view_context import ViewContext, to_qimage
 from anyplay_widgets.viewers.card import INNER_WIDTH, Picture, fitted
-from anyplay_widgets.viewers.timed import TimedCard
+from anyplay_widgets.viewers.player import PlayerCard
 
 _BOX = QSize(INNER_WIDTH, 260)
 _FRAMES_AHEAD = 6
@@ -23,7 +23,7 @@ _JUST_BEFORE = 0.004
 _STRIP_LENGTH = 6
 
 
-class _Feed:
+class _FrameBuffer:
     """Decodes a few frames ahead of the clock."""
 
     def __init__(self, path: Path, start: float, size: tuple[int, int]) -> None:
@@ -58,10 +58,12 @@ def _still(path: Path, at: float, later: int, size: tuple[int, int]) -> tuple[fl
     return frame.time, to_qimage(frame.picture)
 
 
-class VideoCard(TimedCard):
+class VideoCard(PlayerCard):
+    """A video player that also steps frame by frame."""
+
     def __init__(self, context: ViewContext, media: Media) -> None:
         super().__init__(context, media)
-        self._feed: _Feed | None = None
+        self._feed: _FrameBuffer | None = None
         self._frame_time = self.position
         self._steps = 0
         self.picture = Picture(fitted(media.facts.width, media.facts.height, _BOX, 200), media.name)
@@ -77,7 +79,7 @@ class VideoCard(TimedCard):
     def play(self) -> None:
         super().play()
         if self.playing:
-            self._feed = _Feed(self.context.files.path(self.media.file), self.position, self.picture.pixels())
+            self._feed = _FrameBuffer(self.context.files.path(self.media.file), self.position, self.picture.pixels())
 
     def pause(self) -> None:
         super().pause()
@@ -127,14 +129,8 @@ class VideoCard(TimedCard):
         size = fitted(self.media.facts.width, self.media.facts.height, QSize(INNER_WIDTH // shown - 4, 64), 64)
         self.strip = [Picture(size, f"Frame {number + 1}") for number in numbers]
         self.body.addLayout(row(*self.strip, STRETCH, spacing=4))
-        self.body.addWidget(
-            Label(
-                f"The model gave {len(frames)} frames, joined here at two a second.",
-                "muted",
-                scale=0.85,
-                wrap=True,
-            )
-        )
+        note = f"The model gave {len(frames)} frames, joined here at two a second."
+        self.body.addWidget(Label(note, "muted", scale=0.85, wrap=True))
 
         async def load() -> None:
             for picture, number in zip(self.strip, numbers, strict=True):

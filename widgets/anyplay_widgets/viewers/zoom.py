@@ -80,6 +80,8 @@ class _Canvas(QGraphicsView):
 
 
 class ZoomDialog(Dialog):
+    """The dialog that enlarges an image or a page."""
+
     def __init__(
         self,
         near: QWidget,

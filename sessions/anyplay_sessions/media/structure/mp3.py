@@ -23,7 +23,7 @@ class _Frame(NamedTuple):
     form: tuple[int, bool]  # the rate, and whether it is mono
 
 
-class _Run(NamedTuple):
+class _Stretch(NamedTuple):
     """An ID3v2 tag, or frames that follow one another."""
 
     span: range
@@ -41,13 +41,13 @@ def _frame(data: memoryview, at: int) -> _Frame | None:
     return _Frame(samples * 125 * kilobits[speed - 1] // rate + (header >> 9 & 1), (rate, header >> 6 & 3 == 3))
 
 
-def _runs(data: memoryview) -> Iterator[_Run]:
+def _stretches(data: memoryview) -> Iterator[_Stretch]:
     data, at = tags.without_end_tags(data), 0
     while found := _LANDMARK.search(data, at):
         start = at = found.start()
         if tags.ID3.match(data, at):
             at = tags.after_id3(data, at)
-            yield _Run(range(start, min(at, len(data))), None)
+            yield _Stretch(range(start, min(at, len(data))), None)
         elif found[0] == b"APETAGEX" and little(data, at + 20, 4) >> 29 & 1:  # a header, which gives the size
             at += 32 + little(data, at + 12, 4)
         elif first := _frame(data, at):
@@ -61,7 +61,7 @@ def _runs(data: memoryview) -> Iterator[_Run]:
                 at, count = at + frame.size, count + 1
             # Other data looks like one frame now and then, but not like several in a row.
             if count >= _FRAMES_TO_TRUST or (count > 1 and at == len(data)) or _LENGTH_FRAME.match(data, start):
-                yield _Run(range(start, min(at, len(data))), first.form)
+                yield _Stretch(range(start, min(at, len(data))), first.form)
             else:
                 at = start + 1
         else:
@@ -70,41 +70,41 @@ def _runs(data: memoryview) -> Iterator[_Run]:
 
 def recordings(data: memoryview) -> list[range]:
     found: list[range] = []
-    before: _Run | None = None
-    for run in _runs(data):
-        if run.form and before and before.form is None:
-            found.append(range(before.span.start, run.span.stop))
-        elif run.form and before and _goes_on(data, before, run):
-            found[-1] = range(found[-1].start, run.span.stop)
-        elif run.form:
-            found.append(run.span)
-        before = run
+    before: _Stretch | None = None
+    for stretch in _stretches(data):
+        if stretch.form and before and before.form is None:
+            found.append(range(before.span.start, stretch.span.stop))
+        elif stretch.form and before and _goes_on(data, before, stretch):
+            found[-1] = range(found[-1].start, stretch.span.stop)
+        elif stretch.form:
+            found.append(stretch.span)
+        before = stretch
     return found or [range(len(data))]
 
 
-def _goes_on(data: memoryview, before: _Run, run: _Run) -> bool:
+def _goes_on(data: memoryview, before: _Stretch, stretch: _Stretch) -> bool:
     """Whether a damaged stretch lies between the two, as against the seam of two files."""
-    seam = _OTHER_TAG.match(data, before.span.stop) or _LENGTH_FRAME.match(data, run.span.start)
-    return before.form == run.form and not seam
+    seam = _OTHER_TAG.match(data, before.span.stop) or _LENGTH_FRAME.match(data, stretch.span.start)
+    return before.form == stretch.form and not seam
 
 
 def states_length(data: memoryview) -> bool:
     """Without a frame that counts the others, the length is only an estimate. An editor may leave a stale count."""
-    runs = [run for run in _runs(data) if run.form]
-    if not runs or not _LENGTH_FRAME.match(data, runs[0].span.start):
+    stretches = [stretch for stretch in _stretches(data) if stretch.form]
+    if not stretches or not _LENGTH_FRAME.match(data, stretches[0].span.start):
         return False
-    at = runs[-1].span.start
+    at = stretches[-1].span.start
     while frame := _frame(data, at):
         at += frame.size
     return at != len(data)
 
 
 def cleaned(data: memoryview) -> Iterator[Piece]:
-    runs = list(_runs(data))
-    if not any(run.form for run in runs):
+    stretches = list(_stretches(data))
+    if not any(stretch.form for stretch in stretches):
         raise ValueError("it has no MP3 frames")
     position = 0
-    for span, form in runs:
+    for span, form in stretches:
         yield bytes(min(span.start - position, _LONGEST_GAP))  # without it a decoder may start at another sample
         position = span.stop
         yield data[span.start : span.stop] if form else tags.cleaned_id3(data[span.start : span.stop])

@@ -37,6 +37,8 @@ def read(path: Path) -> Document:
 
 
 class _Reader:
+    """Walks one document's XML, and counts what it cannot give as text."""
+
     def __init__(self, package: Package) -> None:
         self._package = package
         self._styles = Styles(package.part("styles"))

@@ -15,7 +15,7 @@ class Link(NamedTuple):
 
 
 class Package:
-    """Tags and attributes lose their namespaces, which are all that sets Strict Open XML apart."""
+    """The XML parts, without their namespaces, which are all that sets Strict Open XML apart."""
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive, self._names = archive, set(archive.namelist())

@@ -20,7 +20,7 @@ _TICK_MS = 15
 
 
 class SeekBar(QSlider):
-    """Counts milliseconds. With `peaks` it is a waveform."""
+    """A slider over the position in milliseconds. With `peaks` it is a waveform."""
 
     def __init__(self, seconds: float) -> None:
         super().__init__(Qt.Orientation.Horizontal)
@@ -60,7 +60,9 @@ class SeekBar(QSlider):
             draw_focus(self, painter)
 
 
-class TimedCard(MediaCard):
+class PlayerCard(MediaCard):
+    """The base of the sound and video players. It plays the sound and keeps the position."""
+
     def __init__(self, context: ViewContext, media: Media) -> None:
         super().__init__(context, media)
         self.position: float = context.remembered.get(("position", media.file), 0.0)
@@ -74,7 +76,7 @@ class TimedCard(MediaCard):
         self._time = Label(tone="muted", scale=0.85)
         self.controls = row(self.play_button, self.bar, self._time)
         self.body.addLayout(self.controls)
-        context.playback_started.connect(self._give_way)
+        context.playback_started.connect(self._pause_for_other)
         self.move_to(self.position)
 
     @property
@@ -121,9 +123,8 @@ class TimedCard(MediaCard):
         self.bar.blockSignals(True)
         self.bar.setValue(round(self.position * 1000))
         self.bar.blockSignals(False)
-        self._time.setText(
-            f"{self.position:.2f} / {total:.2f} s" if total < 60 else f"{clock(self.position)} / {clock(total)}"
-        )
+        text = f"{self.position:.2f} / {total:.2f} s" if total < 60 else f"{clock(self.position)} / {clock(total)}"
+        self._time.setText(text)
 
     def advanced(self) -> None:
         """Called on each tick of playback."""
@@ -135,7 +136,7 @@ class TimedCard(MediaCard):
     def hideEvent(self, event: QHideEvent) -> None:
         self.pause()
 
-    def _give_way(self, player: object) -> None:
+    def _pause_for_other(self, player: object) -> None:
         if player is not self and self.playing:
             self.pause()
 
