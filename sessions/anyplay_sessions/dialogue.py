@@ -64,6 +64,8 @@ class Setup(Value, frozen=True):
 
 
 class Session(Value, frozen=True):
+    """A dialogue: a tree of prompts, of which one path is current."""
+
     id: str
     title: str
     setup: Setup
@@ -74,6 +76,8 @@ class Session(Value, frozen=True):
 
 
 class Prompt(Value, frozen=True):
+    """The user's message in a turn."""
+
     id: str
     session_id: str
     parent_id: str | None
@@ -112,14 +116,8 @@ class Expectation(Value, frozen=True):
     points_from: Origin | None = None
     points_alone: bool = False  # the judge scores nothing else, and is not shown the prompt
 
-    def written_by(self, model: str) -> tuple[str, ...]:
-        """The metrics that would score that model against its own words."""
-        if not self.reference_from or self.reference_from.model != model:
-            return ()
-        return ("sc", "sqcs", *(("sts", "les") if self.wanted is None else ()))
-
     def succeeding(self, old: "Expectation") -> "Expectation":
-        """With the origins of what it keeps from the old one, marked where that was edited."""
+        """This as the next version of `old`: it still names the models that wrote its parts, and notes an edit."""
 
         def kept(origin: Origin | None, before: Sequence[object], after: Sequence[object]) -> Origin | None:
             return replace(origin, edited=origin.edited or before != after) if origin and after else None
@@ -171,7 +169,8 @@ def checked_links(text: str, earlier: Sequence[str]) -> tuple[ImageLink, ...]:
 def written_links(links: Sequence[ImageLink], earlier: Sequence[str]) -> str:
     numbers = {prompt_id: number for number, prompt_id in enumerate(earlier, 1)}
     return ", ".join(
-        f"{numbers.get(link.prompt_id, len(earlier) + 1)}:{link.side}{f':{link.position + 1}' * bool(link.position)}"
+        f"{numbers.get(link.prompt_id, len(earlier) + 1)}:{link.side}"
+        + (f":{link.position + 1}" if link.position else "")
         for link in links
     )
 
@@ -225,11 +224,11 @@ class Run(Value, frozen=True):
         settings = msgspec.structs.asdict(self.sampling) | {"seed": self.seed}
         numbers = [f"{name.replace('_', ' ')} {value}" for name, value in settings.items() if value is not None]
         history = {OWN: "", REFERENCES: "history: references"}.get(self.history, f"history: run {self.history[:6]}")
-        return list(filter(None, [self.strategy, history, *numbers, IMPORTED * (self.revision == IMPORTED)]))
+        return list(filter(None, [self.strategy, history, *numbers, IMPORTED if self.revision == IMPORTED else ""]))
 
     @property
     def label(self) -> str:
-        return self.model + f" ({', '.join(self.traits)})" * bool(self.traits)
+        return f"{self.model} ({', '.join(self.traits)})" if self.traits else self.model
 
 
 class Status(StrEnum):
@@ -260,6 +259,8 @@ class TraceStep(Value, frozen=True):
 
 
 class Reply(Value, frozen=True):
+    """One run's answer to one prompt."""
+
     id: str
     session_id: str
     prompt_id: str
@@ -279,7 +280,7 @@ class Reply(Value, frozen=True):
 
 
 class Record(Value, frozen=True):
-    """How a reply came about. It grows with the history, so it is read only on request."""
+    """What a reply's model was given, and its raw output. It is large, so it is read only on request."""
 
     saw: tuple[str, ...] = ()  # ids of the earlier replies in its history, or of the prompts whose references it saw
     system_prompt: str = ""
@@ -299,6 +300,8 @@ class ScoreItem(Value, frozen=True):
 
 
 class Score(Value, frozen=True):
+    """One metric's value for a reply, or why it has none."""
+
     metric: str
     value: float | None
     scorer: str  # with its version, or "user" for an override
@@ -313,6 +316,8 @@ class Score(Value, frozen=True):
 
 
 class Vote(Value, frozen=True):
+    """The user's preference between two replies."""
+
     prompt_id: str
     a: str  # a reply's id
     b: str

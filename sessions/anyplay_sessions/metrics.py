@@ -1,59 +1,143 @@
-"""The names of the scores, in the order in which they are shown."""
+"""What a metric is, and the list of all that are installed."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import entry_points
+from types import MappingProxyType
+from typing import Any
 
-from anyplay_sessions.dialogue import OVERRIDE, OWN_JUDGE, Expectation, Score
+from anyplay_sessions.dialogue import OVERRIDE, OWN_JUDGE, Expectation, Reply, Score, ScoreItem, Turn
+from anyplay_sessions.errors import BadInput
 
+GROUP = "anyplay.metrics"
 POINT = "point_"  # followed by its number
 TOP_POINT = 5
-METRICS = {
-    "sts": ("StS", "UniM's strict structure score: the right number of each kind of output."),
-    "les": ("LeS", "UniM's lenient structure score: each wanted kind appears at least once."),
-    "mcq": ("Multiple choice", "IMUG-Bench's official rule."),
-    "mcq_corrected": ("Corrected", "The official rule, but reading joined letters such as AC."),
-    "sc": ("SC", "Semantic correctness: the reply means what the reference means."),
-    "gq": ("GQ", "Generation quality: the mean over the text and every output."),
-    "sqcs": ("SQCS", "SC × (0.7 + 0.3 × GQ)."),
-    "hc": ("HC", "Holistic coherence: text and media fit together, in a sensible order."),
-    "sh": ("SH", "Stylistic harmony: one tone and one set of terms."),
-    "ics": ("ICS", "0.8 × HC + 0.2 × SH."),
-    "points": ("Points", "IMUG-Bench's image score: the mean of the evaluation points, over 5."),
-    "grid": ("Grid", "IMUG-Bench's official grid detector."),
-    "grid_corrected": ("Grid, corrected", "The same points, from a reader for any clean drawing."),
-    "drift": ("Drift", "How far the image is from the earlier one: 0 is the same. It is neither good nor bad."),
-}
-_PASS_MARKS = {"sts": 1.0, "mcq_corrected": 0.5, "sc": 0.5, "points": 0.8, "grid_corrected": 1.0}
-WITHOUT_EXPECTATION = ("gq", "hc", "sh", "ics")
+
+
+@dataclass(frozen=True)
+class Rating:
+    """A metric's finding on one reply: a value from 0 to 1, or None if it cannot tell, and why."""
+
+    value: float | None
+    reason: str = ""
+    items: tuple[ScoreItem, ...] = ()
+    marks: tuple[str, ...] = ()
+
+
+class Metric:
+    """One way to score a reply. Register a subclass in the `anyplay.metrics` entry-point group.
+
+    It overrides one or more of `compute`, `measure`, `judge` and `combine`; one that returns None gives no score.
+    Its module is imported at every start, so heavy libraries belong inside those methods.
+    """
+
+    name = ""  # in JSON, searches and spreadsheets
+    title = ""
+    about = ""
+    needs = ""  # a field of the expectation: "wanted", "reference", "answer", "points" or "grid"
+    reads_expectation = True  # if not, its scores outlast an edit of the expectation
+    optional = False  # it is absent where a reply has nothing for it to measure
+    pass_mark: float | None = None  # what a reply must reach to pass
+    ranks = True  # a higher value is better
+    relative = False  # UniM also reports it times the supporting rate
+    corrects = ""  # the official metric beside which it is shown only where they differ
+    rubrics: Mapping[str, str] = MappingProxyType({})  # for chat judges, by the name of the file that replaces each
+
+    def applies(self, expectation: Expectation) -> bool:
+        if self.needs == "wanted":
+            return expectation.wanted_counts() is not None
+        return not self.needs or bool(getattr(expectation, self.needs))
+
+    def needs_judge(self, expectation: Expectation) -> bool:
+        return type(self).judge is not Metric.judge and not expectation.points_alone
+
+    def compute(self, turn: Turn, reply: Reply) -> Rating | None:
+        """For what is quick. It is stored together with the reply."""
+        return None
+
+    async def measure(self, case: Any) -> Rating | None:
+        """For what takes time but no judge. `case` is an `anyplay.scoring.case.Case`."""
+        return None
+
+    async def judge(self, case: Any, judge: Any) -> Rating | Sequence[Rating] | None:
+        """Gives a rating for each of `judged_names`. `judge` is an `anyplay.scoring.judges.base.Judge`."""
+        return None
+
+    def judged_names(self, expectation: Expectation) -> Sequence[str]:
+        return [self.name]
+
+    def terms(self, scores: Mapping[str, Score]) -> Sequence[str]:
+        """The names of the scores that `combine` takes."""
+        return []
+
+    def combine(self, *values: float) -> float | None:
+        return None
+
+
+@cache
+def all_metrics() -> Mapping[str, Metric]:
+    """By name, in the order in which they are shown: Anyplay's own, then those of other packages."""
+    found: dict[str, Metric] = {}
+    for entry in sorted(entry_points(group=GROUP), key=lambda entry: (entry.name != "built-in", entry.name)):
+        try:
+            kinds = entry.load()
+            for metric in (kind() for kind in (kinds if isinstance(kinds, tuple) else [kinds])):
+                if metric.name in found or not (metric.name.isidentifier() and metric.name.islower()):
+                    raise ValueError(f"“{metric.name}” is taken, or is not one word in lower case")
+                found[metric.name] = metric
+        except Exception as error:
+            raise BadInput(
+                f"The metric “{entry.name}” cannot be used ({error}). Mend or remove its package."
+            ) from error
+    return found
+
+
+def applying(expectation: Expectation) -> list[Metric]:
+    return [metric for metric in all_metrics().values() if metric.applies(expectation)]
+
+
+def self_referenced(expectation: Expectation, model: str) -> list[str]:
+    """The metrics that would score that model against a reference which it wrote itself."""
+    if not expectation.reference_from or expectation.reference_from.model != model:
+        return []
+    fields = ("reference", "wanted") if expectation.wanted is None else ("reference",)
+    return [name for name, metric in all_metrics().items() if metric.needs in fields]
+
+
+def version_for(name: str, turn: Turn) -> int | None:
+    """The version of the expectation that a score of that name is tied to, if any."""
+    metric = all_metrics().get(name)
+    return None if metric and not metric.reads_expectation else turn.expectation_version
 
 
 def passes(expectation: Expectation, values: Mapping[str, float | None]) -> bool:
     """Whether something is expected, and each score that decides it is there and reaches its mark."""
-    called_for = {
-        "sts": expectation.wanted_counts() is not None,
-        "mcq_corrected": expectation.answer,
-        "sc": expectation.reference,
-        "points": expectation.points and not expectation.grid,
-        "grid_corrected": expectation.grid,
-    }
-    deciding = [metric for metric, is_called_for in called_for.items() if is_called_for]
-    return bool(deciding) and all((values.get(metric) or 0) >= _PASS_MARKS[metric] for metric in deciding)
+    marks = {metric.name: metric.pass_mark for metric in applying(expectation) if metric.pass_mark}
+    return bool(marks) and all((values.get(name) or 0) >= mark for name, mark in marks.items())
 
 
-def title(metric: str) -> str:
-    return METRICS[metric][0] if metric in METRICS else metric.replace(POINT, "Point ")
+def title(name: str) -> str:
+    return (metric.title or name) if (metric := all_metrics().get(name)) else name.replace(POINT, "Point ")
 
 
-def scale(metric: str) -> int:
+def about(name: str) -> str:
+    return metric.about if (metric := all_metrics().get(name)) else ""
+
+
+def scale(name: str) -> int:
     """What a full score is called. All are stored from 0 to 1."""
-    return TOP_POINT if metric.startswith(POINT) else 1
+    return TOP_POINT if name.startswith(POINT) else 1
 
 
-def in_order(metrics: Iterable[str]) -> list[str]:
-    places = {metric: place for place, metric in enumerate(METRICS)}
-    return sorted(metrics, key=lambda metric: (places.get(metric, places["points"] + 0.5), len(metric), metric))
+def in_order(names: Iterable[str]) -> list[str]:
+    places = {name: place for place, name in enumerate(all_metrics())}
+    return sorted(names, key=lambda name: (places.get(name, places["points"] + 0.5), len(name), name))
 
 
 def cautions(score: Score) -> str:
     """What is shown beside the value. That a model judges itself is said once, beside the judge."""
     notes = [mark for mark in score.marks if mark != OWN_JUDGE] + [flag for item in score.items for flag in item.flags]
-    return ", ".join(dict.fromkeys(notes + ["your override"] * (score.scorer == OVERRIDE)))
+    if score.scorer == OVERRIDE:
+        notes.append("your override")
+    return ", ".join(dict.fromkeys(notes))

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from anyplay.scoring import choice, derived, structure
+from anyplay.scoring.metrics import choice, coherence, structure
 from anyplay_sessions.parts import Modality
 
 
@@ -45,4 +45,4 @@ def test_the_papers_consistent_ics_rows_reproduce(shared):
     rows = [cells[7:10] for line in lines if len(cells := line.split("|")) == 12 and "✓" in cells[9]]
     assert rows
     for hc, sh, printed in rows:
-        assert derived.ics(float(hc), float(sh)) == pytest.approx(float(printed.strip(" ✓")), abs=0.1)
+        assert coherence.ics(float(hc), float(sh)) == pytest.approx(float(printed.strip(" ✓")), abs=0.1)

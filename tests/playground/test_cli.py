@@ -161,3 +161,10 @@ def test_ending_the_program_in_mid_reply_loses_nothing_and_leaves_no_process(lib
     worker, grandchild, _ = second["parts"][0]["text"].split()
     wait_until(lambda: is_gone(int(worker)) and is_gone(int(grandchild)))
     assert len(list(library.folder.glob("running/*.lock"))) == 1
+
+
+def test_doctor_names_a_log_that_holds_no_prompt(home):
+    run("chat", "--model", "scripted:all", "--judge", "none", "bug a-private-word", status=1)
+    log = Path(run_json("doctor")["log"]).read_text()
+    assert "failed" in log
+    assert "a-private-word" not in log

@@ -7,14 +7,13 @@ from msgspec.structs import replace
 
 from anyplay.engine import history
 from anyplay.engine.curating import promoted
-from anyplay.reports.leaderboard import build_report
 from anyplay.reports.ratings import ratings
 from anyplay_sessions.blindness import names_itself, votes_on
 from anyplay_sessions.dialogue import Draft, Expectation, ImageLink, Reply, Run, Sampling, Score, Setup, Status, Vote
 from anyplay_sessions.parts import Modality, Text, text_of
 from anyplay_sessions.store import upkeep
 from support import samples
-from support.driving import finished, play, run, run_json
+from support.driving import finished, play, report_json, run, run_json
 from support.servers import chatting, serving
 
 BOTH = ("scripted:one", "scripted:two")
@@ -27,7 +26,7 @@ async def send(engine, text, session_id=None, models=BOTH, expectation=None, **o
 
 
 def report(library):
-    return build_report(library, library.session_ids(), "none")
+    return report_json(library, library.session_ids(), "none")
 
 
 async def test_an_added_model_catches_up_with_a_history_of_its_own(engine, library):
@@ -121,9 +120,9 @@ async def test_runs_are_compared_on_the_turns_that_both_played(engine, library):
 def test_ratings_follow_the_odds_of_winning(wins, losses):
     votes = [("x", "y", Vote("p", "a", "b", outcome, True, "")) for outcome in ["a"] * wins + ["b"] * losses]
     x, y = ratings(votes).values()
-    implied = 1 / (1 + 10 ** ((y["rating"] - x["rating"]) / 400))
+    implied = 1 / (1 + 10 ** ((y.rating - x.rating) / 400))
     assert implied == pytest.approx(wins / (wins + losses), abs=0.005 + 1 / (wins + losses))
-    assert x["interval"][0] < x["rating"] < x["interval"][1]
+    assert x.interval[0] < x.rating < x.interval[1]
 
 
 @pytest.mark.parametrize(

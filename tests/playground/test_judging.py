@@ -8,12 +8,11 @@ from msgspec.structs import replace
 
 from anyplay.config import Captioners
 from anyplay.engine.engine import Engine
-from anyplay.reports.leaderboard import build_report
 from anyplay_sessions.dialogue import Draft, Expectation, ImageLink, Setup, Status
 from anyplay_sessions.parts import Text
 from anyplay_sessions.store.library import Library
 from support import samples
-from support.driving import play, run, run_json, until
+from support.driving import play, report_json, run, run_json, until
 from support.servers import chatting, serving
 
 REFERENCE = Expectation(reference=(Text("Paris"),))
@@ -152,7 +151,7 @@ async def test_a_judges_wrong_key_stops_the_scoring_and_the_rest_waits(engine, j
 @pytest.mark.parametrize("changed", ["rubric", "captioner"])
 async def test_scores_of_another_rubric_or_captioner_are_never_averaged(engine, judge, home, changed):
     def means():
-        (run,) = build_report(engine.library, engine.library.session_ids(), judge.name)["runs"]
+        (run,) = report_json(engine.library, engine.library.session_ids(), judge.name)["runs"]
         return {row["judge"]: row["mean"] for row in run["metrics"] if row["metric"] == "hc"}
 
     first = await play(engine, "say One")
@@ -244,7 +243,7 @@ async def test_overrides_keep_the_original_and_judges_are_never_averaged(engine,
     engine.configure(replace(engine.config, judge=f"{judge.name}2"))
     engine.rescore([turn])
     await engine.scorer.wait()
-    found = build_report(engine.library, engine.library.session_ids(), "local")
+    found = report_json(engine.library, engine.library.session_ids(), "local")
     rows = {(row["metric"], row["judge"]): row for row in found["runs"][0]["metrics"]}
     assert [(row["mean"], row["scored"], row["total"]) for (metric, _), row in rows.items() if metric == "hc"] == [
         (0.5, 2, 2),
@@ -270,7 +269,7 @@ async def test_reports_give_the_supporting_rate_and_imugs_summary(engine, tmp_pa
     await play(engine, "say B.", after=first, **asking)
     await play(engine, "fail No", **asking)
     await play(engine, samples.image(tmp_path / "a.png"), **asking)
-    found = build_report(engine.library, engine.library.session_ids(), "local")
+    found = report_json(engine.library, engine.library.session_ids(), "local")
     (table,) = found["runs"]
     sts = table["metrics"][0]
     assert (table["supporting_rate"], sts["mean"], sts["relative"], sts["scored"], sts["total"]) == (

@@ -8,14 +8,13 @@ from msgspec.structs import replace
 
 from anyplay.engine.replay import Replay, ReplayPlan
 from anyplay.exchange import import_path
-from anyplay.reports.leaderboard import build_report
 from anyplay_sessions.dialogue import Status
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.parts import text_of
 from anyplay_sessions.store.library import Library
 from support import samples
 from support.benchmarks import drawing, imug_sample, question
-from support.driving import PROGRAM, play, run_json, wait_until, write_lines
+from support.driving import PROGRAM, play, report_json, run_json, wait_until, write_lines
 from support.servers import chatting, free_port, serving
 
 
@@ -106,9 +105,7 @@ async def test_a_fixed_history_shows_exposure_bias_and_is_never_made_up(engine, 
         engine.configure(replace(engine.config, models={"m": {"model": f"openai:{server.url}#m", "gives": ["text"]}}))
         await replay(engine, model := "m")
         assert await replay(engine, model, history="references") == {"complete": 4, "unsupported": 2, "unavailable": 2}
-    gap = next(
-        row for row in build_report(library, library.session_ids(), "none")["exposure"] if row["metric"] == "mcq"
-    )
+    gap = next(row for row in report_json(library, library.session_ids(), "none")["exposure"] if row["metric"] == "mcq")
     assert (gap["gap"]["mean"], {n: own["mean"] for n, own in gap["by_turn"]["gap"].items()}) == (1, {"1": 0, "2": 1})
     assert await replay(engine, history=model) == {"complete": 6, "unavailable": 2}
     with pytest.raises(BadInput, match="has not played"):

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from anyplay.scoring import choice, structure
+from anyplay.scoring.metrics import choice, structure
 from anyplay_sessions.parts import Modality
 
 counts = st.dictionaries(st.sampled_from(list(Modality)[1:]), st.integers(0, 5))

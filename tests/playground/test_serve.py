@@ -127,7 +127,7 @@ def test_unima_is_served_with_its_history(tmp_path, home):
             picture = drawn(infer(url, *history, mode="image_only"))
     assert any(red > 2 * blue for _, (red, _, blue) in picture.getcolors(1 << 24))
     assert "Noted" in planner.requests[0].asked
-    assert [path.name for path in home.iterdir()] == ["config.toml"]
+    assert {path.name for path in home.iterdir()} == {"config.toml", "anyplay.log"}
 
 
 def test_a_wrong_model_or_a_taken_port_is_bad_input():

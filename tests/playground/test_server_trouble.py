@@ -13,12 +13,11 @@ from msgspec.structs import replace
 
 from anyplay.engine.replay import Replay, ReplayPlan
 from anyplay.exchange import import_path
-from anyplay.reports.leaderboard import build_report
 from anyplay_sessions.dialogue import Status
 from anyplay_sessions.parts import Text, text_of
 from anyplay_sessions.store.library import Library
 from support.benchmarks import imug_sample, question
-from support.driving import PROGRAM, play, wait_until, write_lines
+from support.driving import PROGRAM, play, report_json, wait_until, write_lines
 from support.servers import chatting, serving
 
 says_b = chatting(lambda *_: "B")
@@ -123,7 +122,7 @@ async def test_a_sick_server_gives_its_work_to_the_others(engine, library, serve
 async def test_a_chat_that_its_server_failed_enters_no_report(engine, library, server):
     server.answer = lambda request: request.send({}, 401)
     assert (await play(engine, "Hi", model=server.model)).status is Status.FAILED
-    assert build_report(library, library.session_ids(), "none")["runs"] == []
+    assert report_json(library, library.session_ids(), "none")["runs"] == []
 
 
 async def test_a_worker_that_the_system_kills_leaves_its_turn_unplayed(engine, library, tmp_path):

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFilter
 
-from anyplay.scoring import derived, grid
-from anyplay.scoring.drift import drift
-from anyplay.scoring.signal import picture, shape, sound
+from anyplay.scoring.metrics import coherence, correctness
+from anyplay.scoring.signal import grid, picture, shape, sound
+from anyplay.scoring.signal.drift import drift
 from anyplay_sessions.media import video
 from support import samples
 from support.driving import run_json
@@ -63,8 +63,8 @@ def test_the_corrected_reader_needs_no_lines_where_the_grid_fills_the_picture(tr
 
 @given(unit, unit)
 def test_composites_stay_within_their_terms(first, second):
-    assert 0.7 * first - 1e-9 <= derived.sqcs(first, second) <= first
-    assert min(first, second) - 1e-9 <= derived.ics(first, second) <= max(first, second) + 1e-9
+    assert 0.7 * first - 1e-9 <= correctness.sqcs(first, second) <= first
+    assert min(first, second) - 1e-9 <= coherence.ics(first, second) <= max(first, second) + 1e-9
 
 
 def test_drift_grows_with_the_edit():

@@ -7,8 +7,10 @@ import sys
 import time
 from pathlib import Path
 
+import msgspec
 import psutil
 
+from anyplay.reports.leaderboard import build_report
 from anyplay_sessions.dialogue import Draft, Expectation, Setup
 from anyplay_sessions.media.intake import take_in
 from anyplay_sessions.parts import Text
@@ -65,6 +67,10 @@ def run(*arguments, status=0, program=PROGRAM, **options):
 
 def run_json(command, *arguments, **options):
     return json.loads(run(command, "--json", *arguments, **options).stdout)
+
+
+def report_json(library, session_ids, judge):
+    return msgspec.to_builtins(build_report(library, session_ids, judge))
 
 
 def lines_of(path):

@@ -1,6 +1,7 @@
 """Owns every worker, and decides which models stay in memory."""
 
 import asyncio
+import logging
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -13,11 +14,14 @@ from anyplay_adapters.runtime.catalog import Model
 from anyplay_adapters.runtime.retrying import RETRY_SECONDS, Retrier
 from anyplay_adapters.runtime.worker_client import OnEvent, Worker
 
+_log = logging.getLogger(__name__)
 Confirm = Callable[[str], Awaitable[bool]]
 
 
 @dataclass(frozen=True)
 class Loaded:
+    """A model that is ready to be asked."""
+
     worker: Worker
     card: Card  # surer than the catalog's, which may predate the download
     identity: dict[str, Any]
@@ -32,6 +36,8 @@ def _identity(model: Model) -> dict[str, Any]:
 
 
 class Pool:
+    """The loaded models, each in its worker."""
+
     def __init__(self, confirm: Confirm) -> None:
         self._confirm = confirm
         self._loaded: dict[str, Loaded] = {}  # least recently used first
@@ -65,6 +71,7 @@ class Pool:
 
     async def _load(self, model: Model, on_event: OnEvent) -> Loaded:
         await on_event(Progress(f"Starting {model.name}"))
+        _log.info("Starting a worker for %s, with %d MB of RAM free", model.adapter_class, free_ram() // 10**6)
         worker = await Worker.start(model.python, model.adapter_class.partition(":")[0])
         try:
             identity = _identity(model)
@@ -100,5 +107,6 @@ class Pool:
             return False
         async with self._in_use[names[0]]:
             if loaded := self._loaded.pop(names[0], None):
+                _log.info("Unloading %s", loaded.identity["class"])
                 await loaded.worker.kill()
         return True

@@ -1,5 +1,6 @@
 """Waits out a server's passing trouble."""
 
+import logging
 import math
 import time
 from collections.abc import Awaitable, Callable
@@ -11,6 +12,7 @@ from anyplay_adapters.protocol import Aborted, Busy, Event, Progress, Unreachabl
 from anyplay_sessions.wording import shorten
 
 _T = TypeVar("_T")
+_log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 60
 _ASKED_FACTOR = 5  # a server that names its time is waited for that much longer
@@ -37,6 +39,7 @@ class Retrier:
             self._lost = 0
 
         async def announce(state: tenacity.RetryCallState) -> None:
+            _log.info("Try %d at a server failed; waiting %.1f s", state.attempt_number, state.upcoming_sleep)
             cause = shorten(str(_trouble(state)), 120)
             await on_event(Progress(f"Trying again in {math.ceil(state.upcoming_sleep)} s: {cause}"))
 

@@ -41,6 +41,8 @@ def is_lasting(error: Exception | None) -> bool:
 
 
 class Worker:
+    """A running worker process, which takes one call at a time."""
+
     def __init__(self, child: Child) -> None:
         self._child = child
         self._calls = 0

@@ -1,7 +1,6 @@
 """The report over the library: the leaderboard, runs head to head, and exposure bias."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from PySide6.QtWidgets import QTabWidget, QWidget
 
@@ -9,6 +8,7 @@ from anyplay.app.job_dialog import Scope, in_library
 from anyplay.engine.engine import Engine
 from anyplay.reports import tables
 from anyplay.reports.leaderboard import build_report
+from anyplay.reports.report import Exposure, Report
 from anyplay.reports.tables import TextTable
 from anyplay_sessions.store.library import Library
 from anyplay_widgets.common.background import Refresher
@@ -43,7 +43,7 @@ class LeaderboardDialog(Dialog):
     async def _load(self) -> None:
         choice, judge = self.scope.currentData(), self._engine.config.judge
 
-        def build(library: Library, tick: Callable[[], None]) -> dict[str, Any]:
+        def build(library: Library, tick: Callable[[], None]) -> Report:
             return build_report(library, self._scope.ids(library, choice), judge, tick)
 
         self._state.say("Adding up…")
@@ -56,10 +56,10 @@ class LeaderboardDialog(Dialog):
             "Leaderboard": table_views([tables.leaderboard(report), tables.agreement(report)], nothing),
             "Head to head": table_views([tables.head_to_head(report)], "No two runs have a score on the same turn."),
             "Exposure bias": table_views([tables.exposure(report)], no_bias),
-            "By run": table_views([tables.of_run(report, run) for run in report["runs"]], nothing),
+            "By run": table_views([tables.of_run(report, run) for run in report.runs], nothing),
             "IMUG-Bench": table_views(tables.imug_tables(report), "No turn has an answer or evaluation points."),
         }
-        pages["Exposure bias"] += [_chart(report, each) for each in report["exposure"][:_CHARTS_SHOWN]]
+        pages["Exposure bias"] += [_chart(report, each) for each in report.exposure[:_CHARTS_SHOWN]]
         current = self.tabs.currentIndex()
         while page := self.tabs.widget(0):
             self.tabs.removeTab(0)
@@ -73,13 +73,13 @@ class LeaderboardDialog(Dialog):
         self.problem.say(str(error))
 
 
-def _chart(report: dict[str, Any], exposure: dict[str, Any]) -> QWidget:
+def _chart(report: Report, exposure: Exposure) -> QWidget:
     curves = {
-        name: {int(number): figures["mean"] for number, figures in exposure["by_turn"][key].items()}
-        for name, key in (("History held fixed", "fixed"), ("Its own history", "own"))
+        name: {int(number): figures.mean or 0.0 for number, figures in curve.items()}
+        for name, curve in (("History held fixed", exposure.by_turn.fixed), ("Its own history", exposure.by_turn.own))
     }
     chart = TurnChart()
     chart.show_series(curves, max(curves["Its own history"]))
     chart.setMaximumWidth(560)
-    heading = f"{tables.score_name(exposure)} of {tables.labels(report)[exposure['fixed']]}"
+    heading = f"{tables.score_name(exposure)} of {tables.labels(report)[exposure.fixed]}"
     return frame("", column(Label(heading, bold=True, wrap=True), chart))

@@ -12,7 +12,7 @@ from anyplay.engine.engine import Engine
 from anyplay.scoring.models import LOCAL, NO_JUDGE
 from anyplay_sessions.dialogue import Turn, digest
 from anyplay_sessions.errors import AnyplayError
-from anyplay_sessions.metrics import METRICS, in_order, title
+from anyplay_sessions.metrics import about, all_metrics, in_order, title
 from anyplay_sessions.wording import encodable
 from anyplay_widgets.common.controls import STRETCH, Label, Problem, column, push_button
 from anyplay_widgets.scores.turn_chart import TurnChart
@@ -22,6 +22,8 @@ _CHARTED_TURNS = 100
 
 
 class ScoresPanel(QFrame):
+    """The side panel with the chart and the judge."""
+
     def __init__(self, engine: Engine) -> None:
         super().__init__()
         self._engine = engine
@@ -55,7 +57,7 @@ class ScoresPanel(QFrame):
             present = {
                 metric for turn in self._charted().values() for scores in turn.scores.values() for metric in scores
             }
-            names = in_order(present & METRICS.keys())
+            names = in_order(present & all_metrics().keys())
             if names != [self.choice.itemData(index) for index in range(self.choice.count())]:
                 chosen = self.choice.currentData()
                 self.choice.clear()
@@ -83,12 +85,14 @@ class ScoresPanel(QFrame):
         uses = Counter(key[:2] for key in lines)
         series = {}
         for (model, judge, run_id, method), values in lines.items():
-            name = model + f" {digest(run_id, method)[:4]}" * (uses[model, judge] > 1) + f", by {judge}" * bool(judge)
+            name = f"{model} {digest(run_id, method)[:4]}" if uses[model, judge] > 1 else model
+            if judge:
+                name += f", by {judge}"
             series[f"{name}: {fmean(values.values()):.2f} ({len(values)}/{min(len(self._turns), _CHARTED_TURNS)})"] = (
                 values
             )
         self.chart.show_series(series, len(self._turns), max(1, len(self._turns) - _CHARTED_TURNS + 1))
-        self._about.say(METRICS[metric][1] + f" Marked: {', '.join(sorted(marks))}." * bool(marks) if metric else "")
+        self._about.say(f"{about(metric)} Marked: {', '.join(sorted(marks))}." if marks else about(metric))
 
     def _can_judge(self, name: str) -> bool:
         try:

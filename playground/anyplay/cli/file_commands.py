@@ -12,8 +12,8 @@ import click
 from anyplay.cli.output import json_option, say, say_json
 from anyplay.cli.running import Ticker, judge_option, open_engine, run, yes_option
 from anyplay.scoring.judges.base import Judge
+from anyplay.scoring.metrics.quality import quality_of
 from anyplay.scoring.models import NO_JUDGE
-from anyplay.scoring.quality import quality_of
 from anyplay_adapters.protocol import ModelError
 from anyplay_sessions.errors import AnyplayError, BadInput
 from anyplay_sessions.media import intake, limits, text_files
@@ -36,21 +36,21 @@ def quality(names: tuple[str, ...], judge: str | None, yes: bool, as_json: bool)
     found: dict[str, dict[str, Any]] = {}
 
     async def work() -> bool:
-        resources, appointed = await engine.scorer.equip(engine.config.judge, Ticker().hear)
+        resources, rater = await engine.scorer.equip(engine.config.judge, Ticker().hear)
         resources = replace(resources, files=MediaFiles(engine.library.scratch))
         for name in names:
             try:
                 part = await asyncio.to_thread(intake.take_in, resources.files, Path(name).expanduser())
-                item = await quality_of(resources, appointed, part)
+                item = await quality_of(resources, rater, part)
                 found[name] = {
                     "gq": item.value,
                     "flags": item.flags,
-                    "marks": [item.mark] * bool(item.mark),
+                    "marks": [item.mark] if item.mark else [],
                     "reason": item.reason,
                 }
             except (AnyplayError, ModelError) as error:
                 damaged = isinstance(error, BadInput) and any(word in str(error) for word in ("is damaged", "is empty"))
-                found[name] = {"gq": None, "flags": ["broken"] * damaged, "marks": [], "error": str(error)}
+                found[name] = {"gq": None, "flags": ["broken"] if damaged else [], "marks": [], "error": str(error)}
         return True
 
     with open_engine(judge, yes=yes) as engine:
@@ -77,11 +77,11 @@ def judge(file: Path, judge: str | None, yes: bool, as_json: bool) -> int:
     lines, values, agreed = _lines(file), list[float | None](), list[bool]()
 
     async def work() -> bool:
-        _, appointed = await engine.scorer.equip(engine.config.judge, Ticker().hear)
-        assert appointed
+        _, rater = await engine.scorer.equip(engine.config.judge, Ticker().hear)
+        assert rater
         for number, line in lines:
             try:
-                value, acceptable = await _judge_row(appointed, line)
+                value, acceptable = await _judge_row(rater, line)
                 agreed.extend([] if acceptable is None else [(value >= 0.5) == acceptable])
                 values.append(value)
             except (AnyplayError, ModelError) as error:
@@ -127,4 +127,6 @@ async def _judge_row(judge: Judge, line: str) -> tuple[float, bool | None]:
         raise BadInput(f"Its `acceptable` is {json.dumps(label)}. Write true or false.")
     question, reference, response = (encodable(str(field)) for field in fields)
     verdict = await judge.correctness(question, (Text(reference),), (Text(response),))
+    if verdict.value is None:
+        raise AnyplayError(verdict.reason)
     return round(verdict.value, 4), _TRUTHS.get(str(label).strip().lower())

@@ -12,6 +12,7 @@ from anyplay.cli.library_check import check_library
 from anyplay.cli.output import json_option, say, say_json
 from anyplay.cli.running import yes_option
 from anyplay.config import library_folder, read_config
+from anyplay.log import log_file
 from anyplay_adapters.runtime.catalog import Catalog
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.store.library import Library
@@ -26,7 +27,7 @@ def _readiness(state: dict[str, Any]) -> str:
 
 def _description(state: dict[str, Any], mark: str = "") -> str:
     about = f"\n  {state['about']}\n  Takes {listed(state['takes'])}; gives {listed(state['gives'])}."
-    return f"{state['name']}{mark}: {_readiness(state)}" + about * (not state["error"])
+    return f"{state['name']}{mark}: {_readiness(state)}{'' if state['error'] else about}"
 
 
 def _part_text(part: dict[str, Any]) -> str:
@@ -58,7 +59,7 @@ def models(name: str | None, places: tuple[str, ...], download: bool, check: boo
         say_json([state | {"default": state["name"] == config.default_model} for state in states])
     else:
         for state in states:
-            say(_description(state, " (default)" * (state["name"] == config.default_model)))
+            say(_description(state, " (default)" if state["name"] == config.default_model else ""))
             if state["parts"]:
                 say(f"  `anyplay models {state['name']}` shows its {count(len(state['parts']), 'part')}.")
         say(f"\nAny other model: {listed((f'{name}:{form}' for name, form in catalog.schemes().items()), 'or')}.")
@@ -106,6 +107,7 @@ def _check_machine(as_json: bool) -> int:
         say_json(
             {
                 "library": {"path": str(folder), "sessions": stored},
+                "log": str(log_file(folder)),
                 "libraries": versions,
                 "devices": [{"name": name, "free_memory": free} for name, free in devices.items()],
                 "checks": {name: asdict(check) for name, check in checks.items()},
@@ -114,7 +116,7 @@ def _check_machine(as_json: bool) -> int:
         )
     else:
         sections = {
-            "Library": {str(folder): count(stored, "session")},
+            "Library": {str(folder): count(stored, "session"), str(log_file(folder)): "the log"},
             "Libraries": {name: version or "missing: run packaging/run.sh" for name, version in versions.items()},
             "Devices": {name: f"{file_size(free)} free" for name, free in devices.items()}
             or {"none": "torch does not start"},

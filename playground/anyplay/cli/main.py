@@ -1,6 +1,7 @@
 """The `anyplay` program: its commands, and how a failure becomes an exit status."""
 
 import importlib
+import logging
 import os
 import sqlite3
 import sys
@@ -9,6 +10,8 @@ from typing import NoReturn
 import click
 
 from anyplay.cli.output import say, say_json
+from anyplay.config import library_folder
+from anyplay.log import start_logging
 from anyplay_sessions.errors import AnyplayError, BadInput
 
 _COMMANDS = {
@@ -70,6 +73,7 @@ def anyplay(context: click.Context, session_id: str | None) -> None:
 
 def main() -> NoReturn:
     try:
+        start_logging(library_folder())
         sys.exit(anyplay.main(prog_name="anyplay", standalone_mode=False) or 0)
     except click.ClickException as error:
         context = getattr(error, "ctx", None)
@@ -83,6 +87,7 @@ def main() -> NoReturn:
     except sqlite3.DatabaseError as error:
         _fail(f"The library cannot be read ({error}). Restore sessions.db from a copy.", 1)
     except Exception as error:
+        logging.getLogger(__name__).exception("Unexpected error")
         if os.environ.get("ANYPLAY_DEBUG"):
             raise
         _fail(f"Unexpected {type(error).__name__}: {error}. Set ANYPLAY_DEBUG=1 to see where.", 1)

@@ -10,7 +10,7 @@ from msgspec import to_builtins
 
 from anyplay_sessions.dialogue import OWN_JUDGE, Reply, Score, Turn
 from anyplay_sessions.errors import StorageError
-from anyplay_sessions.metrics import METRICS, cautions, in_order, scale
+from anyplay_sessions.metrics import all_metrics, cautions, in_order, scale
 from anyplay_sessions.parts import (
     Code,
     Damaged,
@@ -53,29 +53,30 @@ def print_session(library: Library, session_id: str, as_json: bool, turns: list[
     say(f"{session.title}  (session {session.id})")
     for number, turn in enumerate(turns, 1):
         others = [key for key in turn.siblings if key != turn.prompt.id]
-        branches = f"; other branches: {', '.join(others)}" * bool(others)
+        branches = f"; other branches: {', '.join(others)}" if others else ""
         say(f"\n{number}. You (turn {turn.prompt.id}{branches})\n{_indented(files, turn.prompt.parts)}")
         for reply in turn.replies:
             say(f"   {reply.run.label} ({reply.status}, mode {reply.mode}, reply {reply.id})")
             scores = turn.scores[reply.id]
             values = [_score_text(scores[name]) for name in in_order(scores)]
             judges = ", ".join(dict.fromkeys(score.judge for score in scores.values() if score.judge))
+            if any(OWN_JUDGE in score.marks for score in scores.values()):
+                judges += f" ({OWN_JUDGE})"
             lines = [
                 _indented(files, reply.parts),
                 *(f"     note: {notice}" for notice in reply.notices),
                 f"     error: {reply.error}" if reply.error else "",
                 f"     scores: {', '.join(values)}" if values else "",
-                f"     judge: {judges}{f' ({OWN_JUDGE})' * any(OWN_JUDGE in s.marks for s in scores.values())}"
-                * bool(judges),
+                f"     judge: {judges}" if judges else "",
             ]
             say("\n".join(filter(None, lines)))
 
 
 def _score_text(score: Score) -> str:
     top = scale(score.metric)
-    value = "not scored" if score.value is None else f"{round(top * score.value, 4):g}{f'/{top}' * (top > 1)}"
+    value = "not scored" if score.value is None else f"{round(top * score.value, 4):g}{f'/{top}' if top > 1 else ''}"
     notes = cautions(score)
-    return f"{score.metric} {value}" + f" ({notes})" * bool(notes)
+    return f"{score.metric} {value} ({notes})" if notes else f"{score.metric} {value}"
 
 
 def _indented(files: MediaFiles, parts: Parts) -> str:
@@ -111,7 +112,7 @@ def _turn_json(files: MediaFiles, turn: Turn) -> dict[str, Any]:
                 {"title": s.title, "detail": s.detail, "at": s.at, "parts": [_part_json(files, p) for p in s.parts]}
                 for s in reply.trace
             ],
-            "scores": {name: scores[name].value for name in in_order(scores) if name in METRICS},
+            "scores": {name: scores[name].value for name in in_order(scores) if name in all_metrics()},
             "score_details": {name: _score_json(scores[name], turn.originals[reply.id].get(name)) for name in scores},
         }
 

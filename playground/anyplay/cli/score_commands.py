@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 import click
+from msgspec import to_builtins
 
 from anyplay.cli.output import json_option, print_session, say, say_json
 from anyplay.cli.running import judge_option, open_engine, report_unscored, run, yes_option
@@ -94,13 +95,13 @@ def report(session_ids: tuple[str, ...], judge: str | None, out: Path | None, as
         try:
             out.expanduser().mkdir(parents=True, exist_ok=True)
             with (out.expanduser() / "summary.json").open("x", encoding="utf-8") as file:
-                json.dump(whole["imug"], file, indent=2, ensure_ascii=False)
+                json.dump(to_builtins(whole.imug), file, indent=2, ensure_ascii=False)
         except OSError as error:
             raise BadInput(
                 f"{out / 'summary.json'} cannot be written ({error.strerror}). Choose another folder."
             ) from error
     if as_json:
-        say_json(whole)
+        say_json(to_builtins(whole))
     else:
         lines = (line for table in all_tables(whole) for line in table.lines())
         say("\n".join(lines).strip() or "There are no replies to report on. Play a turn first.")

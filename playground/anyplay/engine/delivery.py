@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from anyplay.engine.history import History
+from anyplay.engine.history import Exchange
 from anyplay_adapters import protocol
 from anyplay_adapters.protocol import Card, Message
 from anyplay_sessions.dialogue import AUTO, Expectation, Refusal
@@ -53,6 +53,13 @@ def objection(name: str, card: Card, parts: Parts, mode: str) -> str:
     return ""
 
 
+def require_support(name: str, card: Card, parts: Parts, mode: str) -> None:
+    if reason := objection(name, card, parts, AUTO):
+        raise Unsupported(reason)
+    if reason := objection(name, card, (), mode):
+        raise Unsupported(reason, "mode")
+
+
 def playable_mode(card: Card, mode: str, expectation: Expectation) -> str:
     """A model that cannot choose its output is forced to make what is wanted."""
     if mode != AUTO or AUTO in card.modes:
@@ -62,7 +69,7 @@ def playable_mode(card: Card, mode: str, expectation: Expectation) -> str:
 
 
 class Delivery:
-    """Decodes files, so run it off the event loop."""
+    """Turns a dialogue into one model's messages. It decodes files, so run it off the event loop."""
 
     def __init__(self, files: MediaFiles, name: str, card: Card) -> None:
         self._files, self._name, self._card = files, name, card
@@ -70,10 +77,11 @@ class Delivery:
         self.notices: list[str] = []
         self._left_out: dict[str, list[str]] = defaultdict(list)  # the names of earlier files, by reason
 
-    def messages(self, system_prompt: str, history: History, prompt: Parts) -> list[Message]:
+    def messages(self, system_prompt: str, history: Sequence[Exchange], prompt: Parts) -> list[Message]:
         messages = [Message("system", [protocol.Part("text", system_prompt)])] if system_prompt.strip() else []
-        for exchange in history.exchanges:
-            messages.append(Message("user", self._parts(exchange.prompt)))
+        for exchange in history:
+            if exchange.prompt:  # a client of `anyplay serve` may let the assistant speak first
+                messages.append(Message("user", self._parts(exchange.prompt)))
             messages.append(Message("assistant", self._parts(exchange.reply, own=exchange.own)))
         for reason, names in self._left_out.items():
             files = listed(names) if len(names) <= _FILES_NAMED else f"{len(names)} files"

@@ -51,6 +51,8 @@ async def _decline(question: str) -> bool:
 
 
 class Engine:
+    """Plays turns on models, stores the replies, has them scored, and tells its listeners."""
+
     def __init__(self, library: Library, config: Config, confirm: Confirm, may_run: Confirm = _decline) -> None:
         """`confirm` is asked about downloads, and `may_run` about code that cannot be sandboxed."""
         self.library = library
@@ -62,8 +64,8 @@ class Engine:
         self._closed = False
         self._listeners: list[Callable[[EngineEvent], None]] = []
         self._replays = 0
-        self._courses: dict[asyncio.Task[None], str] = {}  # models that are catching up, with their sessions
-        self._playing: dict[asyncio.Task[None], ReplyJob] = {}
+        self._catch_ups: dict[asyncio.Task[None], str] = {}  # models that are catching up, with their sessions
+        self._jobs: dict[asyncio.Task[None], ReplyJob] = {}
 
     def configure(self, config: Config) -> None:
         """Takes changed settings, from the next turn on."""
@@ -106,25 +108,25 @@ class Engine:
                 prompt = library.add_prompt(session.id, session.head_id, parts, draft.mode)
                 if draft.expectation != Expectation():
                     library.set_expectation(prompt.id, draft.expectation)
-            turn, players = library.turn(prompt.id), self._players(session.id, prompt.id)
+            turn, players = library.turn(prompt.id), self._runs_by_prompt(session.id, prompt.id)
             # One model takes over from another. Several are compared, so each needs a history of its own.
             missed = [_missed(players, each, borrowing=len(contestants) == 1) for each in contestants]
             ready = [each for each, own in zip(contestants, missed, strict=True) if own == [prompt.id]]
-            plays = [self._prepare(turn, each) for each in ready]
+            jobs = [self._prepare(turn, each) for each in ready]
         for each, own in zip(contestants, missed, strict=True):
             if own != [prompt.id]:
-                self._start_course(session.id, own, each)
-        return self._start(turn, plays)
+                self._start_catching_up(session.id, own, each)
+        return self._start(turn, jobs)
 
     def catch_up(self, session_id: str, setup: Setup, head_id: str | None = None) -> None:
         """Has each model play the turns that it has no reply to, up to that prompt or the end."""
         self._require_idle(session_id)
-        players = self._players(session_id, head_id)
+        players = self._runs_by_prompt(session_id, head_id)
         contestants = self._contestants(setup, session_id)
         self.choose([each.run.model for each in contestants])
         for each in contestants:
             if missed := _missed(players, each, borrowing=False):
-                self._start_course(session_id, missed, each)
+                self._start_catching_up(session_id, missed, each)
 
     def retry(self, reply: Reply, setup: Setup) -> Turn:
         """Adds a sibling: under the session's settings if its model is one of the session's, else under its own."""
@@ -144,13 +146,13 @@ class Engine:
     async def play(self, prompt_id: str, contestant: Contestant) -> ReplyJob:
         """Returns once the reply is committed."""
         turn = self.library.turn(prompt_id)
-        self._start(turn, [playing := self._prepare(turn, contestant)])
-        task = next(task for task, each in self._playing.items() if each is playing)
+        self._start(turn, [job := self._prepare(turn, contestant)])
+        task = next(task for task, each in self._jobs.items() if each is job)
         try:
             await asyncio.wait([task])
         finally:
             _cancel(task)
-        return playing
+        return job
 
     @contextmanager
     def replaying(self) -> Iterator[None]:
@@ -190,18 +192,18 @@ class Engine:
         self._score_when_idle()
 
     def running(self, session_id: str | None = None) -> list[ReplyProgressed]:
-        return [playing.progress() for playing in self._tasks(session_id).values()]
+        return [job.progress() for job in self._tasks(session_id).values()]
 
     def is_busy(self, session_id: str | None = None) -> bool:
-        return bool(self._tasks(session_id) or self._courses_in(session_id))
+        return bool(self._tasks(session_id) or self._catch_ups_in(session_id))
 
     def stop(self, session_id: str | None = None) -> None:
-        for task in (*self._courses_in(session_id), *self._tasks(session_id)):
+        for task in (*self._catch_ups_in(session_id), *self._tasks(session_id)):
             _cancel(task)
 
     async def wait(self) -> None:
-        while self._playing or self._courses:
-            await asyncio.wait([*self._playing, *self._courses])
+        while self._jobs or self._catch_ups:
+            await asyncio.wait([*self._jobs, *self._catch_ups])
 
     async def close(self) -> None:
         self._closed = True
@@ -212,14 +214,14 @@ class Engine:
         await self.services.close()
 
     def _score_when_idle(self) -> None:
-        if not (self._playing or self._courses or self._replays or self._closed):
+        if not (self._jobs or self._catch_ups or self._replays or self._closed):
             self.scorer.resume()
 
     def _tasks(self, session_id: str | None) -> dict[asyncio.Task[None], ReplyJob]:
-        return {task: each for task, each in self._playing.items() if session_id in (None, each.reply.session_id)}
+        return {task: each for task, each in self._jobs.items() if session_id in (None, each.reply.session_id)}
 
-    def _courses_in(self, session_id: str | None) -> list[asyncio.Task[None]]:
-        return [task for task, own in self._courses.items() if session_id in (None, own)]
+    def _catch_ups_in(self, session_id: str | None) -> list[asyncio.Task[None]]:
+        return [task for task, own in self._catch_ups.items() if session_id in (None, own)]
 
     def _require_idle(self, session_id: str | None) -> None:
         if session_id and self.is_busy(session_id):
@@ -242,24 +244,24 @@ class Engine:
             for name, model in order
         ]
 
-    def _players(self, session_id: str, head_id: str | None) -> dict[str, list[Run]]:
+    def _runs_by_prompt(self, session_id: str, head_id: str | None) -> dict[str, list[Run]]:
         return self.library.players(self.library.path_ids(session_id, head_id, MAX_EXCHANGES + 1))
 
-    def _start_course(self, session_id: str, prompt_ids: Sequence[str], contestant: Contestant) -> None:
-        async def course() -> None:
+    def _start_catching_up(self, session_id: str, prompt_ids: Sequence[str], contestant: Contestant) -> None:
+        async def play_missed() -> None:
             for prompt_id in prompt_ids:
                 if (await self.play(prompt_id, contestant)).reply.unreached:
                     return
 
         def ended(task: asyncio.Task[None]) -> None:
-            del self._courses[task]
+            del self._catch_ups[task]
             if not task.cancelled() and (error := task.exception()):
                 self._publish(ScoringProgressed("", f"{contestant.run.model} could not go on. {error}"))
             if self.library.find_session(session_id):
                 self.announce(prompt_ids[-1])
             self._score_when_idle()
 
-        self._courses[task := asyncio.create_task(course())] = session_id
+        self._catch_ups[task := asyncio.create_task(play_missed())] = session_id
         task.add_done_callback(ended)
 
     def _prepare(self, turn: Turn, contestant: Contestant) -> ReplyJob:
@@ -268,38 +270,38 @@ class Engine:
         drawn = int(digest(prompt.id), 16) % MAX_SEED if contestant.replaying else secrets.randbelow(MAX_SEED)
         mode = playable_mode(contestant.model.card, prompt.mode, turn.expectation)
         reply = Reply(new_id(), prompt.session_id, prompt.id, run, mode, drawn if run.seed is None else run.seed, now())
-        playing = ReplyJob(self.services, contestant, prompt, reply)
-        self.library.save_reply(reply, playing.record)
-        return playing
+        job = ReplyJob(self.services, contestant, prompt, reply)
+        self.library.save_reply(reply, job.record)
+        return job
 
-    def _start(self, turn: Turn, plays: Sequence[ReplyJob]) -> Turn:
+    def _start(self, turn: Turn, jobs: Sequence[ReplyJob]) -> Turn:
         prompt = turn.prompt
         self.scorer.pause()
         self.library.recover()
-        for playing in plays:
-            task = asyncio.create_task(playing.play(self._publish))
-            self._playing[task] = playing
+        for job in jobs:
+            task = asyncio.create_task(job.play(self._publish))
+            self._jobs[task] = job
             # A callback, as a task that is cancelled before its first step runs none of its own code.
-            task.add_done_callback(partial(self._commit, playing))
+            task.add_done_callback(partial(self._commit, job))
         turn = self.library.turn(prompt.id)
         self._publish(TurnChanged(turn))
         return turn
 
-    def _commit(self, playing: ReplyJob, task: asyncio.Task[None]) -> None:
-        del self._playing[task]
-        if playing.reply.status is Status.RUNNING:
-            playing.finish(Status.STOPPED)
-        reply = playing.reply
+    def _commit(self, job: ReplyJob, task: asyncio.Task[None]) -> None:
+        del self._jobs[task]
+        if job.reply.status is Status.RUNNING:
+            job.finish(Status.STOPPED)
+        reply = job.reply
         try:
             with self.library.atomic():
-                self.library.save_reply(reply, playing.record)
+                self.library.save_reply(reply, job.record)
                 self.library.add_scores(reply.id, instant_scores(self.library.turn(reply.prompt_id), reply))
-                self.scorer.queue([reply], playing.judge or self.config.judge)
+                self.scorer.queue([reply], job.judge or self.config.judge)
             turn = self.library.turn(reply.prompt_id)
         except StorageError as error:
             # Still shown, so that the user can copy what the disk would not take.
             unsaved = replace(reply, status=Status.FAILED, error=f"This reply is not saved. {error}", unreached=True)
-            playing.reply, playing.error = unsaved, error
+            job.reply, job.error = unsaved, error
             turn = self.library.turn(reply.prompt_id)
             turn = replace(turn, replies=tuple(unsaved if each.id == reply.id else each for each in turn.replies))
         self._publish(TurnChanged(turn))

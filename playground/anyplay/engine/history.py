@@ -27,6 +27,8 @@ class NoHistory(AnyplayError):
 
 @dataclass(frozen=True)
 class Exchange:
+    """An earlier prompt with the reply that a model is shown for it."""
+
     prompt: Parts
     reply: Parts
     source: str = ""  # the id of the reply, or of the prompt for its reference
@@ -58,7 +60,7 @@ async def read_history(library: Library, prompt: Prompt, run: Run, *, replaying:
     unseen = len(library.path_ids(prompt.session_id, beyond)) if beyond else 0
     history = choose_history(earlier, run, replaying=replaying, first=unseen + 1)
     limit = f"A history holds at most {MAX_EXCHANGES} exchanges, so the first {count(unseen, 'turn')} went unseen."
-    return History(history.exchanges, [limit] * bool(unseen) + history.notices)
+    return History(history.exchanges, [limit, *history.notices] if unseen else history.notices)
 
 
 def choose_history(earlier: Sequence[Turn], run: Run, *, replaying: bool, first: int = 1) -> History:
@@ -72,19 +74,23 @@ def choose_history(earlier: Sequence[Turn], run: Run, *, replaying: bool, first:
         if usable := [reply for reply in own or counted.values() if _has_content(reply)]:
             reply = max(reversed(usable), key=lambda reply: reply.status is Status.COMPLETE)
             exchanges.append(Exchange(turn.prompt.parts, reply.parts, reply.id, bool(own)))
-            remarks["borrowed"] += [number] * (not own)
-            remarks["partial"] += [number] * (reply.status in _UNFINISHED)
+            if not own:
+                remarks["borrowed"].append(number)
+            if reply.status in _UNFINISHED:
+                remarks["partial"].append(number)
+        elif replaying:
+            exchanges.append(Exchange(turn.prompt.parts, (Text("Error"),)))
+            remarks["failed"].append(number)
         else:
-            exchanges += [Exchange(turn.prompt.parts, (Text("Error"),))] * replaying
-            remarks["failed" if replaying else "skipped"].append(number)
+            remarks["skipped"].append(number)
     return History(exchanges, [_REMARKS[name].format(_turns(numbers)) for name, numbers in remarks.items() if numbers])
 
 
 def _fixed(turn: Turn, number: int, run: Run) -> Exchange:
     if run.history == REFERENCES:
-        answer = turn.expectation.answer
-        if reference := turn.expectation.reference or (Text(answer),) * bool(answer and DYNAMIC not in answer):
-            return Exchange(turn.prompt.parts, reference, turn.prompt.id)
+        answer, reference = turn.expectation.answer, turn.expectation.reference
+        if reference or (answer and DYNAMIC not in answer):
+            return Exchange(turn.prompt.parts, reference or (Text(answer),), turn.prompt.id)
         raise NoHistory(f"Turn {number} has no reference, so there is no reference history after it.")
     if (reply := turn.counted().get(run.history)) and reply.status is Status.COMPLETE and _has_content(reply):
         return Exchange(turn.prompt.parts, reply.parts, reply.id, is_by(reply.run, run.model))
@@ -99,4 +105,4 @@ def _has_content(reply: Reply) -> bool:
 def _turns(numbers: list[int]) -> str:
     if len(numbers) > 6:
         return f"{len(numbers)} turns between {numbers[0]} and {numbers[-1]}"
-    return f"turn{'s' * (len(numbers) > 1)} {listed(numbers)}"
+    return f"turn{'s' if len(numbers) > 1 else ''} {listed(numbers)}"

@@ -32,7 +32,7 @@ _OUTCOMES = {
 
 @dataclass(frozen=True)
 class ReplayPlan:
-    """Settings that are None are each session's own."""
+    """What to replay with. Settings that are None are each session's own."""
 
     model: str
     urls: Sequence[str] = ()  # more servers of the same model
@@ -47,6 +47,8 @@ class ReplayPlan:
 
 @dataclass
 class Tally:
+    """How many turns a replay has, and how each has ended so far."""
+
     total: int = 0
     counts: Counter[str] = field(default_factory=Counter)
     earlier_failures: int = 0  # among the skipped
@@ -62,8 +64,8 @@ class Tally:
 
     def __str__(self) -> str:
         kinds = ", ".join(f"{self.counts[key]:,} {name}" for key, name in _OUTCOMES.items() if self.counts[key])
-        failures = f" ({self.earlier_failures:,} of those without success)" * bool(self.earlier_failures)
-        return f"{self.counts.total():,} of {self.total:,} turns{': ' * bool(kinds)}{kinds}{failures}"
+        failures = f" ({self.earlier_failures:,} of those without success)" if self.earlier_failures else ""
+        return f"{self.counts.total():,} of {self.total:,} turns{': ' if kinds else ''}{kinds}{failures}"
 
 
 class _Unplayed(Exception):

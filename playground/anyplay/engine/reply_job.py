@@ -2,33 +2,33 @@
 
 import asyncio
 import contextlib
+import logging
 import shutil
 import tempfile
 import time
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
-from functools import partial
 from pathlib import Path
 from typing import assert_never
 
 from msgspec.structs import replace
 
 from anyplay.engine import outputs, strategies
-from anyplay.engine.delivery import Delivery, Unsupported, objection
+from anyplay.engine.asking import Question, ask
+from anyplay.engine.delivery import Unsupported, require_support
 from anyplay.engine.events import ReplyProgressed
 from anyplay.engine.history import Exchange, History, read_history
 from anyplay.engine.services import Services
 from anyplay.engine.streaming_parts import StreamingParts
 from anyplay_adapters import protocol
 from anyplay_adapters.runtime.catalog import Model
-from anyplay_adapters.runtime.composite import Composite, CompositeRequest
-from anyplay_adapters.runtime.pool import Loaded
 from anyplay_adapters.runtime.worker_client import WorkerFailure, is_outage
-from anyplay_sessions.dialogue import AUTO, MAX_SEED, Prompt, Record, Reply, Run, Sampling, Status, TraceStep, now
+from anyplay_sessions.dialogue import MAX_SEED, Prompt, Record, Reply, Run, Sampling, Status, TraceStep, now
 from anyplay_sessions.errors import AnyplayError, StorageError
 from anyplay_sessions.parts import Media, Modality, Parts
 
+_log = logging.getLogger(__name__)
 _SHOW_SECONDS = 0.05
 _SAVE_SECONDS = 0.5
 _VARIED_TEMPERATURE = 0.8
@@ -36,6 +36,8 @@ _VARIED_TEMPERATURE = 0.8
 
 @dataclass(frozen=True)
 class Contestant:
+    """A run, with the model that plays it here."""
+
     model: Model
     run: Run
     system_prompt: str
@@ -43,16 +45,9 @@ class Contestant:
     judge: str = ""  # in place of the configured one
 
 
-@dataclass(frozen=True)
-class _Ask:
-    history: History
-    prompt: Parts
-    mode: str
-    seed: int
-    sampling: Sampling
-
-
 class ReplyJob:
+    """One reply while it is being made. It listens to the model, and is what a strategy plays with."""
+
     def __init__(self, services: Services, contestant: Contestant, prompt: Prompt, reply: Reply) -> None:
         self.reply = reply
         self.error: Exception | None = None  # why it failed
@@ -64,6 +59,7 @@ class ReplyJob:
         self._history = History([], [])
         self._parts = self._sink = StreamingParts()  # a strategy's drafts go into a sink of their own
         self._raw: list[str] = []
+        self._before = (reply, 0)  # what an attempt that breaks off is undone to
         self._progress, self._doing = protocol.Progress("Waiting its turn"), ""
         self._changed = self._reached = False
         self._created = time.monotonic()
@@ -97,7 +93,7 @@ class ReplyJob:
     async def _play(self) -> None:
         run, parts = self.reply.run, self._prompt.parts
         self._root.mkdir()
-        self._require_support(self._model.card, parts, self.reply.mode)
+        require_support(run.model, self._model.card, parts, self.reply.mode)
         if lost := next((part for part in parts if isinstance(part, Media) and part.missing), None):
             raise AnyplayError(f"{lost.name} is missing. {lost.missing}")
         if run.strategy and "text" not in self._model.card.modes:
@@ -115,6 +111,7 @@ class ReplyJob:
     def _fail(self, error: Exception, message: str) -> None:
         """Only what the model itself raised is its failure."""
         self.error = error
+        _log.warning("Reply %s failed", self.reply.id, exc_info=error)
         self.reply = replace(self.reply, unreached=not isinstance(error, protocol.ModelError) or is_outage(error))
         self.finish(Status.FAILED, message)
 
@@ -125,10 +122,11 @@ class ReplyJob:
         )
         if self._replaying and status in (Status.FAILED, Status.UNSUPPORTED) and not self.reply.unreached:
             self.reply = replace(self.reply, chosen_at=now())  # so that it counts, and not an outdated complete one
+        _log.info("Reply %s of run %s is %s after %s s", self.reply.id, self.reply.run.id, status, timings.total)
         self.record = replace(self.record, raw=self.record.raw or "".join(self._raw))
 
     async def answer(self, prompt: Parts) -> None:
-        await self._ask(_Ask(self._history, prompt, self.reply.mode, self.reply.seed, self.reply.run.sampling))
+        await self._ask(self._history.exchanges, prompt, self.reply.mode, self.reply.seed, self.reply.run.sampling)
 
     async def draft(
         self, label: str, prompt: Parts, mode: str = "", attempt: int = 0, after: Sequence[Exchange] = ()
@@ -136,10 +134,10 @@ class ReplyJob:
         sampling, mode = self.reply.run.sampling, mode or self.reply.mode
         if attempt and sampling.temperature is None:  # many models are greedy when left alone
             sampling = replace(sampling, temperature=_VARIED_TEMPERATURE)
-        history = History([*self._history.exchanges, *after], [])
+        history = [*self._history.exchanges, *after]
         self._sink, self._doing, self._folder = StreamingParts(), label, Path(tempfile.mkdtemp(dir=self._root))
         try:
-            await self._ask(_Ask(history, prompt, mode, (self.reply.seed + attempt) % MAX_SEED, sampling))
+            await self._ask(history, prompt, mode, (self.reply.seed + attempt) % MAX_SEED, sampling)
             return await self._joined(self._sink, mode)
         finally:
             self._sink, self._doing, self._folder = self._parts, "", self._root
@@ -158,76 +156,30 @@ class ReplyJob:
         self.reply = replace(self.reply, trace=(*self.reply.trace, TraceStep(title, detail, self._elapsed(), parts)))
         self._changed = True
 
-    async def _joined(self, growing: StreamingParts, mode: str) -> Parts:
+    async def _joined(self, streamed: StreamingParts, mode: str) -> Parts:
         if mode != Modality.VIDEO:
-            return growing.final()
-        return await asyncio.to_thread(outputs.join_frames, self._library.files, growing.final(), self._folder)
+            return streamed.final()
+        return await asyncio.to_thread(outputs.join_frames, self._library.files, streamed.final(), self._folder)
 
-    def _require_support(self, card: protocol.Card, prompt: Parts, mode: str) -> None:
-        if reason := objection(self.reply.run.model, card, prompt, AUTO):
-            raise Unsupported(reason)
-        if reason := objection(self.reply.run.model, card, (), mode):
-            raise Unsupported(reason, "mode")
+    async def _ask(self, history: Sequence[Exchange], prompt: Parts, mode: str, seed: int, sampling: Sampling) -> None:
+        question = Question(self.record.system_prompt, history, prompt, mode, seed, sampling, self._folder)
+        await ask(self._services, self._model, self.reply.run.model, question, self)
 
-    async def _ask(self, ask: _Ask) -> None:
-        await (self._conduct(self._model.composite, ask) if self._model.composite else self._generate(ask))
-
-    async def _conduct(self, composite: Composite, ask: _Ask) -> None:
-        def as_given(exchange: Exchange) -> Parts:
-            return tuple(
-                replace(p, state="") if isinstance(p, Media) and not exchange.own else p for p in exchange.reply
-            )
-
-        exchanges = [(each.prompt, as_given(each)) for each in ask.history.exchanges]
-        job = CompositeRequest(
-            exchanges, ask.prompt, self.record.system_prompt, ask.mode, ask.seed, ask.sampling, self._folder
-        )
+    def loaded(self, card: protocol.Card) -> None:
         self._reached = True
-        self._begin()
-        resources = self._services.resources(self._folder, self._on_event)
-        await composite.play(job, resources, self._on_event)
-        for outage in resources.models.outages.values():  # what it made without one of its members is not its reply
-            raise outage
+        self.reply = replace(self.reply, run=replace(self.reply.run, revision=card.revision))
+        self._before = (self.reply, len(self._raw))
 
-    async def _generate(self, ask: _Ask) -> None:
-        async with self._services.pool.lease(self._model, self._on_event) as loaded:
-            self._reached = True
-            self.reply = replace(self.reply, run=replace(self.reply.run, revision=loaded.card.revision))
-            self._require_support(loaded.card, ask.prompt, ask.mode)
-            delivery = Delivery(self._library.files, self.reply.run.model, loaded.card)
-            await self._on_event(protocol.Progress("Preparing the prompt"))
-            messages = await asyncio.to_thread(delivery.messages, self.record.system_prompt, ask.history, ask.prompt)
-            for notice in delivery.notices:
-                self.notice(notice)
-            self.record = replace(
-                self.record,
-                conversions=tuple(dict.fromkeys(delivery.conversions)),
-                given="\n\n".join(f"{m.role}: " + "".join(p.text or f"[{p.path}]" for p in m.parts) for m in messages),
-            )
-            self._begin()
-            await self._on_event(protocol.Progress("Thinking"))
-            settings = (ask.sampling.temperature, ask.sampling.top_p, ask.sampling.max_tokens)
-            request = protocol.Request(messages, ask.mode, ask.seed, str(self._folder), *settings)
-            await loaded.retrier.call(
-                partial(self._attempt, loaded, request, self.reply, len(self._raw)), self._on_event
-            )
-
-    async def _attempt(self, loaded: Loaded, request: protocol.Request, before: Reply, raw_length: int) -> None:
-        """Drops what an attempt that broke off had given, and starts the clock anew."""
+    def begin(self, conversions: Sequence[str]) -> None:
+        self.reply, raw_length = self._before
+        self.record = replace(self.record, conversions=tuple(dict.fromkeys(conversions)))
         self._sink.clear()
         del self._raw[raw_length:]
-        self.reply = before
-        if not self.reply.run.strategy:
-            self._began = None
-            self._begin()
-        await loaded.generate(request, self._on_event)
-
-    def _begin(self) -> None:
-        if self._began is None:
+        if self._began is None or not self.reply.run.strategy:  # a strategy's time covers all its calls
             self._began = time.monotonic()
-            self._time(waited=round(self._began - self._created, 3))
+        self._time(waited=round(self._began - self._created, 3))
 
-    async def _on_event(self, event: protocol.Event) -> None:
+    async def hear(self, event: protocol.Event) -> None:
         match event:
             case protocol.Text(text, reasoning):
                 if text:

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 from anyplay.config import Config
 from anyplay.engine.events import EngineEvent, ScoringProgressed, TurnChanged
 from anyplay.engine.services import Services
-from anyplay.scoring.derived import derived_scores
+from anyplay.scoring.instant import derived_scores
 from anyplay.scoring.models import LOCAL, NO_JUDGE
 from anyplay_adapters import protocol
 from anyplay_adapters.runtime.composite import Resources
 from anyplay_adapters.runtime.worker_client import OnEvent, is_lasting
 from anyplay_sessions.dialogue import OVERRIDE, Reply, Score, Status
 from anyplay_sessions.errors import AnyplayError, BadInput
-from anyplay_sessions.metrics import WITHOUT_EXPECTATION, in_order, title
+from anyplay_sessions.metrics import in_order, title, version_for
 from anyplay_sessions.wording import listed
 
 if TYPE_CHECKING:
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 
 class Scorer:
+    """The background task that gives replies their slow scores."""
+
     def __init__(
         self, services: Services, config: Callable[[], Config], publish: Callable[[EngineEvent], None]
     ) -> None:
@@ -47,7 +49,8 @@ class Scorer:
 
     async def equip(self, name: str, on_event: OnEvent) -> tuple[Resources, "Judge | None"]:
         # The scorers take a second to import, which the window must not feel.
-        await asyncio.to_thread(importlib.import_module, "anyplay.scoring.pipeline")
+        for module in ("pipeline", "signal.grid", "signal.measuring"):
+            await asyncio.to_thread(importlib.import_module, f"anyplay.scoring.{module}")
         factory = await asyncio.to_thread(importlib.import_module, "anyplay.scoring.judges.factory")
         config, resources = self._config(), self._services.resources(self._library.scratch, on_event)
         resources.models.patience = config.judge_timeout
@@ -66,7 +69,7 @@ class Scorer:
         if not (scored := turn.scores[reply.id].get(metric)):
             known = listed(in_order(turn.scores[reply.id])) or "none"
             raise BadInput(f"This reply has no score “{title(metric)}”. It has: {known}.")
-        version = None if metric in WITHOUT_EXPECTATION else turn.expectation_version
+        version = version_for(metric, turn)
         self.commit(
             reply, [Score(metric, value, OVERRIDE, version, judge=scored.judge, explanation=note, method=scored.method)]
         )
@@ -131,12 +134,11 @@ class Scorer:
                 self._publish(ScoringProgressed(reply.id, event.label, event.fraction))
 
         resources, judge = await self.equip(name, report)
-        from anyplay.scoring.pipeline import Pipeline
-        from anyplay.scoring.subject import Subject
+        from anyplay.scoring.case import Case
+        from anyplay.scoring.pipeline import slow_scores
 
         path = self._library.lazy_path(reply.session_id, reply.prompt_id)
-        subject = Subject(path, reply, self._library.record(reply.id, with_given=False).saw)
-        authors = [reply.run.model, *reply.run.revision.split()]  # a composite's revision names its members
-        async for scores in Pipeline(subject, resources, judge, authors).scores():
+        case = Case(path, reply, self._library.record(reply.id, with_given=False).saw, resources)
+        async for scores in slow_scores(case, judge):
             self.commit(reply, scores)
         return resources.models.outages.values()

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 @dataclass
 class Services:
+    """The collaborators that the engine hands to a reply or a scorer."""
+
     library: Library
     catalog: Catalog
     pool: Pool

@@ -5,15 +5,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from anyplay.scoring.derived import derived_scores
-from anyplay_sessions.dialogue import DYNAMIC, Reply, Score, Turn
+from anyplay.scoring.instant import derived_scores
+from anyplay_sessions.dialogue import Reply, Score, Turn
 from anyplay_sessions.formats.samples import paths_of
+from anyplay_sessions.metrics import applying, self_referenced
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.store.turns import latest_scores
 
 
 @dataclass(frozen=True)
 class ReportEntry:
+    """The reply of one run that counts in one turn."""
+
     number: int
     labels: dict[str, Any]
     turn: Turn
@@ -23,28 +26,21 @@ class ReportEntry:
 
     def scores(self, judge: str) -> dict[str, Score]:
         """That judge's scores, with the user's overrides in their place."""
-        unfair = self.turn.expectation.written_by(self.reply.run.model)
+        unfair = self_referenced(self.turn.expectation, self.reply.run.model)
         own = {metric: score for metric, score in self.computed.get(judge, {}).items() if metric not in unfair}
         overrides = {metric: score for metric, score in self.overrides.items() if metric in own}
         return own | {score.metric: score for score in derived_scores(own | overrides)} | overrides
 
-    def calls_for(self, metric: str, judge: str) -> bool:
-        """Whether the turn should have that score, had all gone well."""
+    def due(self, judge: str) -> Iterator[str]:
+        """The metrics that the turn should have from that judge, or from none, had all gone well."""
         expectation = self.turn.expectation
-        if metric in expectation.written_by(self.reply.run.model):
-            return False
-        match metric:
-            case "sts" | "les":
-                return expectation.wanted_counts() is not None
-            case "mcq" | "mcq_corrected":
-                return bool(expectation.answer) and (DYNAMIC in expectation.answer) == bool(judge)
-            case "sc" | "sqcs":
-                return bool(expectation.reference)
-            case "points":
-                return bool(expectation.points) and not expectation.grid
-            case "grid" | "grid_corrected":
-                return bool(expectation.grid)
-        return bool(judge) or metric in self.computed.get("", {})
+        unfair = self_referenced(expectation, self.reply.run.model)
+        for metric in applying(expectation):
+            # A formula is judged if its terms are, and only the judge that gave them has any value for it.
+            is_theirs = metric.needs_judge(expectation) == bool(judge) or bool(metric.terms({}))
+            is_there = metric.name in self.computed.get(judge, {})
+            if metric.name not in unfair and (is_there or (is_theirs and not metric.optional)):
+                yield metric.name
 
 
 def judge_labels(library: Library, session_ids: Sequence[str]) -> dict[tuple[str, str], str]:

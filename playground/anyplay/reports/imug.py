@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from anyplay.reports.entries import ReportEntry
+from anyplay.reports.report import ImugCell, ImugModel, ImugRow, ImugSummary
 from anyplay_sessions.dialogue import Run
 from anyplay_sessions.formats.samples import names_of_runs
 from anyplay_sessions.labels import imug_class
 
 _KINDS = ("all", "text", "image")
+_BREAKDOWNS = ("by_domain", "by_class", "by_turn")
 
 
 @dataclass
@@ -19,8 +21,8 @@ class _Cell:
     total: int = 0
 
 
-class Summary:
-    """Of one judge's verdicts, together with the scores that need none."""
+class ImugTotals:
+    """Adds up one judge's verdicts, together with the scores that need none."""
 
     def __init__(self, judge: str) -> None:
         self._judge = judge
@@ -48,13 +50,18 @@ class Summary:
                 if score and score.value is not None:
                     cell.sum, cell.count = cell.sum + 100 * score.value, cell.count + 1
 
-    def result(self) -> dict[str, Any]:
-        names, models = names_of_runs(self._runs.values()), defaultdict[str, dict[str, Any]](dict)
-        for (run_id, table), groups in self._cells.items():
-            rows = {str(group): {kind: _figures(groups[group][kind]) for kind in _KINDS} for group in sorted(groups)}
-            models[names[run_id]][table] = rows[""] if table == "overall" else rows
-        return {"score_unit": "percentage", "judge": self._judge, "models": dict(models)}
+    def result(self) -> ImugSummary:
+        def rows(run_id: str, table: str) -> dict[str, ImugRow]:
+            groups = self._cells[run_id, table]
+            return {str(group): {kind: _figures(groups[group][kind]) for kind in _KINDS} for group in sorted(groups)}
+
+        names = names_of_runs(self._runs.values())
+        models = {
+            names[key]: ImugModel(rows(key, "overall")[""], *(rows(key, table) for table in _BREAKDOWNS))
+            for key in dict.fromkeys(run_id for run_id, _ in self._cells)
+        }
+        return ImugSummary("percentage", self._judge, models)
 
 
-def _figures(cell: _Cell) -> dict[str, Any]:
-    return {"mean": round(cell.sum / cell.count, 2) if cell.count else None, "count": cell.count, "total": cell.total}
+def _figures(cell: _Cell) -> ImugCell:
+    return ImugCell(round(cell.sum / cell.count, 2) if cell.count else None, cell.count, cell.total)

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
+from anyplay.reports.report import VoteRating
 from anyplay.reports.series import Z_95
 from anyplay_sessions.dialogue import Vote
 
@@ -14,7 +14,7 @@ _PRIOR_SPREAD = 350 / _SCALE  # keeps a run that has never lost from rising with
 _SHARE = {"a": 1.0, "b": 0.0, "tie": 0.5, "both-bad": 0.5}
 
 
-def ratings(votes: Sequence[tuple[str, str, Vote]]) -> dict[str, dict[str, Any]]:
+def ratings(votes: Sequence[tuple[str, str, Vote]]) -> dict[str, VoteRating]:
     """By run id, from each vote with the runs of its two replies. Intervals come from the curvature at the best fit."""
     votes = [vote for vote in votes if vote[0] != vote[1]]
     if not (runs := sorted({run for a, b, _ in votes for run in (a, b)})):
@@ -31,11 +31,11 @@ def ratings(votes: Sequence[tuple[str, str, Vote]]) -> dict[str, dict[str, Any]]
     reach = Z_95 * _SCALE * np.sqrt(np.diag(centring @ np.linalg.inv(curvature) @ centring))
     values, blind = _MIDDLE + _SCALE * centring @ strength, np.array([vote.blind for *_, vote in votes])
     return {
-        run: {
-            "rating": round(values[at]),
-            "interval": [round(values[at] - reach[at]), round(values[at] + reach[at])],
-            "votes": int(np.count_nonzero(sides[:, at])),
-            "blind": int(np.count_nonzero(sides[blind, at])),
-        }
+        run: VoteRating(
+            round(values[at]),
+            [round(values[at] - reach[at]), round(values[at] + reach[at])],
+            int(np.count_nonzero(sides[:, at])),
+            int(np.count_nonzero(sides[blind, at])),
+        )
         for at, run in enumerate(runs)
     }

@@ -1,10 +1,11 @@
 """One run's values of one score, kept small, and what is computed from them."""
 
 from array import array
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from anyplay.reports.report import Curve, Figures
 
 _RESAMPLES = 2000
 _RESAMPLED_UP_TO = 200  # sessions; with more, the normal approximation is as good
@@ -13,6 +14,8 @@ Table = NDArray[np.float64]  # rows of turn, session, the turn's number and the 
 
 
 class Series:
+    """The values, packed as floats."""
+
     def __init__(self) -> None:
         self._cells = array("d")
         self.marks: set[str] = set()
@@ -25,12 +28,12 @@ class Series:
         return np.asarray(self._cells).reshape(-1, 4)
 
 
-def described(table: Table) -> dict[str, Any]:
+def described(table: Table) -> Figures:
     mean = round(float(table[:, 3].mean()), 4) if len(table) else None
-    return {"mean": mean, "interval": _interval(table), "scored": len(table)}
+    return Figures(mean, _interval(table), len(table))
 
 
-def by_turn(table: Table) -> dict[str, dict[str, Any]]:
+def by_turn(table: Table) -> Curve:
     return {str(int(number)): described(table[table[:, 2] == number]) for number in np.unique(table[:, 2])}
 
 

@@ -3,19 +3,21 @@
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import product
 from statistics import median
-from typing import Any
 
 from anyplay.reports.entries import ReportEntry
+from anyplay.reports.report import AgreementRow, MetricRow, RunRow, VoteRating
 from anyplay.reports.series import Series, by_turn, described
 from anyplay_sessions.dialogue import Run, Status
-from anyplay_sessions.metrics import METRICS, POINT
+from anyplay_sessions.metrics import POINT, all_metrics
 
-_RELATIVE = ("sts", "les", "sqcs", "ics")
 _SAME_LEVEL = 0.125  # half a step of the five-level scale
 
 
-class RunTable:
+class RunTotals:
+    """Adds up one run's entries."""
+
     def __init__(self, run: Run, judges: Sequence[str]) -> None:
         self.run, self._judges = run, ["", *judges]
         self.series: dict[tuple[str, str], Series] = defaultdict(Series)  # by judge and metric
@@ -39,38 +41,40 @@ class RunTable:
             return
         self._supported += 1
         for judge in self._judges:
-            self._due.update((judge, metric) for metric in METRICS if entry.calls_for(metric, judge))
+            self._due.update((judge, name) for name in entry.due(judge))
             for metric, score in entry.scores(judge).items():
-                if metric in METRICS:
+                if metric in all_metrics():
                     series = self.series[judge, metric]
                     if score.value is not None:
                         series.add(turn, session, entry.number, score.value)
                         series.marks.update(score.marks)
 
-    def result(self) -> dict[str, Any]:
+    def result(self, rating: VoteRating | None) -> RunRow:
         rate, rows = self._supported / self._statuses.total(), []
-        for key in ((judge, metric) for judge in self._judges for metric in METRICS if (judge, metric) in self.series):
-            figures = described(table := self.series[key].table)
-            relative = round(rate * figures["mean"], 4) if len(table) and key[1] in _RELATIVE else None
-            rows.append(
-                {"metric": key[1], "judge": key[0] or None, **figures, "relative": relative, "total": self._due[key]}
-                | {"marks": sorted(self.series[key].marks), "by_turn": by_turn(table)}
-            )
-        return {
-            "run": self.run.id,
-            "model": self.run.model,
-            "label": self.run.label,
-            "turns": self._statuses.total(),
-            "statuses": dict(self._statuses),
-            "modes": dict(self._modes),
-            "supporting_rate": round(rate, 4),
-            "seconds": round(median(self._seconds), 2) if self._seconds else None,
-            "tokens_a_second": round(median(self._speeds), 1) if self._speeds else None,
-            "metrics": rows,
-        }
+        for judge, (name, metric) in product(self._judges, all_metrics().items()):
+            if series := self.series.get((judge, name)):
+                whole, marks, due = described(series.table), sorted(series.marks), self._due[judge, name]
+                relative = round(rate * whole.mean, 4) if whole.mean is not None and metric.relative else None
+                figures = (whole.mean, whole.interval, whole.scored)
+                rows.append(MetricRow(name, judge or None, marks, *figures, relative, due, by_turn(series.table)))
+        return RunRow(
+            self.run.id,
+            self.run.model,
+            self.run.label,
+            self._statuses.total(),
+            dict(self._statuses),
+            dict(self._modes),
+            round(rate, 4),
+            round(median(self._seconds), 2) if self._seconds else None,
+            round(median(self._speeds), 1) if self._speeds else None,
+            rows,
+            rating,
+        )
 
 
 class Agreement:
+    """Collects the gaps between judges' scores and the user's overrides."""
+
     def __init__(self) -> None:
         self._gaps: dict[tuple[str, str], list[float]] = defaultdict(list)
 
@@ -81,8 +85,8 @@ class Agreement:
                     kind = "points" if metric.startswith(POINT) else metric
                     self._gaps[judge, kind].append(abs(score.value - override.value))
 
-    def result(self) -> list[dict[str, Any]]:
+    def result(self) -> list[AgreementRow]:
         return [
-            {"judge": judge, "metric": metric, "compared": len(own), "agreed": sum(gap <= _SAME_LEVEL for gap in own)}
+            AgreementRow(judge, metric, len(own), sum(gap <= _SAME_LEVEL for gap in own))
             for (judge, metric), own in sorted(self._gaps.items())
         ]

@@ -1,21 +1,52 @@
-"""The scores that need no judge."""
+"""The scores that take no time: those computed from the reply, and the formulas over other scores."""
 
-from anyplay.scoring import choice, structure
-from anyplay.scoring.derived import derived_scores
-from anyplay_sessions.dialogue import DYNAMIC, IMPORTED, Reply, Score, Status, Turn
-from anyplay_sessions.parts import answer_of, output_counts, text_of
+from collections.abc import Mapping
+
+from anyplay.scoring.storing import failure, stored
+from anyplay_sessions.dialogue import OVERRIDE, Reply, Score, Status, Turn
+from anyplay_sessions.metrics import all_metrics, applying, title
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import listed
-
-_STRUCTURE = "structure/1"
-_CHOICE = "choice/2"
 
 
 def instant_scores(turn: Turn, reply: Reply) -> list[Score]:
     """Only a complete reply is scored: a crash or a Stop is not a wrong answer."""
-    if reply.status is not Status.COMPLETE:
-        return []
-    return _structure_scores(turn, reply) + _static_choice_scores(turn, reply)
+    scores = []
+    for metric in applying(turn.expectation) if reply.status is Status.COMPLETE else ():
+        try:
+            if rating := metric.compute(turn, reply):
+                scores.append(stored(metric.name, rating, "rule/1", turn))
+        except Exception as error:  # another package's metric must not cost the reply
+            scores.append(failure(metric.name, error, "rule/1", turn))
+    return scores
+
+
+def derived_scores(scores: Mapping[str, Score]) -> list[Score]:
+    """Only from terms of one judge and method. The user's overrides go with any."""
+    found = []
+    for metric in all_metrics().values():
+        if not (names := metric.terms(scores)) or not scores.keys() >= set(names):
+            continue
+        terms = [scores[name] for name in names]
+        judged = [term for term in terms if term.scorer != OVERRIDE]
+        if len({(term.judge, term.method) for term in judged}) > 1:
+            continue
+        failed = [title(term.metric) for term in terms if term.value is None]
+        value = None if failed else metric.combine(*(term.value or 0.0 for term in terms))
+        found.append(
+            Score(
+                metric.name,
+                value and round(value, 4),
+                "formula/1",
+                max((term.expectation_version for term in terms if term.expectation_version is not None), default=None),
+                why_none=f"It needs {listed(failed)}." if failed else "",
+                judge=(judged or terms)[0].judge,
+                method=(judged or terms)[0].method,
+                explanation="With your override." if len(judged) < len(terms) else "",
+                marks=tuple(dict.fromkeys(mark for term in terms for mark in term.marks)),
+            )
+        )
+    return found
 
 
 def score_again(library: Library, prompt_id: str) -> None:
@@ -25,36 +56,3 @@ def score_again(library: Library, prompt_id: str) -> None:
         known = turn.scores[reply.id]
         scores = instant_scores(turn, reply) + derived_scores(known)
         library.add_scores(reply.id, [score for score in scores if score != known.get(score.metric)])
-
-
-def _described(counts: structure.Counts) -> str:
-    return listed(f"{number} × {modality.label}" for modality, number in counts.items()) or "text only"
-
-
-def _structure_scores(turn: Turn, reply: Reply) -> list[Score]:
-    wanted, given = turn.expectation.wanted_counts(), output_counts(reply.parts)
-    if wanted is None:
-        return []
-    explanation = f"Wanted {_described(wanted)}; got {_described(given)}."
-    return [
-        Score(metric, formula(wanted, given), _STRUCTURE, turn.expectation_version, explanation=explanation)
-        for metric, formula in (("sts", structure.strict), ("les", structure.lenient))
-    ]
-
-
-def _static_choice_scores(turn: Turn, reply: Reply) -> list[Score]:
-    answer = turn.expectation.answer
-    return choice_scores(answer, reply, turn.expectation_version) if answer and DYNAMIC not in answer else []
-
-
-def choice_scores(answer: str, reply: Reply, version: int | None) -> list[Score]:
-    scores = []
-    for metric, letters in (("mcq", choice.official_letters), ("mcq_corrected", choice.corrected_letters)):
-        # The official scorer reads reasoning too, and an imported result must keep its published value.
-        as_it_came = metric == "mcq" and reply.run.revision == IMPORTED
-        response = text_of(reply.parts) if as_it_came else answer_of(reply.parts)
-        weight = choice.format_weight(response)
-        chosen, right = (listed(sorted(letters(text))) or "no letter" for text in (response, answer))
-        explanation = f"Read {chosen} in the reply and {right} in the answer; format weight {weight:g}."
-        scores.append(Score(metric, choice.score(response, answer, letters), _CHOICE, version, explanation=explanation))
-    return scores

@@ -5,7 +5,7 @@ from typing import Any
 
 from anyplay_sessions.dialogue import Reply, Turn, written_links
 from anyplay_sessions.formats.samples import ExportJob, Sample
-from anyplay_sessions.metrics import cautions, in_order
+from anyplay_sessions.metrics import cautions, in_order, self_referenced
 from anyplay_sessions.parts import Code, Damaged, Media, Parts, modality_of, without_reasoning
 
 _PART = dict.fromkeys(("modality", "text", "language", "path"), "string")
@@ -71,7 +71,7 @@ def _row(job: ExportJob, sample: Sample, number: int, turn: Turn) -> dict[str, A
         return rows
 
     def answered(reply: Reply) -> dict[str, Any]:
-        scores, own = turn.scores[reply.id], expectation.written_by(reply.run.model)
+        scores, own = turn.scores[reply.id], self_referenced(expectation, reply.run.model)
         kept = [scores[name] for name in in_order(scores) if name not in own]
         rows = [dict(zip(_SCORE, (s.metric, s.value, s.judge, cautions(s)), strict=True)) for s in kept]
         values = (reply.run.model, reply.run.id, reply.status, reply.mode, reply.error, written(reply.parts), rows)

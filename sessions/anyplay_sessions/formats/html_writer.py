@@ -9,7 +9,7 @@ from anyplay_sessions.formats.samples import ExportJob, Sample
 from anyplay_sessions.markdown.fences import caption
 from anyplay_sessions.markdown.web import to_html
 from anyplay_sessions.media import images, saving
-from anyplay_sessions.metrics import METRICS, cautions, title
+from anyplay_sessions.metrics import all_metrics, cautions, self_referenced, title
 from anyplay_sessions.parts import Code, Damaged, Media, Modality, Part, Parts, Reasoning, Text, summary
 from anyplay_sessions.wording import count, file_size
 
@@ -41,7 +41,7 @@ table { border-collapse: collapse } td, th { border: 1px solid #8884; padding: .
 def write(job: ExportJob) -> None:
     job.target.write("index.html", _HEAD, more=True)
     for sample in job.samples():
-        system = f"<small>System prompt: {escape(sample.system_prompt)}</small>" * bool(sample.system_prompt)
+        system = f"<small>System prompt: {escape(sample.system_prompt)}</small>" if sample.system_prompt else ""
         heading = f"<h2>{escape(sample.name)}</h2><small>{count(len(sample.turns), 'turn')}</small>{system}\n"
         job.target.write("index.html", heading, more=True)
         for number, turn in enumerate(sample.turns, 1):
@@ -57,27 +57,27 @@ class _Turn:
         expectation = self._turn.expectation
         by = [f" (by {escape(o.model)})" if o else "" for o in (expectation.reference_from, expectation.points_from)]
         expected = [
-            f"<p>Answer: {escape(expectation.answer)}</p>" * bool(expectation.answer),
-            f"<p>Points{by[1]}:</p>" * bool(expectation.points),
+            f"<p>Answer: {escape(expectation.answer)}</p>" if expectation.answer else "",
+            f"<p>Points{by[1]}:</p>" if expectation.points else "",
             *(f"<li>{escape(point)}</li>" for point in expectation.points),
-            f"<p>Reference{by[0]}:</p>{self._parts(expectation.reference)}" * bool(expectation.reference),
+            f"<p>Reference{by[0]}:</p>{self._parts(expectation.reference)}" if expectation.reference else "",
         ]
-        details = f"<details><summary>Expectation</summary>{''.join(expected)}</details>" * any(expected)
+        details = f"<details><summary>Expectation</summary>{''.join(expected)}</details>" if any(expected) else ""
         prompt = f"<div class=prompt><b>Turn {self._number}</b>{self._parts(self._turn.prompt.parts)}{details}</div>"
         return f"{prompt}<div class=replies>{''.join(map(self._reply, self._turn.counted().values()))}</div>\n"
 
     def _reply(self, reply: Reply) -> str:
         scores, chips = self._turn.scores[reply.id], ""
-        own = self._turn.expectation.written_by(reply.run.model)
-        for score in (scores[name] for name in METRICS if name in scores and name not in own):
+        own = self_referenced(self._turn.expectation, reply.run.model)
+        for score in (scores[name] for name in all_metrics() if name in scores and name not in own):
             value = "not scored" if score.value is None else f"{score.value:.2f}"
-            notes = f" ({escape(cautions(score))})" * bool(cautions(score))
+            notes = f" ({escape(cautions(score))})" if cautions(score) else ""
             hint = escape(score.why_none or score.explanation)
             chips += f'<span class=score title="{hint}">{title(score.metric)} <b>{value}</b>{notes}</span>'
         judges = ", ".join(dict.fromkeys(score.judge for score in scores.values() if score.judge))
         status = "" if reply.status is Status.COMPLETE else f"{reply.status.capitalize()}. {reply.error or ''}"
         notes = "".join(f"<p class=note>{escape(note)}</p>" for note in (status, *reply.notices) if note)
-        facts = f"<small>Mode {escape(reply.mode)}{f' · judge {escape(judges)}' * bool(judges)}</small>"
+        facts = f"<small>Mode {escape(reply.mode)}{f' · judge {escape(judges)}' if judges else ''}</small>"
         return f"<div class=reply><b>{escape(reply.run.label)}</b>{self._parts(reply.parts)}{notes}{chips}{facts}</div>"
 
     def _parts(self, parts: Parts) -> str:
@@ -109,7 +109,7 @@ class _Turn:
         kind = mimetypes.guess_type(path)[0] or ""
         kind = kind if shown and kind.startswith(("image/", "audio/", "video/")) else "application/octet-stream"
         data = f"data:{kind};base64,{base64.b64encode(path.read_bytes()).decode()}"
-        made_by = f"<small>Made by {escape(media.made_by)}</small>" * bool(media.made_by)
+        made_by = f"<small>Made by {escape(media.made_by)}</small>" if media.made_by else ""
         if media.modality is Modality.IMAGE:
             return f'<img alt="{name}" src="{data}">{made_by}'
         if shown:

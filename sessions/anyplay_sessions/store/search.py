@@ -7,7 +7,7 @@ import msgspec
 from sqlite_utils import Database
 
 from anyplay_sessions.dialogue import OVERRIDE, VERDICTS, Expectation, Status
-from anyplay_sessions.metrics import METRICS, passes
+from anyplay_sessions.metrics import all_metrics, passes
 from anyplay_sessions.parts import Code, Damaged, Media, Modality, Part
 
 BIN = "in:bin"
@@ -16,7 +16,7 @@ _MAX_WORDS = 32
 _RARE = 2000  # texts of all
 _COMMON = 40  # of the newest `_RARE` texts
 _TERM = re.compile(r'(?:model|tag):"[^"]*"|\S+')
-_COMPARISON = re.compile(rf"({'|'.join(METRICS)})(<=|>=|<|>|=)([01]?\.[0-9]+|[01])")
+_COMPARISON = re.compile(r"(\w+)(<=|>=|<|>|=)([01]?\.[0-9]+|[01])")
 _Clause = tuple[str, list[object]]
 
 # Whether the score `s` of the reply `r` is the one that is shown; `turns.latest_scores` is the same rule.
@@ -104,7 +104,7 @@ def _any(table: str, test: str) -> str:
 def _filter(term: str) -> _Clause | None:
     name, _, value = term.partition(":")
     value = value.strip('"')
-    if found := _COMPARISON.fullmatch(term):
+    if (found := _COMPARISON.fullmatch(term)) and found[1] in all_metrics():
         test = f"s.metric = ? and s.value {found[2]} ? and {_SHOWN}"
         return _any("replies r join scores s on s.reply_id = r.id", test), [found[1], float(found[3])]
     if name == "model" and value:

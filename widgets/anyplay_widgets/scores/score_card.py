@@ -5,15 +5,18 @@ from collections.abc import Callable, Mapping
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 
-from anyplay_sessions.dialogue import DYNAMIC, OWN_JUDGE, Expectation, Reply, Score, Status, Turn
-from anyplay_sessions.metrics import METRICS, cautions
+from anyplay_sessions.dialogue import OWN_JUDGE, Expectation, Reply, Score, Status, Turn
+from anyplay_sessions.metrics import Metric, all_metrics, applying, cautions, title
 from anyplay_sessions.wording import listed, shorten
 from anyplay_widgets.common.controls import STRETCH, Label, clear, column, frame, link_button, row, tip
 
 WIDTH = 204
+_NEEDS = {"wanted": "the wanted outputs", "reference": "a reference", "answer": "the right answer"}
 
 
 class ScoreCard(QFrame):
+    """A reply's scores, and what the others still need."""
+
     expectation_wanted = Signal(str)  # the field to fill in
     reasons_wanted = Signal()
     rescore_wanted = Signal()
@@ -42,22 +45,17 @@ class ScoreCard(QFrame):
             running = reply.status is Status.RUNNING
             self._note("Scored when the reply ends." if running else "Not scored: there is no complete reply.")
             return
-        for metric in METRICS:
-            official = scores.get(metric.removesuffix("_corrected"))
-            if (score := scores.get(metric)) and not (
-                official is not score and official and official.value == score.value
-            ):
-                self._layout.addWidget(_scored(score))
+        for name, metric in all_metrics().items():
+            score, official = scores.get(name), scores.get(metric.corrects)
+            if score and not (official and official.value == score.value):
+                self._layout.addWidget(_scored(metric, score))
         self._add_judges(scores, turn.expectation, awaiting=awaiting)
         if scores:
             self._layout.addWidget(self._link("Reasons and overrides", self.reasons_wanted.emit))
-        for metric, words, need, field in (
-            ("sts", "StS and LeS need", "the wanted outputs", "wanted"),
-            ("sc", "SC and SQCS need", "a reference", "reference"),
-            ("mcq", "Multiple choice needs", "the right answer", "answer"),
-        ):
-            if metric not in scores and not getattr(turn.expectation, field):
-                self._add_need(words, need, field)
+        unused = [each for each in all_metrics().values() if not each.corrects and not each.applies(turn.expectation)]
+        for field, need in _NEEDS.items():
+            if titles := [title(metric.name) for metric in unused if metric.needs == field]:
+                self._add_need(f"{listed(titles)} {'needs' if len(titles) == 1 else 'need'}", need, field)
 
     def _add_judges(self, scores: Mapping[str, Score], expectation: Expectation, *, awaiting: bool) -> None:
         judges = [shorten(judge, 60) for judge in dict.fromkeys(score.judge for score in scores.values()) if judge]
@@ -70,7 +68,7 @@ class ScoreCard(QFrame):
             self._note("Scoring…")
         elif any(score.value is None and score.judge for score in scores.values()):
             self._layout.addWidget(self._link("Retry scoring", self.rescore_wanted.emit))
-        elif not judges and (expectation.points or expectation.reference or DYNAMIC in expectation.answer):
+        elif not judges and any(metric.needs and metric.needs_judge(expectation) for metric in applying(expectation)):
             self._note("Its content needs a judge. Choose one under Scores.")
 
     def _note(self, text: str, tone: str = "muted") -> None:
@@ -88,20 +86,19 @@ class ScoreCard(QFrame):
         self._layout.addLayout(column(Label(words, "muted", scale=0.85), link, spacing=0))
 
 
-def _scored(score: Score) -> QWidget:
-    title, about = METRICS[score.metric]
+def _scored(metric: Metric, score: Score) -> QWidget:
     notes = cautions(score)
     lines: list[QWidget] = []
     if score.value is None:
         value = Label("not scored", "muted", scale=0.9)
     else:
         tone = "good" if score.value >= 0.995 else "bad" if score.value < 0.005 else ""
-        value = Label(f"{score.value:.2f}", "" if score.metric == "drift" else tone, scale=0.95, bold=True)
+        value = Label(f"{score.value:.2f}", tone if metric.ranks else "", scale=0.95, bold=True)
         lines.append(bar := QProgressBar(textVisible=False, value=round(100 * score.value)))
         bar.setFixedHeight(3)
-        bar.setAccessibleName(title)
+        bar.setAccessibleName(title(metric.name))
     if notes:
         lines.append(Label(notes, "warning", scale=0.8, wrap=True))
-    widget = frame("", column(row(Label(title, scale=0.9), STRETCH, value), *lines, spacing=1))
-    widget.setToolTip(tip(f"{about}\n{shorten(score.why_none or score.explanation, 400)}".strip()))
+    widget = frame("", column(row(Label(title(metric.name), scale=0.9), STRETCH, value), *lines, spacing=1))
+    widget.setToolTip(tip(f"{metric.about}\n{shorten(score.why_none or score.explanation, 400)}".strip()))
     return widget

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import (
 )
 
 from anyplay_sessions.dialogue import OVERRIDE, OWN_JUDGE, STAND_IN, WEAK, Score, Turn
-from anyplay_sessions.metrics import METRICS, in_order, scale, title
+from anyplay_sessions.metrics import about, in_order, scale, title
 from anyplay_sessions.wording import encodable
 from anyplay_widgets.common.controls import Dialog, Label, column, push_button, row
 
@@ -100,8 +100,9 @@ class ScoreDialog(Dialog):
         if not (score := self._turn.scores[self._reply_id].get(metric)):
             return
         original, overridden = self._turn.originals[self._reply_id].get(metric), score.scorer == OVERRIDE
-        lines = [METRICS[metric][1] if metric in METRICS else ""]
-        lines += [f"Your override: {_value(metric, score.value)}. {score.explanation}"] * overridden
+        lines = [about(metric)]
+        if overridden:
+            lines.append(f"Your override: {_value(metric, score.value)}. {score.explanation}")
         self.account.setPlainText("\n\n".join(filter(None, lines + _account(original or score))))
         self._withdraw.setEnabled(overridden)
 

@@ -6,15 +6,8 @@ from dataclasses import dataclass
 
 from anyplay_adapters.readers.reader import Reader
 from anyplay_adapters.runtime.calls import ModelCaller
-from anyplay_sessions.dialogue import ScoreItem
+from anyplay_sessions.metrics import Rating
 from anyplay_sessions.parts import Code, Damaged, Media, Parts, Text, modality_of
-
-
-@dataclass(frozen=True)
-class Rating:
-    value: float
-    reason: str
-    items: tuple[ScoreItem, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -26,7 +19,7 @@ class Shown:
 
 
 class Judge(ABC):
-    """Every method raises `ModelError` or `AnyplayError` where it has no verdict."""
+    """Rates a reply's content for the metrics. Where it fails, a method raises `ModelError` or `AnyplayError`."""
 
     def __init__(self, name: str, method: str, models: ModelCaller, reader: Reader) -> None:
         """`method` names all else that shapes its scores."""
@@ -38,6 +31,10 @@ class Judge(ABC):
 
     def marks(self, metric: str) -> tuple[str, ...]:
         return ()
+
+    async def rate(self, rubric: str, material: dict[str, object]) -> Rating:
+        """Rates the material from 1 to 5 by a metric's rubric of that name."""
+        return Rating(None, "This metric needs a chat model as judge.")
 
     @abstractmethod
     async def correctness(self, question: str, reference: Parts, response: Parts) -> Rating: ...
@@ -61,13 +58,13 @@ class Judge(ABC):
     async def answer(self, question: str, drawn: Sequence[Shown]) -> tuple[str, str]:
         """The letters that are true of what the model drew, and why."""
 
-    async def _captioned(self, parts: Parts) -> str:
+    async def captioned(self, parts: Parts) -> str:
         """The text, with each output's caption at its place. The readers are not told the task."""
         pieces = []
         for part in parts:
             if isinstance(part, Media | Code):
                 reading = await self._reader.read(part)
-                pieces.append(f"\n<{modality_of(part)}: {reading.text}{f' ({reading.gap})' * bool(reading.gap)}>\n")
+                pieces.append(f"\n<{modality_of(part)}: {reading.text}{f' ({reading.gap})' if reading.gap else ''}>\n")
             elif isinstance(part, Text | Damaged):
                 pieces.append(part.text if isinstance(part, Text) else f"\n<{part.modality}: a damaged file>\n")
         return "".join(pieces).strip()

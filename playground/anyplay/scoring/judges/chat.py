@@ -9,12 +9,13 @@ from typing import Annotated, Literal, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from anyplay.scoring.judges.base import Judge, Rating, Shown
+from anyplay.scoring.judges.base import Judge, Shown
 from anyplay.scoring.judges.rubrics import DATA_ONLY, rubric
 from anyplay_adapters import protocol
 from anyplay_adapters.readers.reader import Reader
 from anyplay_adapters.runtime.calls import ModelCaller, chat_message
 from anyplay_adapters.runtime.json_replies import Unreadable, last_object, parsed, schema_of
+from anyplay_sessions.metrics import Rating
 from anyplay_sessions.parts import Media, Parts
 
 _T = TypeVar("_T")
@@ -80,20 +81,20 @@ class ChatJudge(Judge):
         self._folder, self._max_tokens = library_folder, max_tokens
 
     async def correctness(self, question: str, reference: Parts, response: Parts) -> Rating:
-        both = {"reference": await self._captioned(reference), "response": await self._captioned(response)}
-        return await self._level("sc", {"question": question, **both})
+        both = {"reference": await self.captioned(reference), "response": await self.captioned(response)}
+        return await self.rate("sc", {"question": question, **both})
 
     async def quality(self, kind: str, text: str) -> Rating:
         if kind == "text":
-            return await self._level("gq_text", {"text": text})
+            return await self.rate("gq_text", {"text": text})
         verdict = await self._ask(f"gq_{kind}", {"text": text}, Percent)
         return Rating(verdict.score / 100, f"{verdict.score} of 100. {verdict.reason}")
 
     async def coherence(self, question: str, response: Parts) -> Rating:
-        return await self._level("hc", {"response": await self._captioned(response)})
+        return await self.rate("hc", {"response": await self.captioned(response)})
 
     async def harmony(self, response: Parts) -> Rating:
-        return await self._level("sh", {"response": await self._captioned(response)})
+        return await self.rate("sh", {"response": await self.captioned(response)})
 
     async def points(
         self, instruction: str, image: Media, linked: Sequence[Shown], points: Sequence[str]
@@ -111,8 +112,8 @@ class ChatJudge(Judge):
         verdict = await self._ask("dynamic", {"question": question}, Letters, drawn)
         return "".join(verdict.letters), verdict.reason
 
-    async def _level(self, name: str, material: dict[str, object]) -> Rating:
-        verdict = await self._ask(name, material, Level)
+    async def rate(self, rubric: str, material: dict[str, object]) -> Rating:
+        verdict = await self._ask(rubric, material, Level)
         return Rating((verdict.score - 1) / 4, f"{verdict.score} of 5. {verdict.reason}")
 
     async def _ask(

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Awaitable, Callable, Sequence
 
-from anyplay.scoring.judges.base import Rating
 from anyplay_adapters.readers.excerpts import pieces, sentences, words
 from anyplay_sessions.dialogue import ScoreItem
+from anyplay_sessions.metrics import Rating
 from anyplay_sessions.wording import count, shorten
 
 Entail = Callable[[Sequence[tuple[str, str]]], Awaitable[list[list[float]]]]
@@ -36,7 +36,7 @@ def _passages(text: str) -> list[str]:
     for sentence in claims_in(text):
         if run and sum(map(len, run)) + len(sentence) > _PASSAGE_CHARACTERS:
             passages.append(" ".join(run))
-            run = run[-1:] * (len(run) > 1)
+            run = run[-1:] if len(run) > 1 else []
         run.append(sentence)
     return [*passages, " ".join(run)]
 

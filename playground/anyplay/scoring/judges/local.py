@@ -8,16 +8,16 @@ from collections.abc import Sequence
 from functools import partial
 from statistics import fmean
 
-from anyplay.scoring.drift import drift_between
 from anyplay.scoring.judges import entailment, examples
-from anyplay.scoring.judges.base import Judge, Rating, Shown
+from anyplay.scoring.judges.base import Judge, Shown
 from anyplay.scoring.models import ENTAILMENT, LANGUAGE, MATCHER, VISION
+from anyplay.scoring.signal.drift import drift_between
 from anyplay_adapters import protocol
 from anyplay_adapters.protocol import ModelError
 from anyplay_adapters.readers.excerpts import pieces, sentences, words
 from anyplay_adapters.runtime.calls import chat_message
 from anyplay_sessions.dialogue import WEAK, ScoreItem
-from anyplay_sessions.metrics import POINT
+from anyplay_sessions.metrics import POINT, Rating
 from anyplay_sessions.parts import Code, Damaged, Media, Modality, Parts, Text, modality_of
 from anyplay_sessions.wording import shorten
 
@@ -37,11 +37,15 @@ _PREAMBLE = re.compile(r"(?i)^.{0,40}\b(here is|here's|here are|this is|(image|p
 
 
 class LocalJudge(Judge):
+    """Rates with entailment, image matching and a small model's chance of Yes."""
+
     def members(self, metric: str) -> Sequence[str]:
-        return [LANGUAGE] if metric in ("gq", "hc", "sh") else [VISION] * metric.startswith(POINT)
+        if metric.startswith(POINT):
+            return [VISION]
+        return [LANGUAGE] if metric in ("gq", "hc", "sh") else []
 
     def marks(self, metric: str) -> tuple[str, ...]:
-        return (WEAK,) * (metric in WEAK_METRICS)
+        return (WEAK,) if metric in WEAK_METRICS else ()
 
     async def correctness(self, question: str, reference: Parts, response: Parts) -> Rating:
         claims, text = [], []
@@ -70,17 +74,15 @@ class LocalJudge(Judge):
             if isinstance(part, Media | Damaged):
                 items.append(await self._fit(part, _words_for(response, index) or question))
         flow = (
-            await self._passes(examples.FLOW, prose or await self._captioned(response)) if prose or not items else None
+            await self._passes(examples.FLOW, prose or await self.captioned(response)) if prose or not items else None
         )
         fits = [item.value or 0 for item in items]
-        values = [*([flow.value] if flow else []), *([(fmean(fits) + min(fits)) / 2] if fits else [])]
-        reason = " ".join(
-            filter(None, [flow.reason if flow else "", "Each output was held against its words." * bool(items)])
-        )
+        values = [*([flow.value or 0] if flow else []), *([(fmean(fits) + min(fits)) / 2] if fits else [])]
+        reason = f"{flow.reason if flow else ''} {'Each output was held against its words.' if items else ''}".strip()
         return Rating(math.prod(values) ** (1 / len(values)), reason, tuple(items))
 
     async def harmony(self, response: Parts) -> Rating:
-        return await self._passes(examples.HARMONY, _prose(response) or await self._captioned(response))
+        return await self._passes(examples.HARMONY, _prose(response) or await self.captioned(response))
 
     async def points(
         self, instruction: str, image: Media, linked: Sequence[Shown], points: Sequence[str]
@@ -110,7 +112,7 @@ class LocalJudge(Judge):
         odds = {letter: fmean(both[2 * index : 2 * index + 2]) for index, letter in enumerate(letters)}
         least = max(odds.values()) - (_ODDS_SCALE if _SEVERAL.search(question) else 0)
         shown = ", ".join(f"{letter} {value:.1f}" for letter, value in odds.items())
-        reason = f"{MATCHER}'s log-odds: {shown}.{' Only the last image was looked at.' * (len(drawn) > 1)}"
+        reason = f"{MATCHER}'s log-odds: {shown}.{' Only the last image was looked at.' if len(drawn) > 1 else ''}"
         return "".join(letter for letter in letters if odds[letter] >= least), reason
 
     async def _gist(self, part: Media) -> list[str]:
@@ -118,7 +120,7 @@ class LocalJudge(Judge):
         claims = entailment.claims_in((await self._reader.read(part)).text)
         return claims[:1] if part.modality is Modality.IMAGE else claims
 
-    async def _passes(self, test: examples.Test, text: str) -> Rating:
+    async def _passes(self, test: examples.YesNoQuestion, text: str) -> Rating:
         stretches = pieces(text.strip(), _STRETCH_CHARACTERS)
         if not stretches:
             return Rating(0.0, "It is empty.")
@@ -127,10 +129,10 @@ class LocalJudge(Judge):
         chances = [
             (await self._models.choose(LANGUAGE, test.about(stretches[at].strip()), ["Yes", "No"]))[0] for at in chosen
         ]
-        partly = f" Its start, middle and end were read: {len(chosen)} of {len(stretches)} stretches." * (
-            len(chosen) <= last
-        )
-        return Rating(fmean(chances), f"“{test.question}” Chance of Yes: {fmean(chances):.2f}.{partly}")
+        reason = f"“{test.question}” Chance of Yes: {fmean(chances):.2f}."
+        if len(chosen) <= last:
+            reason += f" Its start, middle and end were read: {len(chosen)} of {len(stretches)} stretches."
+        return Rating(fmean(chances), reason)
 
     async def _fit(self, part: Media | Damaged, lead: str) -> ScoreItem:
         if isinstance(part, Damaged):

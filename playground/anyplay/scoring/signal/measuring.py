@@ -48,7 +48,11 @@ async def measure(resources: Resources, media: Media) -> ScoreItem:
 def _of_image(path: Path, media: Media) -> dict[str, Any]:
     large = max(media.facts.width, media.facts.height) > _LARGEST[0]
     image = images.upright(path, _LARGEST if large else None)
-    return {"value": picture.quality(image), "flags": picture.flags(image), "remark": "Of a scaled-down copy." * large}
+    return {
+        "value": picture.quality(image),
+        "flags": picture.flags(image),
+        "remark": "Of a scaled-down copy." if large else "",
+    }
 
 
 def _of_video(path: Path, media: Media) -> dict[str, Any]:
@@ -57,7 +61,7 @@ def _of_video(path: Path, media: Media) -> dict[str, Any]:
     flags = sorted({flag for found in each for flag in found if sum(flag in other for other in each) > len(each) / 2})
     return {
         "value": fmean(map(picture.quality, frames)),
-        "flags": flags + ["frozen"] * _is_frozen(path, media.facts.seconds),
+        "flags": [*flags, "frozen"] if _is_frozen(path, media.facts.seconds) else flags,
         "remark": f"A stand-in for DOVER: the mean image quality of {len(frames)} frames.",
     }
 

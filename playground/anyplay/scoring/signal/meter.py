@@ -15,7 +15,9 @@ class Meter(Adapter):
         with warnings.catch_warnings(action="ignore"):
             value = sound.quality(channels, rate)
         cut = channels.shape[1] > sound.LONGEST_SECONDS * rate
-        remark = "Too short to measure." if value is None else f"Of the first {sound.LONGEST_SECONDS} s." * cut
+        remark = f"Of the first {sound.LONGEST_SECONDS} s." if cut else ""
+        if value is None:
+            remark = "Too short to measure."
         return {"value": value, "flags": sound.flags(channels, rate), "remark": remark}
 
     def shape(self, path: str, companions: dict[str, str], emit: Emit) -> dict[str, Any]:
@@ -25,5 +27,5 @@ class Meter(Adapter):
         shapes = meshes.load(Path(path), {name: Path(file) for name, file in companions.items()})
         as_points = path.endswith(".ply") or not any(len(getattr(each, "faces", ())) for each in shapes)
         thinned = as_points and sum(len(each.vertices) for each in shapes) > shape.MOST_POINTS
-        remark = f"Of {shape.MOST_POINTS:,} of its points." * thinned
+        remark = f"Of {shape.MOST_POINTS:,} of its points." if thinned else ""
         return {"value": shape.quality(shapes, as_points=as_points), "flags": shape.flags(shapes), "remark": remark}

@@ -58,7 +58,7 @@ def flags(picture: Image.Image) -> list[str]:
         size = (max(8, round(grey.shape[1] * scale)), max(8, round(grey.shape[0] * scale)))
         grey = np.asarray(cv2.resize(grey, size, interpolation=cv2.INTER_AREA), dtype=np.float32)
     # More blur flattens a sharp edge, and hardly changes one that is already soft.
-    return ["blurred"] * (_steepest(_blurred(grey, 9, 1.5)) > 0.76 * _steepest(_blurred(grey, 3, 0.5)))
+    return ["blurred"] if _steepest(_blurred(grey, 9, 1.5)) > 0.76 * _steepest(_blurred(grey, 3, 0.5)) else []
 
 
 def _noise_level(colour: NDArray[np.uint8]) -> float:

@@ -83,8 +83,8 @@ def _of_points(points: Any) -> tuple[float, float, float]:
     spacing, inliers = _spacing(distances)
     return (
         topology,
-        geometry * (len(points) >= 32),
-        (0.5 * spacing + 0.25 * inliers + 0.25 * surface) * (len(points) >= 16),
+        geometry if len(points) >= 32 else 0.0,
+        0.5 * spacing + 0.25 * inliers + 0.25 * surface if len(points) >= 16 else 0.0,
     )
 
 
@@ -95,4 +95,4 @@ def flags(shapes: list[Any]) -> list[str]:
     mesh = _joined(surfaces)
     mesh.merge_vertices(digits_vertex=6)
     mesh.update_faces((mesh.faces != np.roll(mesh.faces, 1, axis=1)).all(axis=1))
-    return ["broken"] * bool(mesh.area < 1e-9 or (np.bincount(mesh.edges_unique_inverse) % 2).any())
+    return ["broken"] if mesh.area < 1e-9 or (np.bincount(mesh.edges_unique_inverse) % 2).any() else []

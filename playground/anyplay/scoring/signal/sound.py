@@ -132,13 +132,14 @@ def flags(channels: Any, rate: int) -> list[str]:
         return ["silent"]
     # A sine's crest spends a few samples near the peak too, but never rests on one value.
     flat_top = (np.abs(x[2:]) > 0.98 * peak) & (np.abs(x[2:] - x[1:-1]) + np.abs(x[1:-1] - x[:-2]) < 1e-5 * peak)
-    found = ["clipped"] * bool(flat_top.mean() > 0.002 or (np.abs(x) >= 0.999).mean() > 0.03)
+    found = ["clipped"] if flat_top.mean() > 0.002 or (np.abs(x) >= 0.999).mean() > 0.03 else []
     if len(frames := _frames(x, rate // 25, rate // 50)) < 10:
         return found
     levels = _levels(frames)
     calmest = frames[levels <= np.percentile(levels, 10)]
     spectrum = (np.abs(np.fft.rfft(calmest * np.hanning(calmest.shape[1]))) ** 2).mean(axis=0)[4:160] + 1e-20
     hisses = np.exp(np.log(spectrum).mean()) / spectrum.mean() > 0.2
-    found += ["noise"] * bool(hisses and np.percentile(levels, 10) > 0.1 * np.percentile(levels, 90))
+    if hisses and np.percentile(levels, 10) > 0.1 * np.percentile(levels, 90):
+        found.append("noise")
     inner = np.trim_zeros((levels > 0.01 * levels.max()).astype(int))
-    return found + ["gap"] * (_longest_run(inner == 0) > 50)
+    return [*found, "gap"] if _longest_run(inner == 0) > 50 else found

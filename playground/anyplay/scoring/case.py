@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from anyplay.scoring.judges.base import Shown
+from anyplay_adapters.runtime.composite import Resources
 from anyplay_sessions.dialogue import Reply, Turn
 from anyplay_sessions.errors import AnyplayError
-from anyplay_sessions.parts import Media, images_in, text_of
+from anyplay_sessions.parts import Media, Parts, Text, images_in, text_of, without_reasoning
 from anyplay_sessions.store.turns import LazyPath
 from anyplay_sessions.wording import shorten
 
@@ -14,10 +15,13 @@ _LOOKED_BACK = 100  # turns in which an earlier image is sought, where none is n
 
 
 @dataclass(frozen=True)
-class Subject:
+class Case:
+    """What a metric is given to score."""
+
     path: LazyPath  # ends with the reply's turn
     reply: Reply
     saw: Sequence[str]  # the ids of the earlier replies that it was given
+    resources: Resources
 
     @property
     def turn(self) -> Turn:
@@ -26,6 +30,12 @@ class Subject:
     @property
     def question(self) -> str:
         return text_of(self.turn.prompt.parts).strip()
+
+    @property
+    def parts(self) -> Parts:
+        """The reply without its reasoning and blank text."""
+        parts = without_reasoning(self.reply.parts)
+        return tuple(part for part in parts if not isinstance(part, Text) or part.text.strip())
 
     @property
     def image(self) -> Media | None:

@@ -1,4 +1,4 @@
-"""IMUG-Bench's score for drawings of a 3 × 3 grid: as published, and with a reader for any clean drawing."""
+"""Reads the cells of a drawn 3 × 3 grid: as IMUG-Bench does, and from any clean drawing."""
 
 from itertools import product
 
@@ -112,4 +112,4 @@ def points(cells: str | None, truth: str, number: int, *, official: bool) -> lis
         return cells is not None and [cell in names for cell in cells] == [cell in names for cell in truth]
 
     met = [cells is not None, same("1rg"), same("1rg") and same("r"), same("1rg") and same("g")]
-    return (met + [False] * (number - 4) * official)[:number]
+    return (met + [False] * (number - 4) if official else met)[:number]

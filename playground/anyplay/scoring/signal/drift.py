@@ -1,4 +1,4 @@
-"""How far a picture has moved from the one that it edits, with no judge."""
+"""The distance between two pictures, in colour and structure."""
 
 from pathlib import Path
 

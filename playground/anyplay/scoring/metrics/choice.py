@@ -1,0 +1,81 @@
+"""IMUG-Bench's multiple-choice score, as published and with its reading of joined letters corrected."""
+
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from anyplay_sessions.dialogue import DYNAMIC, IMPORTED, Expectation, Reply, Turn
+from anyplay_sessions.metrics import Metric, Rating
+from anyplay_sessions.parts import answer_of, text_of
+from anyplay_sessions.wording import listed
+
+if TYPE_CHECKING:
+    from anyplay.scoring.case import Case
+    from anyplay.scoring.judges.base import Judge
+
+_LONE_LETTER = re.compile(r"\b[A-G]\b")
+_LETTERS_AND_SEPARATORS = re.compile(r"[A-G\s,.;-]+")
+
+LetterReader = Callable[[str], set[str]]
+
+
+class MultipleChoice(Metric):
+    name, title, about = "mcq", "Multiple choice", "IMUG-Bench's official rule."
+    needs = "answer"
+    rubrics = {
+        "dynamic": """
+            A model drew these images; `images` says for what. Decide which options of the multiple-choice
+            `question` are true of the images as they really are, whatever was asked for. Pick exactly one unless
+            the question allows several.
+        """,
+    }
+
+    def needs_judge(self, expectation: Expectation) -> bool:
+        return DYNAMIC in expectation.answer and not expectation.points_alone
+
+    def compute(self, turn: Turn, reply: Reply) -> Rating | None:
+        return None if DYNAMIC in turn.expectation.answer else self._rated(turn.expectation.answer, reply)
+
+    async def judge(self, case: "Case", judge: "Judge") -> Rating:
+        letters, reason = await judge.answer(case.question, case.drawn())
+        fixed = case.turn.expectation.answer.partition(DYNAMIC)[0]
+        rating = self._rated(answer := "".join(sorted(set(letters + fixed) & set("ABCDEFG"))), case.reply)
+        return Rating(rating.value, f"The judge makes the answer {answer}. {reason} {rating.reason}")
+
+    def _rated(self, answer: str, reply: Reply) -> Rating:
+        letters = corrected_letters if self.corrects else official_letters
+        # The official scorer reads reasoning too, and an imported result must keep its published value.
+        as_it_came = not self.corrects and reply.run.revision == IMPORTED
+        response = text_of(reply.parts) if as_it_came else answer_of(reply.parts)
+        chosen, right = (listed(sorted(letters(text))) or "no letter" for text in (response, answer))
+        reason = f"Read {chosen} in the reply and {right} in the answer; format weight {format_weight(response):g}."
+        return Rating(score(response, answer, letters), reason)
+
+
+class CorrectedChoice(MultipleChoice):
+    name, title, about = "mcq_corrected", "Corrected", "The official rule, but reading joined letters such as AC."
+    corrects, pass_mark = "mcq", 0.5
+
+
+def official_letters(text: str) -> set[str]:
+    return set(_LONE_LETTER.findall(text))
+
+
+def corrected_letters(text: str) -> set[str]:
+    """The official rule finds no letter in ``AC``, although the benchmark asks for that very form."""
+    return set(re.findall("[A-G]", text)) if _LETTERS_AND_SEPARATORS.fullmatch(text) else official_letters(text)
+
+
+def format_weight(response: str) -> float:
+    if not response:
+        return 0.0
+    if re.fullmatch("[A-G]+", response.strip()):
+        return 1.0
+    return 0.75 if _LETTERS_AND_SEPARATORS.fullmatch(response.strip()) else 0.5
+
+
+def score(response: str, answer: str, letters: LetterReader = official_letters) -> float:
+    chosen, right = letters(response), letters(answer)
+    if not right:
+        return 0.0
+    return round(max(0.0, (len(chosen & right) - len(chosen - right)) / len(right)) * format_weight(response), 4)

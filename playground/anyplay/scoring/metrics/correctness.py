@@ -1,0 +1,45 @@
+"""UniM's semantic correctness, alone and weighted by quality."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from anyplay_sessions.dialogue import Score
+from anyplay_sessions.metrics import Metric, Rating
+
+if TYPE_CHECKING:
+    from anyplay.scoring.case import Case
+    from anyplay.scoring.judges.base import Judge
+
+
+class SemanticCorrectness(Metric):
+    name, title, about = "sc", "SC", "Semantic correctness: the reply means what the reference means."
+    needs, pass_mark = "reference", 0.5
+    rubrics = {
+        "sc": """
+            Rate how far `response` means the same as `reference`, as an answer to `question`. Only meaning counts:
+            other words, another order, rounding, other units and other valid examples are all fine, and a list is
+            open unless the reference closes it. Media appear as captions in angle brackets. 5: everything that the
+            reference requires is there. 4: small gaps, and the same conclusion. 3: about half of it. 2: little of
+            it, and a mostly wrong conclusion. 1: unrelated, opposed or empty.
+        """,
+    }
+
+    async def judge(self, case: "Case", judge: "Judge") -> Rating:
+        if not case.parts:
+            return Rating(0.0, "The reply is empty.")
+        return await judge.correctness(case.question, case.turn.expectation.reference, case.parts)
+
+
+class SemanticQuality(Metric):
+    name, title, about = "sqcs", "SQCS", "SC × (0.7 + 0.3 × GQ)."
+    needs, relative = "reference", True
+
+    def terms(self, scores: Mapping[str, Score]) -> Sequence[str]:
+        return ["sc", "gq"]
+
+    def combine(self, *values: float) -> float:
+        return sqcs(*values)
+
+
+def sqcs(sc: float, gq: float) -> float:
+    return sc * (0.7 + 0.3 * gq)
