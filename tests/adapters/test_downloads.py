@@ -3,10 +3,13 @@
 import hashlib
 import json
 import struct
+from unittest.mock import Mock
 
 import pytest
+from huggingface_hub.utils._xet_progress_reporting import XetDownloadProgressReporter
 
 from anyplay_adapters.machine import hub
+from anyplay_adapters.protocol import ModelError
 from anyplay_sessions.dialogue import Status
 from support.driving import finished, play, start, until
 from support.servers import serving
@@ -25,6 +28,8 @@ def fake_hub(monkeypatch, tmp_path):
         name = request.path.rpartition("/")[2]
         if "absent" in request.path:
             request.send({"error": "Not found"}, 404)
+        elif "gated" in request.path:
+            request.send({"error": "Ask first"}, 403, X_Error_Code="GatedRepo")
         elif "/tree/" in request.path:
             sizes = {name: len(data) * server.scale for name, data in FILES.items()}
             request.send([{"type": "file", "path": name, "size": size, "oid": COMMIT} for name, size in sizes.items()])
@@ -63,6 +68,32 @@ async def test_a_large_or_restricted_download_asks_first(engine, fake_hub, licen
 
 async def test_an_unknown_repository_is_named(engine, fake_hub):
     assert "refused lab/absent (HTTP 404)" in (await play(engine, "Hi", model="hf:lab/absent")).error
+
+
+async def test_a_gated_repository_says_so(engine, fake_hub):
+    assert "Accept its terms" in (await play(engine, "Hi", model="hf:lab/gated")).error
+
+
+async def test_offline_mode_is_named(engine, fake_hub, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    assert "HF_HUB_OFFLINE is set" in (await play(engine, "Hi", model="hf:lab/model")).error
+
+
+def test_want_of_room_is_named(tmp_path):
+    with pytest.raises(ModelError, match=r"the disk has .* free"), hub.explained("lab/model"):
+        hub.require_room(tmp_path, 2**62)
+
+
+def test_progress_never_goes_back_while_xet_counts_bytes_in_two_ways():
+    events = []
+    bar = hub._progress_bar(events.append, "lab/model", 0, 100)
+    with XetDownloadProgressReporter(reconstruction_desc="", total=100, log_level=0, tqdm_class=bar) as reporter:
+        for written, received in [(10, 30), (20, 60), (100, 90)]:
+            report = Mock(total_bytes_completed=written, total_transfer_bytes_completed=received)
+            report.total_bytes = report.total_transfer_bytes = 100
+            report.total_bytes_completion_rate = report.total_transfer_bytes_completion_rate = None
+            reporter.update_progress(report)
+    assert [event.fraction for event in events] == [0.1, 0.3, 0.3, 0.6, 1, 1]
 
 
 def test_only_one_copy_of_the_weights_is_wanted_and_code_only_if_trusted():

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from anyplay_adapters.machine import devices
+from anyplay_adapters.models.hf.prefix_cache import PrefixCache
 from anyplay_adapters.models.native import audio, llama
 from anyplay_adapters.models.native.adapter import NativeOptions
 from anyplay_adapters.models.native.network_cache import NetworkCache
@@ -80,20 +81,20 @@ def test_free_memory_is_checked_before_loading(folder, monkeypatch):
 @torch.no_grad()
 def test_a_cached_prompt_gives_the_logits_of_an_uncached_one_even_after_stop(folder):
     network = llama.load(folder, NativeOptions(), 0)
-    reader, ids = llama.CachedReader(network), torch.randint(360, (600,)).tolist()
+    cache, ids = PrefixCache(network), torch.randint(360, (600,)).tolist()
     layers = iter(range(1))
 
     def stop_in_the_second_layer():
         if next(layers, None) is None:
             raise Stopped
 
-    reader.logits([*ids[:300], 5, 6, 7], lambda: None)
+    cache.logits([*ids[:300], 5, 6, 7], lambda: None)
     with pytest.raises(Stopped):
-        reader.logits(ids, stop_in_the_second_layer)
-    assert reader.known(ids) == 300
+        cache.logits(ids, stop_in_the_second_layer)
+    assert cache.shared(ids) == 300
     for prompt in (ids, ids[::-1]):
         whole = network(torch.tensor([prompt])).logits[0, -1]
-        torch.testing.assert_close(reader.logits(prompt, lambda: None), whole, atol=1e-4, rtol=0)
+        torch.testing.assert_close(cache.logits(prompt, lambda: None), whole, atol=1e-4, rtol=0)
 
 
 def test_stop_does_not_wait_for_a_codec_to_load_and_the_load_is_kept():

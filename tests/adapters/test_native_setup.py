@@ -37,14 +37,39 @@ async def test_a_restricted_part_asks_before_any_request(runner, server):
     assert not server.requests
 
 
-async def test_broken_downloads_go_on_where_they_ended(runner, server):
-    for server.cut, expected in [("eye.pt", 1), ("ear.pt", 2)]:
-        with pytest.raises(ModelError, match=f"{server.cut} could not be downloaded"):
-            await setup.download(model(), ignore, agreed=True)
-        assert labels().count("found") == expected
+@pytest.mark.parametrize(
+    ("name", "status", "message"),
+    [
+        ("eye.pt", 503, r"lab/kit could not be downloaded \(HTTP 503\). The server is busy or down"),
+        ("eye.pt", 401, "run `hf auth login`"),
+        ("ear.pt", 503, r"ear.pt could not be downloaded \(HTTP 503\). The server is busy or down"),
+        ("ear.pt", 404, r"ear.pt \(HTTP 404\). Name a local copy"),
+    ],
+)
+async def test_a_failed_download_names_its_cause(runner, server, name, status, message):
+    server.statuses[name] = status
+    with pytest.raises(ModelError, match=message):
+        await setup.download(model(), ignore, agreed=True)
+
+
+async def test_earlier_parts_are_kept_when_their_repository_has_moved_on(runner, server):
+    server.statuses["eye.pt"] = 503
+    with pytest.raises(ModelError):
+        await setup.download(model(), ignore, agreed=True)
+    server.statuses, server.commit = {}, "c" * 40
+    await setup.download(model(), ignore, agreed=True)
+    assert labels() == ["found"] * 3
+    assert ranges(server, "a.txt") == [None]
+
+
+async def test_a_broken_download_from_a_url_goes_on_where_it_ended(runner, server):
+    server.cut = "ear.pt"
+    with pytest.raises(ModelError, match=r"ear\.pt could not be downloaded"):
+        await setup.download(model(), ignore, agreed=True)
+    assert labels() == ["found", "found", "to download"]
     server.cut = ""
     await setup.download(model(), ignore, agreed=True)
-    assert ranges(server, "eye.pt") == ranges(server, "ear.pt") == [None, "bytes=512002-"]
+    assert ranges(server, "ear.pt") == [None, "bytes=512002-"]
     assert [state.path.read_bytes() for state in setup.states_of(model())[1:]] == [FILES["eye.pt"]] * 2
     assert not ranges(server, "README")
     assert not model().card.needs
@@ -54,7 +79,7 @@ async def test_a_file_that_changed_meanwhile_is_begun_again(runner, server):
     server.cut = "ear.pt"
     with pytest.raises(ModelError):
         await setup.download(model(), ignore, agreed=True)
-    server.cut, server.version = "", '"2"'
+    server.cut, server.version = "", 2
     await setup.download(model(), ignore, agreed=True)
     assert ranges(server, "ear.pt") == [None, None]
     assert not list(setup.states_of(model())[2].path.parent.glob("*.partial"))

@@ -25,7 +25,7 @@ GREEDY = Sampling(0.0, max_tokens=12)
 
 
 def downloaded(repository):
-    hub.download(repository, "main", lambda event: None, agreed=False, with_code=False)
+    hub.fetch(repository, "main", lambda event: None, agreed=False)
     return hub.cached(repository, "main")
 
 

@@ -14,9 +14,10 @@ from anyplay_adapters.models.native import llama
 from anyplay_adapters.models.native.modes import TokenSampling
 from anyplay_adapters.models.native.weights import Weights
 from anyplay_adapters.models.nextgpt import imagebind, media, prompts
-from anyplay_adapters.models.nextgpt.adapter import NExTGPT, Options
+from anyplay_adapters.models.nextgpt.adapter import NExTGPT
 from anyplay_adapters.models.nextgpt.chat import Chat
 from anyplay_adapters.models.nextgpt.delta import Delta
+from anyplay_adapters.models.nextgpt.options import NExTGPTOptions
 from anyplay_adapters.models.nextgpt.writing import Signal, Writer
 from anyplay_adapters.protocol import Message, Part
 from support import tiny_nextgpt
@@ -125,14 +126,14 @@ def test_whole_turns_from_the_published_layout(parity, tmp_path):
     paths = NExTGPT("", {"language_model": str(shutil.copytree(parity / "vicuna", tmp_path / "vicuna"))}).paths()
     for markers, cases in groupby(script["cases"], lambda case: case["markers"]):
         with_tokens(parity, markers, checkpoint)
-        chat = Chat(paths, Options("cpu", "float32", imagebind_heads=heads(parity)), print)
+        chat = Chat(paths, NExTGPTOptions("cpu", "float32", imagebind_heads=heads(parity)), print)
         assert chat.arguments == script["decoder_arguments"]
         for case in cases:  # through one cache, which each prompt cuts back
             name, reply = case["name"], case["reply_ids"]
             prompt = chat.prompt(history_of(case["prompt"], parity), len(reply), print)
             close(chat.network.get_input_embeddings()(torch.tensor(prompt)), expected[f"{name}.inputs_embeds"])
-            close(chat.reader.logits(prompt, lambda: None), expected[f"{name}.first_logits"])
-            writer = Writer(chat.network, chat.reader, chat.dialect, prompt, lambda event: None)
+            close(chat.cache.logits(prompt, lambda: None), expected[f"{name}.first_logits"])
+            writer = Writer(chat.network, chat.cache, chat.dialect, prompt, lambda event: None)
             signals = [item for item in writer.write("auto", TokenSampling(246, 0), 0) if isinstance(item, Signal)]
             assert (writer.made, writer.ended, reply[-1]) == (reply, True, script["stop_id"])
             states = chat.network.model(torch.tensor([prompt + reply[:-1]])).last_hidden_state[:, len(prompt) :]
@@ -215,7 +216,7 @@ def test_the_full_size_manifests(parity):
     )
     assert trained.used == trained.keys()
 
-    imagebind.encoders(Weights(parity, "", settings), Options().imagebind_heads)
+    imagebind.encoders(Weights(parity, "", settings), NExTGPTOptions().imagebind_heads)
     assert settings.used == {
         key for key in settings if key.split(".")[1] in ("vision", "audio") and "logit_scale" not in key
     }

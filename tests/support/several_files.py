@@ -1,5 +1,6 @@
 """A model of three small files, and a server on loopback that publishes them."""
 
+import hashlib
 import json
 import os
 import re
@@ -36,7 +37,7 @@ class Several(NativeAdapter):
 
 @contextmanager
 def publishing(monkeypatch, folder):
-    """While `server.cut` names a file, only its first half is sent."""
+    """While `server.cut` names a file, only its first half is sent. `server.statuses` makes files fail."""
 
     def answer(request):
         if "absent" in request.path:
@@ -44,15 +45,20 @@ def publishing(monkeypatch, folder):
         if "/tree/" in request.path:
             return request.send([{"type": "file", "path": n, "size": len(d), "oid": COMMIT} for n, d in FILES.items()])
         if "/api/" in request.path:
-            return request.send({"id": "lab/kit", "sha": COMMIT})
-        name = request.path.rpartition(f"{COMMIT}/")[2].lstrip("/")
+            return request.send({"id": "lab/kit", "sha": server.commit})
+        name = request.path.rpartition("/main/")[2].lstrip("/")
+        if request.command == "GET" and name in server.statuses:
+            return request.send({"error": "No"}, server.statuses[name])
         start = int(re.sub(r"\D", "", request.headers.get("Range", "0")))
         data = FILES[name.replace("ear", "eye")][start:]
         sent = data[: len(data) // 2] if server.cut == name else data
-        return request.send(sent, 206 if start else 200, Content_Length=len(data), ETag=server.version)
+        tag = json.dumps(hashlib.sha1(f"{name} {server.version}".encode()).hexdigest())
+        return request.send(
+            sent, 206 if start else 200, Content_Length=len(data), ETag=tag, X_Repo_Commit=server.commit
+        )
 
     with serving(answer) as server:
-        server.cut, server.version = "", '"1"'
+        server.cut, server.version, server.commit, server.statuses = "", 1, COMMIT, {}
         ear = Several.components[2]
         monkeypatch.setenv("EAR", f"{server.url}/ear.pt")
         monkeypatch.setitem(vars(ear), "sources", [DownloadSource(os.environ["EAR"])])

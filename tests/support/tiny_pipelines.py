@@ -55,9 +55,7 @@ def image_edit():
 
 
 def flux():
-    hub.download(
-        repository := "HuggingFaceTB/SmolLM2-135M-Instruct", "main", lambda event: None, agreed=False, with_code=False
-    )
+    hub.fetch(repository := "HuggingFaceTB/SmolLM2-135M-Instruct", "main", lambda event: None, agreed=False)
     tokenizer = transformers.Qwen2Tokenizer.from_pretrained(hub.cached(repository, "main"))
     text = transformers.Qwen3Config(vocab_size=len(tokenizer), num_key_value_heads=2, head_dim=8, **SMALL)
     transformer = diffusers.Flux2Transformer2DModel(

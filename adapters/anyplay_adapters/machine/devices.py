@@ -7,8 +7,8 @@ from typing import Any
 
 import torch
 
+from anyplay_adapters.machine import checkpoint
 from anyplay_adapters.machine.memory import free_ram
-from anyplay_adapters.models.hf import checkpoint
 from anyplay_adapters.protocol import ModelError, OutOfMemory
 from anyplay_sessions.wording import file_size, shorten
 

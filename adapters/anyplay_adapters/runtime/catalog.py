@@ -9,12 +9,19 @@ from pathlib import Path
 from typing import Any
 
 from anyplay_adapters.protocol import Adapter, Card, ModelError
-from anyplay_adapters.runtime.composite import Composite
 from anyplay_sessions.dialogue import CONNECTION_OPTIONS, SERVED_MODEL
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.wording import listed
 
 GROUP = "anyplay.adapters"
+
+
+class HasMembers(Adapter):
+    """An adapter whose work is done by other models. This is all that the catalog needs of a `Composite`."""
+
+    def members(self) -> dict[str, str]:
+        """The model in each role."""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)
@@ -24,7 +31,7 @@ class Model:
     target: str
     options: dict[str, Any]
     card: Card
-    composite: Composite | None = None
+    composite: Any = None  # its `Composite`, if it is one; that class is built on the catalog
     python: str = ""  # the worker's interpreter, if not our own
 
     @property
@@ -108,7 +115,7 @@ class Catalog:
         if bool(target) != bool(adapter.target_form):
             form = f"{scheme}:{adapter.target_form}" if adapter.target_form else scheme
             raise BadInput(f"“{spec}” is not a whole model name. Write it as {form}.")
-        option_names = [*adapter.option_names, *(() if issubclass(adapter, Composite) else ("python",))]
+        option_names = [*adapter.option_names, *(() if issubclass(adapter, HasMembers) else ("python",))]
         if unknown := sorted(options.keys() - set(option_names)):
             known = listed(option_names)
             raise BadInput(f"The model “{name}” has no option {listed(unknown, 'or')}. Its options are: {known}.")
@@ -121,7 +128,7 @@ class Catalog:
             card = instance.describe()
         except ModelError as error:
             raise BadInput(str(error)) from error
-        composite = instance if isinstance(instance, Composite) else None
+        composite = instance if isinstance(instance, HasMembers) else None
         python = _interpreter(name, options.get("python", instance.python))
         return Model(name, _registered()[scheme].value, target, options, card, composite, python)
 

@@ -3,17 +3,14 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from anyplay_adapters.protocol import Adapter
+from anyplay_adapters.runtime.calls import ModelCaller
+from anyplay_adapters.runtime.catalog import HasMembers
 from anyplay_adapters.runtime.worker_client import OnEvent
 from anyplay_sessions.dialogue import Sampling
+from anyplay_sessions.media.renderer import MeshRenderer
 from anyplay_sessions.parts import Parts
 from anyplay_sessions.store.files import MediaFiles
-
-if TYPE_CHECKING:
-    from anyplay_adapters.runtime.calls import ModelCaller
-    from anyplay_sessions.media.renderer import MeshRenderer
 
 
 @dataclass(frozen=True)
@@ -29,16 +26,12 @@ class CompositeRequest:
 
 @dataclass(frozen=True)
 class Resources:
-    models: "ModelCaller"
+    models: ModelCaller
     files: MediaFiles
-    renderer: "MeshRenderer"
+    renderer: MeshRenderer
     may_run: Callable[[str], Awaitable[bool]]  # asks the user about code that cannot be sandboxed
 
 
-class Composite(Adapter):
-    def members(self) -> dict[str, str]:
-        """The model in each role."""
-        raise NotImplementedError
-
+class Composite(HasMembers):
     async def play(self, job: CompositeRequest, resources: Resources, emit: OnEvent) -> None:
         raise NotImplementedError

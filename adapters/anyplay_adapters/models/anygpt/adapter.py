@@ -1,18 +1,11 @@
-"""`anygpt`: what it is made of, and its options."""
+"""`anygpt`: the files that the model is made of, and its adapter."""
 
-from typing import Literal
-
+from anyplay_adapters.models.anygpt.options import AnyGPTOptions
 from anyplay_adapters.models.codecs import components as codecs
 from anyplay_adapters.models.native.adapter import NativeAdapter
 from anyplay_adapters.models.native.components import LLAMA, Component, DownloadSource, holding
-from anyplay_adapters.models.native.modes import ChatOptions
 from anyplay_adapters.options import checked
 from anyplay_adapters.protocol import Card, Emit, Request
-
-
-class Options(ChatOptions, frozen=True):
-    template: Literal["chat", "base"] = "chat"
-    voice: str = ""
 
 
 def _published(name: str, inside: str = "") -> list[DownloadSource]:
@@ -26,7 +19,7 @@ class AnyGPT(NativeAdapter):
         gives=("text", "image", "audio"),
         modes=("auto", "text", "image", "audio", "speech", "music"),
     )
-    option_type = Options
+    option_type = AnyGPTOptions
     components = (
         Component(
             "language_model",
@@ -57,7 +50,7 @@ class AnyGPT(NativeAdapter):
     def load(self, emit: Emit) -> None:
         from anyplay_adapters.models.anygpt.chat import AnyGPTChat
 
-        self._chat = AnyGPTChat(self.paths(), checked(self.options, Options))
+        self._chat = AnyGPTChat(self.paths(), checked(self.options, AnyGPTOptions))
 
     def generate(self, request: Request, emit: Emit) -> None:
         self._chat.generate(request, emit)

@@ -6,8 +6,8 @@ from pathlib import Path
 from PIL import Image
 
 from anyplay_adapters.models.anygpt import dialect
-from anyplay_adapters.models.anygpt.adapter import Options
 from anyplay_adapters.models.anygpt.dialect import IMAGE, MUSIC, SPEECH
+from anyplay_adapters.models.anygpt.options import AnyGPTOptions
 from anyplay_adapters.models.codecs.bank import Codecs, room_needed
 from anyplay_adapters.models.native import audio
 from anyplay_adapters.models.native.chat import TokenChat, read_vocabulary
@@ -28,7 +28,7 @@ def check(path: Path, others: Mapping[str, Path]) -> None:
 class AnyGPTChat(TokenChat):
     markup = dialect.MARKUP
 
-    def __init__(self, paths: Mapping[str, Path], options: Options) -> None:
+    def __init__(self, paths: Mapping[str, Path], options: AnyGPTOptions) -> None:
         self._options = options
         self._voice = audio.read(local_path(options.voice), _VOICE_SECONDS) if options.voice else None
         if self._voice and self._voice[2]:

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 import transformers
 
+from anyplay_adapters.machine.checkpoint import read_json
 from anyplay_adapters.models.codecs.components import ENCODEC
-from anyplay_adapters.models.hf.checkpoint import read_json
 from anyplay_adapters.models.native.weights import pretrained, wrong_file
 
 _LAYERS, _CODES = 4, 2048

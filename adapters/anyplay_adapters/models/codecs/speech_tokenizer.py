@@ -10,8 +10,8 @@ import transformers
 from torch import nn
 from transformers.models.encodec import modeling_encodec as encodec
 
+from anyplay_adapters.machine.checkpoint import read_json
 from anyplay_adapters.models.codecs.seed2 import nearest
-from anyplay_adapters.models.hf.checkpoint import read_json
 from anyplay_adapters.models.native.weights import Weights, wrong_file
 
 TITLE = "SpeechTokenizer"

@@ -11,9 +11,9 @@ from diffusers.pipelines.stable_diffusion.stable_unclip_image_normalizer import 
 from PIL import Image
 from torch import nn
 
+from anyplay_adapters.machine.checkpoint import read_json
 from anyplay_adapters.models.codecs import seed2
 from anyplay_adapters.models.codecs.components import SEED_QUANTIZER, UNCLIP
-from anyplay_adapters.models.hf.checkpoint import read_json
 from anyplay_adapters.models.native.weights import Weights, pretrained, wrong_file
 from anyplay_sessions.wording import shorten
 

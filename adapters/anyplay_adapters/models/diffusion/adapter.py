@@ -4,7 +4,7 @@ import re
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
-from anyplay_adapters.models.hf import checkpoint
+from anyplay_adapters.machine import checkpoint
 from anyplay_adapters.models.hf.downloaded import CheckpointAdapter
 from anyplay_adapters.models.hf.options import SourceOptions
 from anyplay_adapters.options import checked

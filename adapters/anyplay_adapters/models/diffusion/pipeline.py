@@ -12,8 +12,7 @@ import transformers
 import trimesh
 from PIL import Image
 
-from anyplay_adapters.machine import devices
-from anyplay_adapters.models.hf import checkpoint
+from anyplay_adapters.machine import checkpoint, devices
 from anyplay_adapters.protocol import Details, Emit, ModelError, Notice, OutOfMemory, Output, Progress, Request
 from anyplay_adapters.speech import write_sound
 from anyplay_sessions.media import video

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from anyplay_adapters.machine import hub
-from anyplay_adapters.models.hf import checkpoint
+from anyplay_adapters.machine import checkpoint, hub
 from anyplay_adapters.models.hf.downloaded import CheckpointAdapter
 from anyplay_adapters.models.hf.options import Options
 from anyplay_adapters.options import checked

@@ -8,25 +8,15 @@ from typing import Any
 import torch
 import transformers
 
-from anyplay_adapters.machine import devices
+from anyplay_adapters.machine import checkpoint, devices
 from anyplay_adapters.machine.stopping import between_layers
-from anyplay_adapters.models.hf import checkpoint, int8
+from anyplay_adapters.models.hf import int8
 from anyplay_adapters.models.hf.completion import READING, Completer, has_examples
 from anyplay_adapters.models.hf.options import Options
-from anyplay_adapters.models.hf.prefix_cache import Prefix, PrefixCaches
+from anyplay_adapters.models.hf.prefix_cache import DialogueCaches, PrefixCache
 from anyplay_adapters.models.hf.prompting import Encoded, Prompter
 from anyplay_adapters.models.hf.streaming import TextStream
-from anyplay_adapters.protocol import (
-    Details,
-    Emit,
-    ModelError,
-    Notice,
-    OutOfMemory,
-    Request,
-    Step,
-    Stopped,
-    Text,
-)
+from anyplay_adapters.protocol import Details, Emit, ModelError, Notice, OutOfMemory, Request, Step, Stopped, Text
 from anyplay_sessions.reasoning import opener_at_end
 from anyplay_sessions.wording import shorten
 
@@ -70,7 +60,7 @@ class ChatModel:
         self._setting = Step(f"Running on {device} in {precision}", _tiling(image_options))
         self._prompter = self._prompter_class(processor, self.sees_images, image_options)
         self._image_token = getattr(config, "image_token_id", None)
-        self._caches = PrefixCaches(self._image_token)
+        self._caches = DialogueCaches(self._image_token)
         self._context = getattr(config.get_text_config(), "max_position_embeddings", None) or 2**31
         stamps = [(str(path), path.stat().st_mtime) for path in checkpoint.weight_files(folder)]
         self._completer = Completer(self._model, self._prompter, f"{stamps} {precision}", self._context)
@@ -170,21 +160,21 @@ class ChatModel:
     def _keep(self, prompt: Encoded, cache: Any, made: list[int]) -> None:
         if self._can_cache(prompt) and isinstance(cache, transformers.DynamicCache):
             held = (prompt.ids + made)[: cache.get_seq_length()]
-            self._caches.keep(Prefix(cache, held, len(prompt.ids), prompt.media))
+            self._caches.keep(PrefixCache(self._model, cache, held), len(prompt.ids), prompt.media)
 
     def _can_cache(self, prompt: Encoded) -> bool:
         if self._model.config.is_encoder_decoder:
             return False
         return not prompt.media or (self._image_token is not None and prompt.tensors.keys() <= _SEPARABLE_INPUTS)
 
-    def _inputs(self, prompt: Encoded) -> tuple[dict[str, Any], Prefix | None]:
+    def _inputs(self, prompt: Encoded) -> tuple[dict[str, Any], PrefixCache | None]:
         tensors = prompt.tensors
-        prefix = self._caches.take(prompt.ids, prompt.media) if self._can_cache(prompt) else None
-        if prefix and prefix.images:
+        prefix, images = self._caches.take(prompt.ids, prompt.media) if self._can_cache(prompt) else (None, [])
+        if images:
             tensors = {name: tensors[name] for name in ("input_ids", "attention_mask")}
-            tensors |= self._prompter.pixels(prompt.media[len(prefix.images) :])
+            tensors |= self._prompter.pixels(prompt.media[len(images) :])
         inputs = transformers.BatchFeature(tensors).to(self._model.device, dtype=self._model.dtype)
-        return dict(inputs) | ({"cache": prefix.cache} if prefix else {}), prefix
+        return dict(inputs) | ({"cache": prefix.states} if prefix else {}), prefix
 
 
 def _has_images(request: Request) -> bool:

@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import os
-from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,31 +14,30 @@ import safetensors.torch
 import torch
 import transformers
 
-from anyplay_adapters.machine.stopping import between_layers
+from anyplay_adapters.models.hf.prefix_cache import PrefixCache
 from anyplay_adapters.models.hf.prompting import Prompter
 from anyplay_adapters.protocol import Details, Emit, ModelError, Progress, Request
 
 _KEPT_FILES = 32
-_CHUNK = 256  # tokens; on a CPU, one layer must not take so long that Stop has to kill the worker
 READING = Progress("Reading the prompt")
 
 
-class _RoomyLayer(transformers.DynamicLayer):  # type: ignore[misc]
+class _PreallocatedLayer(transformers.DynamicLayer):  # type: ignore[misc]
     """Appends in place. The usual layer copies all that it holds for each token, which costs a CPU dearly."""
 
-    _room: Any = None
+    _buffer: Any = None
 
     def update(self, keys: Any, values: Any, *arguments: Any, **keywords: Any) -> tuple[Any, Any]:
         start = self.get_seq_length()
         end = start + keys.shape[2]
-        if self._room is None or end > self._room.shape[3]:
-            self._room = keys.new_empty(2, *keys.shape[:2], end + 512, keys.shape[3])
+        if self._buffer is None or end > self._buffer.shape[3]:
+            self._buffer = keys.new_empty(2, *keys.shape[:2], end + 512, keys.shape[3])
             if start:
-                self._room[0, :, :, :start], self._room[1, :, :, :start] = self.keys, self.values
+                self._buffer[0, :, :, :start], self._buffer[1, :, :, :start] = self.keys, self.values
             self.device, self.is_initialized = keys.device, True
-        self._room[0, :, :, start:end], self._room[1, :, :, start:end] = keys, values
-        self.keys: Any = self._room[0, :, :, :end]
-        self.values: Any = self._room[1, :, :, :end]
+        self._buffer[0, :, :, start:end], self._buffer[1, :, :, start:end] = keys, values
+        self.keys: Any = self._buffer[0, :, :, :end]
+        self.values: Any = self._buffer[1, :, :, :end]
         return self.keys, self.values
 
 
@@ -78,7 +76,7 @@ class Completer:
             step = [token, *_forced(matcher)]
             made += step
             if not matcher.is_stopped():
-                logits = self._read(step, cache, emit)
+                logits = cache.extend(step, lambda: emit(READING))
         if matcher.is_error():
             raise ModelError(f"The schema cannot be followed: {matcher.get_error()}")
         emit(Details(cut_off=not matcher.is_stopped()))
@@ -88,11 +86,11 @@ class Completer:
     def _vocabulary(self) -> llguidance.LLTokenizer:
         return llguidance.hf.from_tokenizer(self._tokenizer)
 
-    def _begin(self, request: Request, opening: list[int], emit: Emit) -> tuple[Any, Any]:
+    def _begin(self, request: Request, opening: list[int], emit: Emit) -> tuple[Any, PrefixCache]:
         if not has_examples(request):
-            cache = transformers.DynamicCache(config=self._model.config)
+            cache = PrefixCache(self._model)
             ids = self._prompter.fit(request.history, self._context, 1, emit).ids
-            return self._read([*ids, *opening], cache, emit), cache
+            return cache.extend([*ids, *opening], lambda: emit(READING)), cache
         *fixed, case = request.history
         examples = "".join(message.text + ("\n" if message.role == "user" else "\n\n") for message in fixed)
         prefix = self._tokenizer(examples)["input_ids"]
@@ -100,20 +98,12 @@ class Completer:
         if len(prefix) + len(rest) >= self._context:
             raise ModelError(f"The text is too long for this model's {self._context:,} tokens. Shorten it.")
         cache = self._cache_for(prefix, emit)
-        return self._read([*rest, *opening], cache, emit), cache
+        return cache.extend([*rest, *opening], lambda: emit(READING)), cache
 
-    def _read(self, ids: Sequence[int], cache: Any, emit: Emit) -> Any:
-        with between_layers(self._model, lambda: emit(READING)):
-            for start in range(0, len(ids), _CHUNK):
-                chunk = torch.tensor([ids[start : start + _CHUNK]], device=self._model.device)
-                logits = self._model(input_ids=chunk, cache=cache, use_cache=True, logits_to_keep=1).logits
-        return logits[0, -1].float().cpu()
-
-    def _cache_for(self, prefix: list[int], emit: Emit) -> Any:
+    def _cache_for(self, prefix: list[int], emit: Emit) -> PrefixCache:
         """On a CPU the examples take seconds to read, so their cache is kept on disk, also across runs."""
         if not self._layers:
-            cache = transformers.DynamicCache(config=self._model.config)
-            self._read(prefix, cache, emit)
+            (cache := PrefixCache(self._model)).extend(prefix, lambda: emit(READING))
             return cache
         name = hashlib.sha256(f"{self._identity} {prefix}".encode()).hexdigest()
         path = platformdirs.user_cache_path("anyplay", appauthor=False) / "prefixes" / f"{name}.safetensors"
@@ -121,16 +111,16 @@ class Completer:
             states = safetensors.torch.load_file(path)["states"]
             os.utime(path)
         except (OSError, safetensors.SafetensorError):
-            self._read(prefix, cache := self._empty_cache(), emit)
-            states = torch.stack([torch.stack([layer.keys, layer.values]).bfloat16() for layer in cache.layers])
+            PrefixCache(self._model, filled := self._empty_layers()).extend(prefix, lambda: emit(READING))
+            states = torch.stack([torch.stack([layer.keys, layer.values]).bfloat16() for layer in filled.layers])
             _store(path, states)
-        cache = self._empty_cache()
-        for layer, pair in zip(cache.layers, states, strict=True):
+        cache = PrefixCache(self._model, self._empty_layers(), prefix)
+        for layer, pair in zip(cache.states.layers, states, strict=True):
             layer.update(*pair.to(self._model.dtype))
         return cache
 
-    def _empty_cache(self) -> Any:
-        return transformers.Cache(layers=[_RoomyLayer() for _ in range(self._layers)])
+    def _empty_layers(self) -> Any:
+        return transformers.Cache(layers=[_PreallocatedLayer() for _ in range(self._layers)])
 
 
 def _forced(matcher: llguidance.LLMatcher) -> list[int]:

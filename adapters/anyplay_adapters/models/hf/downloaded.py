@@ -4,8 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from anyplay_adapters.machine import hub
-from anyplay_adapters.models.hf import checkpoint
+from anyplay_adapters.machine import checkpoint, hub
 from anyplay_adapters.models.hf.options import SourceOptions
 from anyplay_adapters.options import checked
 from anyplay_adapters.protocol import Adapter, Card, Emit, ModelError
@@ -31,7 +30,7 @@ class CheckpointAdapter(Adapter):
             hub.fetch(self._source, self._settings.revision, emit, self._wanted_files, agreed=agreed)
 
     def _wanted_files(self, names: list[str]) -> list[str]:
-        return hub.wanted_files(names, with_code=False)
+        return hub.wanted_files(names)
 
     def _is_whole(self, folder: Path) -> bool:
         return checkpoint.is_whole(folder)

@@ -1,52 +1,80 @@
-"""Keeps key/value caches between calls, and finds the one that a new prompt continues."""
+"""Key/value caches that are kept between calls, so that a prompt's start is read only once. For workers only."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import torch
+import transformers
+
+from anyplay_adapters.machine.stopping import between_layers
+
 _KEPT = 4
+_CHUNK = 256  # tokens; on a CPU, one layer must not take so long that Stop has to kill the worker
 
 
-@dataclass(eq=False)
-class Prefix:
-    cache: Any
-    ids: list[int]  # the tokens that the cache holds
-    prompt_length: int
-    images: list[str]  # every image has the same placeholder tokens, so ids alone cannot tell them apart
+class PrefixCache:
+    """A network's key/value cache, with the token ids that it holds."""
 
-
-class PrefixCaches:
-    def __init__(self, image_token: int | None) -> None:
-        self._image_token = image_token
-        self._kept: list[Prefix] = []
-
-    def keep(self, prefix: Prefix) -> None:
-        self._kept = [*self._kept[1 - _KEPT :], prefix]
+    def __init__(self, network: Any, states: Any = None, ids: Sequence[int] = ()) -> None:
+        self._network, self.ids = network, list(ids)
+        self.states = transformers.DynamicCache(config=network.config) if states is None else states
 
     def clear(self) -> None:
-        self._kept = []
+        self.states, self.ids = transformers.DynamicCache(config=self._network.config), []
 
-    def take(self, ids: list[int], images: Sequence[str]) -> Prefix | None:
-        """The best cache, cut back to what it shares with the prompt. The caller owns it from now on."""
-        usable = [(shared, prefix) for prefix in self._kept if (shared := self._usable(prefix, ids, images))]
-        if not usable:
-            return None
-        shared, prefix = max(usable, key=lambda pair: pair[0])
-        self._kept.remove(prefix)
-        if shared < len(prefix.ids):
-            try:
-                prefix.cache.crop(shared - len(prefix.ids))
-            except (RuntimeError, ValueError, NotImplementedError):
-                return None  # sliding windows and recurrent states cannot be wound back
-        prefix.ids = prefix.ids[:shared]
-        return prefix if prefix.cache.get_seq_length() == shared else None
+    def shared(self, ids: Sequence[int]) -> int:
+        """How many of these ids need not be read again. The last always is, for its logits."""
+        most = min(len(self.ids), len(ids) - 1)
+        return next((index for index in range(most) if self.ids[index] != ids[index]), most)
 
-    def _usable(self, prefix: Prefix, ids: list[int], images: Sequence[str]) -> int:
-        most = min(len(prefix.ids), len(ids) - 1)  # the model must be left one token to read
-        shared = next((index for index in range(most) if prefix.ids[index] != ids[index]), most)
+    def extend(self, ids: Sequence[int], check_stop: Callable[[], None]) -> Any:
+        """Reads more tokens, and returns the logits of the next. `check_stop` is called between layers."""
+        with between_layers(self._network, check_stop):
+            for start in range(0, len(ids), _CHUNK):
+                inputs = torch.tensor([chunk := ids[start : start + _CHUNK]], device=self._network.device)
+                output = self._network(input_ids=inputs, cache=self.states, use_cache=True, logits_to_keep=1)
+                self.ids += chunk
+        return output.logits[0, -1].float().cpu()
+
+    def logits(self, ids: Sequence[int], check_stop: Callable[[], None]) -> Any:
+        """For the token after a whole prompt, of which only the new end is read. The network must have full attention."""
+        del self.ids[self.shared(ids) :]
+        for layer in self.states.layers:  # one by one, as Stop may have left some a step ahead
+            layer.crop(len(self.ids) - layer.get_seq_length())
+        return self.extend(ids[len(self.ids) :], check_stop)
+
+
+class DialogueCaches:
+    """The caches of a chat model's latest dialogues, each with the length of its prompt and its images."""
+
+    def __init__(self, image_token: int | None) -> None:
+        self._image_token = image_token  # it is the same for every image, so ids alone cannot tell them apart
+        self._kept: dict[PrefixCache, tuple[int, list[str]]] = {}
+
+    def keep(self, cache: PrefixCache, prompt_length: int, images: list[str]) -> None:
+        self._kept = dict(list(self._kept.items())[1 - _KEPT :]) | {cache: (prompt_length, images)}
+
+    def clear(self) -> None:
+        self._kept = {}
+
+    def take(self, ids: list[int], images: Sequence[str]) -> tuple[PrefixCache | None, list[str]]:
+        """Gives away the best cache, cut back to what it shares with the prompt, and names the images in it."""
+        cache = max(self._kept, key=lambda each: self._usable(each, ids, images), default=None)
+        if not cache or not (shared := self._usable(cache, ids, images)):
+            return None, []
+        _, held = self._kept.pop(cache)
+        try:
+            if shared < len(cache.ids):
+                cache.states.crop(shared - len(cache.ids))
+                del cache.ids[shared:]
+        except (RuntimeError, ValueError):
+            return None, []  # sliding windows and recurrent states cannot be wound back
+        return (cache, held) if cache.states.get_seq_length() == shared else (None, [])
+
+    def _usable(self, cache: PrefixCache, ids: list[int], images: Sequence[str]) -> int:
+        shared, (prompt_length, held) = cache.shared(ids), self._kept[cache]
         # Sharing little, as two dialogues share a system prompt, is not worth another dialogue's cache.
-        if 2 * shared < prefix.prompt_length or list(images[: len(prefix.images)]) != prefix.images:
+        if 2 * shared < prompt_length or list(images[: len(held)]) != held:
             return 0
-        if self._image_token in prefix.ids[shared : prefix.prompt_length]:
-            return 0
-        return 0 if self._image_token in prefix.ids[prefix.prompt_length : shared] else shared
+        start, end = sorted((shared, prompt_length))
+        return 0 if self._image_token in cache.ids[start:end] else shared

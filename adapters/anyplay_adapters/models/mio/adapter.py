@@ -1,20 +1,15 @@
-"""`mio`: what it is made of, and its options."""
+"""`mio`: the files that the model is made of, and its adapter."""
 
 from dataclasses import replace
-from typing import Literal
 
 from anyplay_adapters.models.codecs import components as codecs
+from anyplay_adapters.models.mio.options import MIOOptions
 from anyplay_adapters.models.native.adapter import NativeAdapter
 from anyplay_adapters.models.native.components import LLAMA, Component, DownloadSource, holding
-from anyplay_adapters.models.native.modes import ChatOptions
 from anyplay_adapters.options import checked
 from anyplay_adapters.protocol import Card, Emit, Request
 
 _REPOSITORY = "m-a-p/MIO-7B-Instruct"
-
-
-class Options(ChatOptions, frozen=True):
-    history_layers: Literal[1, 4] = 1
 
 
 def _bundled(component: Component, inside: str) -> Component:
@@ -30,7 +25,7 @@ class MIO(NativeAdapter):
         gives=("text", "image", "audio", "video"),
         modes=("auto", "text", "image", "audio", "video"),
     )
-    option_type = Options
+    option_type = MIOOptions
     components = (
         Component(
             "language_model",
@@ -52,7 +47,7 @@ class MIO(NativeAdapter):
     def load(self, emit: Emit) -> None:
         from anyplay_adapters.models.mio.chat import MIOChat
 
-        self._chat = MIOChat(self.paths(), checked(self.options, Options))
+        self._chat = MIOChat(self.paths(), checked(self.options, MIOOptions))
 
     def generate(self, request: Request, emit: Emit) -> None:
         self._chat.generate(request, emit)

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from PIL import Image
 
+from anyplay_adapters.machine.checkpoint import read_json
 from anyplay_adapters.models.codecs.bank import Codecs, room_needed
-from anyplay_adapters.models.hf.checkpoint import read_json
 from anyplay_adapters.models.mio import dialect
-from anyplay_adapters.models.mio.adapter import Options
 from anyplay_adapters.models.mio.dialect import IMAGE, SPEECH
 from anyplay_adapters.models.mio.frames import key_frames
+from anyplay_adapters.models.mio.options import MIOOptions
 from anyplay_adapters.models.native.chat import TokenChat, read_vocabulary
 from anyplay_adapters.models.native.modes import ModePlan
 from anyplay_adapters.models.native.spans import Layers, Span, SpanKind, Turn
@@ -25,7 +25,7 @@ def check(path: Path, others: Mapping[str, Path]) -> None:
 class MIOChat(TokenChat):
     markup = dialect.MARKUP
 
-    def __init__(self, paths: Mapping[str, Path], options: Options) -> None:
+    def __init__(self, paths: Mapping[str, Path], options: MIOOptions) -> None:
         positions = read_json(paths["language_model"] / "config.json").get("max_position_embeddings", dialect.CONTEXT)
         super().__init__(paths, options, min(positions, dialect.CONTEXT), room_needed(paths))
         self._options, self._codecs = options, Codecs(self._networks, paths)

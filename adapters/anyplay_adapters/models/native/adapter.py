@@ -56,6 +56,10 @@ class NativeAdapter(Adapter):
 
         for state in missing:
             download(state, emit)
+        # A repository that has moved on gets a new snapshot, into which the parts found before must be linked.
+        for state in to_download(self.states()):
+            if any(before.path and before.component is state.component for before in states):
+                download(state, emit)
 
     def check(self, emit: Emit) -> dict[str, str]:
         """For each component on this machine, by its option: what is wrong with it, or nothing."""

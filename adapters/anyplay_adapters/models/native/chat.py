@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import msgspec
 
+from anyplay_adapters.models.hf.prefix_cache import PrefixCache
 from anyplay_adapters.models.native import audio, llama
 from anyplay_adapters.models.native.modes import ChatOptions, ModePlan
 from anyplay_adapters.models.native.network_cache import NetworkCache
@@ -47,7 +48,7 @@ class TokenChat(ABC):
     def __init__(self, paths: Mapping[str, Path], options: ChatOptions, context: int, beside: int) -> None:
         self._lexicon = Lexicon(self.markup, read_vocabulary(paths["language_model"], self.markup))
         self._network = llama.load(paths["language_model"], options, beside)
-        self._reader = llama.CachedReader(self._network)
+        self._cache = PrefixCache(self._network)  # one only: a full one takes 2 GB beside a 7B model
         self._networks = NetworkCache(self._network.device)
         self._context = options.context or context
         precision = options.dtype if options.dtype.startswith("int") else str(self._network.dtype)[len("torch.") :]
@@ -71,7 +72,7 @@ class TokenChat(ABC):
         plan = self._plan(request).as_asked(request)
         inside = [f"{kind.name}: {sampling}" for kind, sampling in plan.kinds.items() if sampling != plan.sampling]
         emit(Step(self._setting, "\n".join([f"Sampling: {plan.sampling}", *inside])))
-        with self._networks.turn(emit, _ADVICE, self._reader.forget):
+        with self._networks.turn(emit, _ADVICE, self._cache.clear):
             self._reply(request, plan, self._fit(request.history, plan, emit), emit)
 
     def _fit(self, history: Sequence[Message], plan: ModePlan, emit: Emit) -> list[int]:
@@ -146,11 +147,11 @@ class TokenChat(ABC):
                 gap = " "  # the words on either side of a lost span must not run together
 
         if plan.sampling.beams > 1:
-            self._reader.forget()  # each beam needs a cache of its own
+            self._cache.clear()  # each beam needs a cache of its own
             tokens = drawing.by_beams(self._network, request.seed)
         else:
-            tokens = drawing.one_by_one(self._reader, request.seed)
-        emit(Details(cached_tokens=self._reader.known(prompt)))
+            tokens = drawing.one_by_one(self._cache, request.seed)
+        emit(Details(cached_tokens=self._cache.shared(prompt)))
         opened = prompt[-1:] if len(plan.first) == 1 else []
         for source in (opened, tokens):
             for token in source:

@@ -9,9 +9,8 @@ from pathlib import Path, PurePosixPath
 
 import platformdirs
 
-from anyplay_adapters.machine import hub
+from anyplay_adapters.machine import checkpoint, hub
 from anyplay_adapters.models.diffusion.adapter import pipeline_files
-from anyplay_adapters.models.hf import checkpoint
 from anyplay_sessions.wording import listed
 
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
@@ -34,21 +33,13 @@ def holding(*names: str) -> Layout:
     )
 
 
-def _pipeline_is_whole(folder: Path) -> bool:
-    return (folder / "model_index.json").is_file()
-
-
-def _has_weights(folder: Path) -> bool:
-    return (folder / "config.json").is_file() and bool(checkpoint.weight_files(folder))
-
-
-TRANSFORMERS = Layout("config.json and weights", _has_weights, lambda names: hub.wanted_files(names, with_code=False))
+TRANSFORMERS = Layout("config.json and weights", checkpoint.is_whole, hub.wanted_files)
 LLAMA = Layout(
     "config.json, tokenizer.model and weights",
-    lambda folder: _has_weights(folder) and (folder / "tokenizer.model").is_file(),
+    lambda folder: checkpoint.is_whole(folder) and (folder / "tokenizer.model").is_file(),
     TRANSFORMERS.pick,
 )
-DIFFUSERS = Layout("model_index.json and a pipeline's folders", _pipeline_is_whole, pipeline_files)
+DIFFUSERS = Layout("model_index.json and a pipeline's folders", holding("model_index.json").is_whole, pipeline_files)
 
 
 @dataclass(frozen=True)
@@ -139,7 +130,7 @@ def local_path(setting: str) -> Path:
 def _as_set(component: Component, setting: str) -> State:
     given = local_path(setting)
     if _HUB_ID.fullmatch(setting) and not given.exists():
-        insides = dict.fromkeys(source.inside or source.name * source.is_url for source in component.sources)
+        insides = dict.fromkeys(source.name if source.is_url else source.inside for source in component.sources)
         sources = [DownloadSource(setting, inside) for inside in insides]
         return State(component, component.first_whole(source.cached() for source in sources), sources)
     copies = [path for source in component.sources for path in source.copies_in(given)]

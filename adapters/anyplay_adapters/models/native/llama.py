@@ -1,16 +1,13 @@
-"""Checks and loads a Llama folder, and reads prompts with a cache that is kept between turns. For workers only."""
+"""Checks and loads a Llama folder. For workers only."""
 
 import importlib.util
-from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
 
-from anyplay_adapters.machine import devices
-from anyplay_adapters.machine.stopping import between_layers
-from anyplay_adapters.models.hf import checkpoint
+from anyplay_adapters.machine import checkpoint, devices
 from anyplay_adapters.models.native.adapter import NativeOptions
 from anyplay_adapters.models.native.weights import Weights, wrong_file
 from anyplay_adapters.protocol import ModelError, OutOfMemory
@@ -18,7 +15,6 @@ from anyplay_sessions.wording import shorten
 
 _TITLE = "language model"
 _BITS = {"int8": 8, "int4": 4}
-_CHUNK = 256  # tokens; on a CPU, one layer must not take so long that Stop has to kill the worker
 SMALLER = 'set dtype = "int8" or "int4"'
 
 
@@ -58,33 +54,3 @@ def load(folder: Path, options: NativeOptions, beside: int) -> Any:
         ).eval()
     except torch.OutOfMemoryError as error:
         raise OutOfMemory(f"The model does not fit the device's memory. In config.toml, {SMALLER}.") from error
-
-
-class CachedReader:
-    """Keeps one cache only: a full one takes 2 GB beside a 7B model."""
-
-    def __init__(self, network: Any) -> None:
-        self._network = network
-        self.forget()
-
-    def forget(self) -> None:
-        self._cache = transformers.DynamicCache(config=self._network.config)
-        self._ids: list[int] = []
-
-    def known(self, ids: Sequence[int]) -> int:
-        """How many of them need not be read again. The last always is, for its logits."""
-        most = min(len(self._ids), len(ids) - 1)
-        return next((index for index in range(most) if self._ids[index] != ids[index]), most)
-
-    def logits(self, ids: Sequence[int], look: Callable[[], None]) -> Any:
-        """For the token after these. `look` is called between layers, and may raise."""
-        del self._ids[self.known(ids) :]
-        for layer in self._cache.layers:  # one by one, as Stop may have left some a step ahead
-            layer.crop(len(self._ids) - layer.get_seq_length())
-        with between_layers(self._network, look):
-            for start in range(len(self._ids), len(ids), _CHUNK):
-                chunk = ids[start : start + _CHUNK]
-                inputs = torch.tensor([chunk], device=self._network.device)
-                output = self._network(input_ids=inputs, cache=self._cache, use_cache=True, logits_to_keep=1)
-                self._ids += chunk
-        return output.logits[0, -1].float().cpu()

@@ -7,7 +7,7 @@ import torch
 import transformers
 
 from anyplay_adapters.machine.stopping import between_layers
-from anyplay_adapters.models.native.llama import CachedReader
+from anyplay_adapters.models.hf.prefix_cache import PrefixCache
 from anyplay_adapters.models.native.modes import ModePlan, TokenSampling
 from anyplay_adapters.models.native.spans import Lexicon, ReplyReader, SpanKind
 from anyplay_adapters.protocol import Emit, ModelError, Notice, Progress
@@ -25,13 +25,13 @@ class Sampler:
         self._words = [*filter(vocabulary.is_text, range(vocabulary.text_size)), *lexicon.heard]
         self._masks: dict[object, Any] = {}
 
-    def one_by_one(self, reader: CachedReader, seed: int) -> Iterator[int]:
+    def one_by_one(self, cache: PrefixCache, seed: int) -> Iterator[int]:
         random = torch.Generator().manual_seed(seed)
         while len(self.made) < self.limit and not self.reply.ended:
             kind, ids, progress = self.reply.kind, self._prompt + self.made, self._progress()
             sampling = self._plan.kinds[kind] if kind else self._plan.sampling
             self.limit = min(max(self.limit, sampling.tokens), self._room)
-            logits = reader.logits(ids, lambda: self._emit(progress))  # noqa: B023
+            logits = cache.logits(ids, lambda: self._emit(progress))  # noqa: B023
             if logits.isnan().any():
                 raise ModelError('The model computed no numbers. In config.toml, set dtype = "bfloat16".')
             logits = logits.masked_fill(~self._allowed(len(logits)), -torch.inf)

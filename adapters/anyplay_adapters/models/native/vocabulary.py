@@ -10,7 +10,7 @@ from pathlib import Path
 
 from sentencepiece import SentencePieceProcessor
 
-from anyplay_adapters.models.hf.checkpoint import read_json
+from anyplay_adapters.machine.checkpoint import read_json
 from anyplay_adapters.protocol import ModelError
 from anyplay_sessions.wording import count
 

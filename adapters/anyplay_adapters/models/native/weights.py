@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import safetensors.torch
 import torch
 
-from anyplay_adapters.models.hf import checkpoint
+from anyplay_adapters.machine import checkpoint
 from anyplay_adapters.protocol import ModelError
 from anyplay_sessions.wording import count, shorten
 

@@ -1,10 +1,6 @@
-"""`nextgpt`: what it is made of, and its options."""
+"""`nextgpt`: the files that the model is made of, and its adapter."""
 
-from typing import Annotated, Any, Literal
-
-from msgspec import Meta
-
-from anyplay_adapters.models.native.adapter import NativeAdapter, NativeOptions
+from anyplay_adapters.models.native.adapter import NativeAdapter
 from anyplay_adapters.models.native.components import (
     DIFFUSERS,
     LLAMA,
@@ -15,20 +11,13 @@ from anyplay_adapters.models.native.components import (
     State,
 )
 from anyplay_adapters.models.nextgpt import bases
+from anyplay_adapters.models.nextgpt.bases import DELTA_FILE
+from anyplay_adapters.models.nextgpt.options import NExTGPTOptions
 from anyplay_adapters.options import checked
 from anyplay_adapters.protocol import Card, Emit, ModelError, Request
 
-DELTA_FILE = "pytorch_model.pt"
 _MEDIA = ("text", "image", "audio", "video")
 _HERE = "anyplay_adapters.models.nextgpt"
-
-_Heads = Annotated[int, Meta(gt=0)]
-
-
-class Options(NativeOptions, frozen=True):
-    layout: Literal["demo", "training"] = "demo"
-    arguments: dict[Literal["image", "audio", "video"], dict[str, Any]] = {}  # noqa: RUF012  (msgspec copies it)
-    imagebind_heads: tuple[_Heads, _Heads] = (16, 12)  # for vision and audio: the one size that the file does not tell
 
 
 def _delta_files(offered: list[str]) -> list[str]:
@@ -56,7 +45,7 @@ class NExTGPT(NativeAdapter):
         gives=_MEDIA,
         modes=("auto", *_MEDIA),
     )
-    option_type = Options
+    option_type = NExTGPTOptions
     components = (
         Component(
             "language_model",
@@ -112,7 +101,7 @@ class NExTGPT(NativeAdapter):
     def load(self, emit: Emit) -> None:
         from anyplay_adapters.models.nextgpt.chat import Chat
 
-        self._chat = Chat(self.paths(), checked(self.options, Options), emit)
+        self._chat = Chat(self.paths(), checked(self.options, NExTGPTOptions), emit)
 
     def generate(self, request: Request, emit: Emit) -> None:
         self._chat.generate(request, emit)

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from anyplay_adapters.models.hf.checkpoint import read_json
+from anyplay_adapters.machine.checkpoint import read_json
 from anyplay_adapters.protocol import ModelError
 
+DELTA_FILE = "pytorch_model.pt"  # what NExT-GPT adds to its base
 _NORM_EPSILON, _CONTEXT = 1e-6, 2048
 
 

@@ -8,12 +8,13 @@ from typing import Any
 
 import torch
 
+from anyplay_adapters.models.hf.prefix_cache import PrefixCache
 from anyplay_adapters.models.native import llama
 from anyplay_adapters.models.native.modes import TokenSampling
 from anyplay_adapters.models.native.network_cache import NetworkCache, Report
 from anyplay_adapters.models.native.weights import Weights
 from anyplay_adapters.models.nextgpt import decoders, delta, imagebind, media, prompts, vicuna
-from anyplay_adapters.models.nextgpt.adapter import Options
+from anyplay_adapters.models.nextgpt.options import NExTGPTOptions
 from anyplay_adapters.models.nextgpt.writing import Signal, Writer
 from anyplay_adapters.protocol import Details, Emit, Message, ModelError, Notice, Output, Part, Request, Step, Text
 from anyplay_sessions.wording import count
@@ -23,7 +24,7 @@ _ADVICE = f"Start a new session, or in config.toml ask for fewer video frames or
 
 
 class Chat:
-    def __init__(self, paths: Mapping[str, Path], options: Options, emit: Emit) -> None:
+    def __init__(self, paths: Mapping[str, Path], options: NExTGPTOptions, emit: Emit) -> None:
         base = vicuna.folder_of(paths, emit)
         self._delta, self.dialect = delta.read(paths["checkpoint"], base)
         # Encoders and decoders load on demand, and a wrong one should not wait until then to be named.
@@ -40,7 +41,7 @@ class Chat:
         }
         self.network = llama.load(base, options, decoders.room(self._decoders["video"]))
         self._delta.apply(self.network)
-        self.reader, self._networks = llama.CachedReader(self.network), NetworkCache(self.network.device)
+        self.cache, self._networks = PrefixCache(self.network), NetworkCache(self.network.device)
         self._layout = prompts.demo if options.layout == "demo" else prompts.training
         # A run of signals, once begun, is always finished.
         self._context = self.network.config.max_position_embeddings - max(map(len, self.dialect.signals.values()))
@@ -52,11 +53,11 @@ class Chat:
             request
         )
         emit(Step(f"Running on {self.network.device}", f"Sampling: {sampling}"))
-        with self._networks.turn(emit, _ADVICE, self.reader.forget):
+        with self._networks.turn(emit, _ADVICE, self.cache.clear):
             prompt = self.prompt(request.history, sampling.tokens, emit)
-            emit(Details(prompt_tokens=len(prompt), cached_tokens=self.reader.known(prompt)))
+            emit(Details(prompt_tokens=len(prompt), cached_tokens=self.cache.shared(prompt)))
             limit = min(sampling.tokens, self._context - len(prompt))
-            writer, outputs = Writer(self.network, self.reader, self.dialect, prompt, emit), 0
+            writer, outputs = Writer(self.network, self.cache, self.dialect, prompt, emit), 0
             for item in writer.write(request.mode, replace(sampling, tokens=limit), request.seed):
                 if isinstance(item, str):
                     emit(Text(item))

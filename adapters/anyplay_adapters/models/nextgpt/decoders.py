@@ -10,7 +10,7 @@ from typing import Any
 import diffusers
 import torch
 
-from anyplay_adapters.models.hf.checkpoint import read_json
+from anyplay_adapters.machine.checkpoint import read_json
 from anyplay_adapters.models.native import audio
 from anyplay_adapters.models.native.network_cache import Report
 from anyplay_adapters.models.native.weights import wrong_file

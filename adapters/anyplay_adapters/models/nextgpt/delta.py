@@ -10,7 +10,7 @@ from torch import nn
 
 from anyplay_adapters.models.native import llama
 from anyplay_adapters.models.native.weights import Weights
-from anyplay_adapters.models.nextgpt.adapter import DELTA_FILE
+from anyplay_adapters.models.nextgpt.bases import DELTA_FILE
 from anyplay_adapters.models.nextgpt.prompts import Dialect
 
 _BASE = "llama_model.base_model.model"

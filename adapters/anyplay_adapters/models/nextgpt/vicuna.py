@@ -12,7 +12,7 @@ import safetensors.torch
 import torch
 from filelock import FileLock
 
-from anyplay_adapters.models.hf import checkpoint
+from anyplay_adapters.machine import checkpoint
 from anyplay_adapters.models.native import llama
 from anyplay_adapters.models.native.weights import Weights
 from anyplay_adapters.models.nextgpt.bases import wrong_base

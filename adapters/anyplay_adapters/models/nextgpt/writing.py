@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from anyplay_adapters.models.native.llama import CachedReader
+from anyplay_adapters.models.hf.prefix_cache import PrefixCache
 from anyplay_adapters.models.native.modes import TokenSampling
 from anyplay_adapters.models.native.sampler import _draw
 from anyplay_adapters.models.nextgpt.prompts import Dialect
@@ -26,8 +26,8 @@ class Signal:
 class Writer:
     """One reply. In a medium's mode, a reply that ends without that medium gets its run appended."""
 
-    def __init__(self, network: Any, reader: CachedReader, dialect: Dialect, prompt: list[int], emit: Emit) -> None:
-        self._network, self._reader, self._dialect, self._prompt, self._emit = network, reader, dialect, prompt, emit
+    def __init__(self, network: Any, cache: PrefixCache, dialect: Dialect, prompt: list[int], emit: Emit) -> None:
+        self._network, self._cache, self._dialect, self._prompt, self._emit = network, cache, dialect, prompt, emit
         self.made: list[int] = []
         self.ended = False
 
@@ -64,7 +64,7 @@ class Writer:
 
     def _read(self) -> Any:
         progress = Progress("Writing" if self.made else "Reading the prompt")
-        logits = self._reader.logits(self._prompt + self.made, lambda: self._emit(progress))
+        logits = self._cache.logits(self._prompt + self.made, lambda: self._emit(progress))
         if logits.isnan().any():
             raise ModelError('The model computed no numbers. In config.toml, set dtype = "bfloat16".')
         return logits

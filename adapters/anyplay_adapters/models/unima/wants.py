@@ -20,11 +20,7 @@ _NOUNS = {
     "code": "program|snippet|function",
     "3d": "3d [a-z]+|mesh|glb|stl|obj",
 }
-_ORDERS = {
-    "picture": "draw|sketch|paint|illustrate",
-    "speech": "pronounce|narrate",
-    "video": "animate",
-}
+_ORDERS = {"picture": "draw|sketch|paint|illustrate", "speech": "pronounce|narrate", "video": "animate"}
 _HINTS = {
     Modality.IMAGE: "pic|imag|draw|illustr|photo|logo|icon|sketch|paint|chart|graph|plot|show|visual|diagram",
     Modality.AUDIO: "audio|record|voice|narrat|mp3|wav|say|spe[ae]|spoken|read|loud|hear|listen|pron|sound|music|song",
