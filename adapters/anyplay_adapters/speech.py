@@ -1,4 +1,4 @@
-"""What models that give sound share."""
+"""Writes the sound that models give, and leaves read-out replies out of a history."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -22,7 +22,7 @@ from anyplay_adapters.models.mio import dialect as mio_dialect
 from anyplay_adapters.models.mio.adapter import MIO
 from anyplay_adapters.models.mio.frames import key_frames
 from anyplay_adapters.models.native import sampler
-from anyplay_adapters.models.native.spans import Lexicon, ReplyReader, Span
+from anyplay_adapters.models.native.spans import MarkupIds, ReplyReader, Span
 from anyplay_adapters.models.native.vocabulary import Token, Vocabulary
 from anyplay_adapters.protocol import Details, Message, ModelError, Notice, Output, Part, Progress, Request, Text
 from anyplay_sessions.dialogue import Draft, Sampling, Setup, Status
@@ -192,7 +192,7 @@ def test_a_malformed_span_costs_only_itself(models, tmp_path, monkeypatch):
         *span(dialect.SPEECH, [1, 2, 3], closed=False),
         Token("<eom>"),
     ]
-    ids = iter(model._chat._lexicon.vocabulary.encode(reply))
+    ids = iter(model._chat._markup_ids.vocabulary.encode(reply))
     monkeypatch.setattr(sampler, "_draw", lambda *_: next(ids))
     answer = Answer(model, tmp_path, [said("user", "Hi")])
     shown = [getattr(e, "modality", None) or e.reasoning for e in answer.all(Text | Output)]
@@ -263,9 +263,9 @@ def test_a_video_is_seen_by_its_scenes_in_order(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def lexicon(tables):
+def markup_ids(tables):
     folder = Path(tables["anygpt"]["language_model"])
-    return Lexicon(dialect.MARKUP, Vocabulary(folder / "tokenizer.model", folder))
+    return MarkupIds(dialect.MARKUP, Vocabulary(folder / "tokenizer.model", folder))
 
 
 @given(
@@ -273,9 +273,9 @@ def lexicon(tables):
         st.sampled_from(["é", "a b", " ", *map(Token, ("<soim>", "<eoim>", "<somu>", "<eomu>", "<👀3>", "<🎶9>"))])
     )
 )
-def test_any_reply_keeps_all_its_words_and_spans(lexicon, pieces):
-    reader = ReplyReader(lexicon)
-    items = [*(item for id in lexicon.vocabulary.encode(pieces) for item in reader.push(id)), *reader.finish()]
+def test_any_reply_keeps_all_its_words_and_spans(markup_ids, pieces):
+    reader = ReplyReader(markup_ids)
+    items = [*(item for id in markup_ids.vocabulary.encode(pieces) for item in reader.push(id)), *reader.finish()]
 
     def letters(among):
         return "".join(each for each in among if isinstance(each, str)).replace(" ", "")

@@ -120,7 +120,7 @@ def test_want_of_memory_fails_one_turn_with_advice():
     networks, events, freed = NetworkCache("cpu"), [], []
 
     def turn(size):
-        with networks.turn(events.append, "Ask for less.", lambda: freed.append(1)):
+        with networks.replying(events.append, "Ask for less.", lambda: freed.append(1)):
             return networks.use("codec", torch.nn.Identity, "Working", lambda *_: torch.empty(size), events.append)
 
     with pytest.raises(OutOfMemory, match=r"ran out\. Ask for less"):

@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from anyplay_adapters.models.unima import sandbox
+from anyplay_adapters.models.unima import prompts, sandbox
 from anyplay_sessions.dialogue import Status
 from anyplay_sessions.media import documents, images
 from anyplay_sessions.parts import Media, output_counts, text_of
@@ -11,7 +11,7 @@ from support import samples, tiny_pipelines
 from support.driving import play
 from support.servers import chatting, serving
 
-LESSONS = {
+PROMPT_NAMES = {
     getattr(few_shot, "instructions", few_shot): name for name, few_shot in vars(prompts).items() if name.isupper()
 }
 PASSES = {"passes": True, "fault": ""}
@@ -37,7 +37,7 @@ def planner(engine):
     """`planner.says` maps a lesson's name to its answers in turn. The last one repeats."""
 
     def reply(system, asked):
-        name = LESSONS.get(system) or ("REVIEW" if system else "LOOK")
+        name = PROMPT_NAMES.get(system) or ("REVIEW" if system else "LOOK")
         answers = server.says[name]
         server.heard.append((name, asked))
         return answers.pop(0) if len(answers) > 1 else answers[0]

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from anyplay_adapters.models.unima import cues, scene_planning, wants
-from anyplay_adapters.models.unima.report import Exhibit, Wish
+from anyplay_adapters.models.unima import cues, plan_rules, scene_planning
+from anyplay_adapters.models.unima.state import Artifact, OutputSpec
 from anyplay_adapters.models.unima.tools import charts, editing, painting, solids
 from anyplay_adapters.models.unima.tools.editing import Change
 from anyplay_adapters.models.unima.tools.scene import MOTIONS, SOLIDS, Group, Scene, SolidGroup, Thing, arrange, stack
@@ -140,17 +140,17 @@ def test_syntax(code, language, parses):
     ],
 )
 def test_what_a_request_plainly_asks_for(request_text, kinds):
-    assert wants.asked_for(request_text) == kinds
+    assert plan_rules.asked_for(request_text) == kinds
 
 
 def test_a_plan_is_held_against_the_request():
-    wishes = [Wish("picture", "a person"), Wish("answer", "the question")]
-    assert wants.unwanted("Who is in this photo?", wishes) == wishes[:1]
-    assert wants.missing("Who is it? Say it aloud.", wishes) == ["speech"]
-    assert wants.mended("Who is it? Say it aloud.", wishes) == [wishes[1], Wish("speech", "Say it aloud")]
-    split = [Wish("picture", "a sun"), Wish("picture", "a cloud")]
-    assert wants.tidied("Draw a sun and a cloud", split) == [Wish("picture", "a sun and a cloud")]
-    assert wants.tidied("Two pictures: a sun and a cloud", split) == split
+    wishes = [OutputSpec("picture", "a person"), OutputSpec("answer", "the question")]
+    assert plan_rules.unwanted("Who is in this photo?", wishes) == wishes[:1]
+    assert plan_rules.missing("Who is it? Say it aloud.", wishes) == ["speech"]
+    assert plan_rules.repaired("Who is it? Say it aloud.", wishes) == [wishes[1], OutputSpec("speech", "Say it aloud")]
+    split = [OutputSpec("picture", "a sun"), OutputSpec("picture", "a cloud")]
+    assert plan_rules.tidied("Draw a sun and a cloud", split) == [OutputSpec("picture", "a sun and a cloud")]
+    assert plan_rules.tidied("Two pictures: a sun and a cloud", split) == split
 
 
 @pytest.mark.parametrize(
@@ -164,20 +164,20 @@ def test_a_plan_is_held_against_the_request():
 )
 def test_which_earlier_output_is_meant(text, index, position):
     scenes = [scene_of((1, "red", "star")), scene_of((3, "red", "circle"))]
-    exhibits = [Exhibit(Modality.IMAGE, turn, True, None, scene, "") for turn, scene in enumerate(scenes, 1)]
+    exhibits = [Artifact(Modality.IMAGE, turn, True, None, scene, "") for turn, scene in enumerate(scenes, 1)]
     assert cues.referent(text, exhibits) == (exhibits[index], position)
 
 
 def test_plain_edits_need_no_planner():
     edits = ["Add a house", "Now make them blue.", "remove the cat from the first picture"]
     others = ["Add 2 and 3", "Turn it into a video", "Make a house", "Remove the cat and describe it"]
-    assert [text for text in edits + others if wants.is_plainly_an_edit(text)] == edits
+    assert [text for text in edits + others if plan_rules.is_plainly_an_edit(text)] == edits
 
 
 def test_a_change_of_looks_does_not_go_to_a_sound():
-    picture, sound = (Exhibit(kind, 1, True, None, None, "") for kind in (Modality.IMAGE, Modality.AUDIO))
-    assert wants.changeable("Add a house.", [picture, sound]) == [picture]
-    assert wants.changeable("Say it more politely.", [picture, sound]) == [picture, sound]
+    picture, sound = (Artifact(kind, 1, True, None, None, "") for kind in (Modality.IMAGE, Modality.AUDIO))
+    assert plan_rules.changeable("Add a house.", [picture, sound]) == [picture]
+    assert plan_rules.changeable("Say it more politely.", [picture, sound]) == [picture, sound]
 
 
 def test_a_table_is_read_past_its_title_groups_and_total(tmp_path):

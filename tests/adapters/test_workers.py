@@ -10,7 +10,7 @@ import pytest
 
 from anyplay_adapters import protocol
 from anyplay_adapters.runtime import worker
-from anyplay_sessions import wire
+from anyplay_sessions import launcher, wire
 from anyplay_sessions.dialogue import Status
 from anyplay_sessions.parts import text_of
 from support.driving import finished, is_gone, play, start, until

@@ -8,7 +8,7 @@ import pytest
 
 from anyplay_adapters.models.anygpt import dialect as anygpt
 from anyplay_adapters.models.mio import dialect as mio
-from anyplay_adapters.models.native.spans import Heard, Lexicon, ReplyReader, Span
+from anyplay_adapters.models.native.spans import Heard, MarkupIds, ReplyReader, Span
 from anyplay_adapters.models.native.vocabulary import Token, Vocabulary
 from support import tiny_native
 
@@ -67,7 +67,7 @@ def test_mio_prompts(shared):
 
 @pytest.mark.parametrize(("name", "dialect"), [("anygpt", anygpt), ("mio", mio)])
 def test_replies_are_read_in_order_even_when_malformed(shared, tmp_path, name, dialect):
-    lexicon = Lexicon(dialect.MARKUP, vocabulary := vocabulary_of(tmp_path, dialect))
+    lexicon = MarkupIds(dialect.MARKUP, vocabulary := vocabulary_of(tmp_path, dialect))
     for case in cases(shared, f"{name}/replies.json", "cases"):
         words = filter(None, re.split(r"(<[^<> ]+>|\[\w+\])", case["raw"]))
         ids = vocabulary.encode(Token(word) if word in vocabulary.ids else word for word in words)

@@ -15,7 +15,7 @@ from anyplay_adapters.models.native.modes import TokenSampling
 from anyplay_adapters.models.native.weights import Weights
 from anyplay_adapters.models.nextgpt import imagebind, media, prompts
 from anyplay_adapters.models.nextgpt.adapter import NExTGPT
-from anyplay_adapters.models.nextgpt.chat import Chat
+from anyplay_adapters.models.nextgpt.chat import NExTGPTChat
 from anyplay_adapters.models.nextgpt.delta import Delta
 from anyplay_adapters.models.nextgpt.options import NExTGPTOptions
 from anyplay_adapters.models.nextgpt.writing import Signal, Writer
@@ -126,7 +126,7 @@ def test_whole_turns_from_the_published_layout(parity, tmp_path):
     paths = NExTGPT("", {"language_model": str(shutil.copytree(parity / "vicuna", tmp_path / "vicuna"))}).paths()
     for markers, cases in groupby(script["cases"], lambda case: case["markers"]):
         with_tokens(parity, markers, checkpoint)
-        chat = Chat(paths, NExTGPTOptions("cpu", "float32", imagebind_heads=heads(parity)), print)
+        chat = NExTGPTChat(paths, NExTGPTOptions("cpu", "float32", imagebind_heads=heads(parity)), print)
         assert chat.arguments == script["decoder_arguments"]
         for case in cases:  # through one cache, which each prompt cuts back
             name, reply = case["name"], case["reply_ids"]

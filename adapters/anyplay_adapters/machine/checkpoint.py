@@ -1,4 +1,4 @@
-"""What a checkpoint's folder tells without loading anything."""
+"""Reads a checkpoint's settings and sizes without loading its weights."""
 
 import json
 import math
@@ -17,7 +17,7 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def weight_files(folder: Path) -> list[Path]:
-    """Empty unless they are all there."""
+    """The weight files, or none unless they are all there."""
     for single in ("model.safetensors", "pytorch_model.bin"):
         index = folder / f"{single}.index.json"
         names = set(read_json(index).get("weight_map", {}).values()) if index.exists() else {single}

@@ -8,9 +8,9 @@ import torch
 
 
 @contextmanager
-def between_layers(model: Any, look: Callable[[], None]) -> Iterator[None]:
+def between_layers(model: Any, check_stop: Callable[[], None]) -> Iterator[None]:
     stacks = [module for module in model.modules() if isinstance(module, torch.nn.ModuleList)]
-    hooks = [layer.register_forward_pre_hook(lambda *_: look()) for stack in stacks for layer in stack]
+    hooks = [layer.register_forward_pre_hook(lambda *_: check_stop()) for stack in stacks for layer in stack]
     try:
         yield
     finally:

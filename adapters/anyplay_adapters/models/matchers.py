@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from anyplay_adapters.models.hf.downloaded import CheckpointAdapter
+from anyplay_adapters.models.hf.checkpoint_adapter import CheckpointAdapter
 from anyplay_adapters.protocol import Card, Emit, ModelError, Progress
 
 _COMPARING = Progress("Comparing")

@@ -13,6 +13,8 @@ _VOICES = "rhasspy/piper-voices"
 
 
 class PiperAdapter(Adapter):
+    """The adapter of a text-to-speech voice."""
+
     target_form = "VOICE_OR_FILE"
 
     def describe(self) -> Card:

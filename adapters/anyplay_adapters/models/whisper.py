@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from anyplay_adapters.models.hf.downloaded import CheckpointAdapter
+from anyplay_adapters.models.hf.checkpoint_adapter import CheckpointAdapter
 from anyplay_adapters.protocol import Card, Emit, ModelError, Progress, Request, Text
 from anyplay_sessions.wording import clock
 
@@ -15,6 +15,8 @@ _UNSURE = -0.5  # mean log-probability; Whisper invents words for sound that has
 
 
 class WhisperAdapter(CheckpointAdapter):
+    """The adapter of a speech-to-text model."""
+
     def describe(self) -> Card:
         return self._completed(Card("Whisper: writes down the speech in a sound.", takes=("text", "audio")))
 

@@ -7,6 +7,7 @@ please that the their them there these they this those to was we were what when 
 your"""
 _STOP_WORDS = frozenset(_SMALL_WORDS.split())
 _PIECE = 400
+OMISSION = "[…]"
 
 
 def words(text: str) -> set[str]:
@@ -38,4 +39,4 @@ def excerpt(text: str, question: str, budget: int) -> str:
     stretches, asked = pieces(text, min(_PIECE, budget)), words(question)
     ranked = sorted(range(len(stretches)), key=lambda index: -len(asked & words(stretches[index])))
     chosen = sorted(list(dict.fromkeys([ranked[0], 0, *ranked]))[: max(1, budget // _PIECE)])
-    return "".join(stretches[index] + ("" if index + 1 in (*chosen, len(stretches)) else " […]\n") for index in chosen)
+    return "".join(stretches[at] + ("" if at + 1 in (*chosen, len(stretches)) else f" {OMISSION}\n") for at in chosen)

@@ -35,7 +35,7 @@ def of_sound(path: Path) -> tuple[str, bool]:
     level = f"Its level is {10 * np.log10((loud**2).mean()):.0f} dB below full scale.".replace("-", "")
     steady = np.percentile(levels, 10) > 0.7 * np.percentile(levels, 90)
     if flatness > 0.6:
-        return f"It is {'steady ' * int(steady)}noise with no pitch. {level}", not steady
+        return f"It is {'steady ' if steady else ''}noise with no pitch. {level}", not steady
     if len(set(notes)) == 1 and len(held) > 0.8 * len(keys):
         return f"It is a tone of about {np.median(pitches):.0f} Hz, the note {notes[0]}. {level}", False
     strongest = f" Its strongest notes begin {', '.join(notes[:12])}." if notes else ""

@@ -38,9 +38,12 @@ class Reading:
     text: str
     by: str
     gap: str = ""  # what went unread
+    extracted: bool = False  # whether it is a document's own text
 
 
 class Reader:
+    """Describes any attachment or output in words, with a vision model, a speech model and measurements."""
+
     def __init__(
         self, models: ModelCaller, files: MediaFiles, renderer: MeshRenderer, settings: ReaderSettings
     ) -> None:
@@ -52,7 +55,7 @@ class Reader:
         question = shorten(question, 300)
         match part.modality:
             case Modality.IMAGE:
-                return Reading(await self._look(await self.picture(part), question), self._settings.vision)
+                return Reading(await self._describe(await self.picture(part), question), self._settings.vision)
             case Modality.AUDIO:
                 return await self._listen(part, question)
             case Modality.VIDEO:
@@ -67,8 +70,8 @@ class Reader:
         if part.modality is Modality.IMAGE:
             return (await asyncio.to_thread(images.portable, self._files, part)).path
         if part.modality is Modality.THREE_D:
-            return self._kept(part, "view", await self._renderer.draw(part, View(), (512, 512), "white"))
-        return self._kept(part, "middle", (await self._frames(part, 1))[0].picture)
+            return self._save_picture(part, "view", await self._renderer.draw(part, View(), (512, 512), "white"))
+        return self._save_picture(part, "middle", (await self._frames(part, 1))[0].picture)
 
     async def transcript(self, wav: Path) -> str:
         ask = chat_message(
@@ -76,7 +79,7 @@ class Reader:
         )
         return await self._models.read(self._settings.hearing, [ask], None)
 
-    async def _look(self, picture: Path, question: str, *, briefly: bool = False) -> str:
+    async def _describe(self, picture: Path, question: str, *, briefly: bool = False) -> str:
         description = await self._ask(
             picture, "Describe this image in one sentence." if briefly else "Describe this image."
         )
@@ -103,7 +106,8 @@ class Reader:
             )
             if spoken := await self.transcript(wav):
                 reading = self._within_budget(spoken, question, self._settings.hearing)
-                late = f"Only the first {clock(_HEARD_SECONDS)} were heard." * (part.facts.seconds > _HEARD_SECONDS)
+                too_long = part.facts.seconds > _HEARD_SECONDS
+                late = f"Only the first {clock(_HEARD_SECONDS)} were heard." if too_long else ""
                 return Reading(f"Speech, {length}: “{reading.text}”", reading.by, f"{late} {reading.gap}".strip())
         return Reading(
             f"{'Music' if part.kind == 'music' else 'A sound without words'}, {length}. {measured}", "measurement"
@@ -122,8 +126,8 @@ class Reader:
         frames = await self._frames(part, self._settings.frames)
         lines = [f"A video of {part.facts.seconds:.1f} s. {facts.of_motion([frame.picture for frame in frames])}"]
         for index, frame in enumerate(frames):
-            picture = self._kept(part, f"{frame.time:.3f}", frame.picture)
-            seen = await self._look(picture, question if index == len(frames) // 2 else "", briefly=True)
+            picture = self._save_picture(part, f"{frame.time:.3f}", frame.picture)
+            seen = await self._describe(picture, question if index == len(frames) // 2 else "", briefly=True)
             lines.append(f"At {frame.time:.1f} s: {seen}")
         by = f"{self._settings.vision} on {count(len(frames), 'frame')}"
         if not part.facts.channels:
@@ -136,9 +140,9 @@ class Reader:
         measured = await asyncio.to_thread(facts.of_mesh, self._files.existing(part.file), companions)
         size = count(part.facts.triangles, "triangle") if part.facts.triangles else count(part.facts.points, "point")
         front = await self.picture(part)
-        back = self._kept(part, "back", await self._renderer.draw(part, View(azimuth=215), (512, 512), "white"))
-        seen = f"From the front: {await self._look(front, question, briefly=True)}"
-        seen += f" From behind: {await self._look(back, '', briefly=True)}"
+        back = self._save_picture(part, "back", await self._renderer.draw(part, View(azimuth=215), (512, 512), "white"))
+        seen = f"From the front: {await self._describe(front, question, briefly=True)}"
+        seen += f" From behind: {await self._describe(back, '', briefly=True)}"
         return Reading(f"A 3D model of {size}. {measured} {seen}", f"measurement, {self._settings.vision} on 2 views")
 
     async def _read_document(self, part: Media, question: str) -> Reading:
@@ -149,20 +153,21 @@ class Reader:
         if not text and part.format == "pdf":
             picture = await asyncio.to_thread(pdf.page_picture, path, 0, (1024, 1024))
             gap = "It has no text layer, so only its first page was looked at, as a picture."
-            return Reading(await self._look(self._kept(part, "page", picture), question), self._settings.vision, gap)
+            return Reading(
+                await self._describe(self._save_picture(part, "page", picture), question), self._settings.vision, gap
+            )
         if len(text) > self._settings.characters and part.format in ("csv", "tsv", "xlsx"):
             outlines = "\n".join(sheet.outline(8) for sheet in await asyncio.to_thread(tables.sheets, path))
             gap = "Only its first rows were read as text; code and charts use all of them."
             reading = Reading(outlines[: self._settings.characters], by, gap)
         else:
             reading = await asyncio.to_thread(self._within_budget, text, question, by)
-        return replace(reading, gap=" ".join([*document.notes, reading.gap]).strip())
+        return replace(reading, extracted=True, gap=" ".join([*document.notes, reading.gap]).strip())
 
     def _within_budget(self, text: str, question: str, by: str) -> Reading:
         kept = excerpt(text, question, self._settings.characters)
-        return Reading(
-            kept, by, f"Only about {len(kept):,} of its {len(text):,} characters were read." * (kept != text)
-        )
+        gap = f"Only about {len(kept):,} of its {len(text):,} characters were read." if kept != text else ""
+        return Reading(kept, by, gap)
 
-    def _kept(self, part: Media, name: str, picture: Image.Image) -> Path:
+    def _save_picture(self, part: Media, name: str, picture: Image.Image) -> Path:
         return self._files.derived(part.file, f".{name}.png", picture.save)

@@ -19,6 +19,8 @@ _SAMPLE_ROWS = 200
 
 
 class Sheet(Struct, frozen=True, tag=True, omit_defaults=True):
+    """A table's header and rows, as text."""
+
     header: list[str]
     rows: list[list[str]]
     point: str = "."  # the decimal mark of a column such as 1.200, which either would fit

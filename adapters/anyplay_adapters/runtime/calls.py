@@ -72,7 +72,7 @@ class Decoding:
 GREEDY = Decoding()
 
 
-class _Enough(Exception):
+class _StopEarly(Exception):
     pass
 
 
@@ -85,17 +85,14 @@ class Completion:
 
 
 class ModelCaller:
+    """Asks models by name for text, JSON, choices or media. Judges and composites call models through it."""
+
     patience: float | None = None  # seconds for one call, not counting the wait for the model
 
     def __init__(self, catalog: Catalog, pool: Pool, answers: AnswerCache, folder: Path, on_event: OnEvent) -> None:
         """`on_event` hears of downloads and loading. `folder` takes the files that models make."""
-        self._catalog, self._pool, self._answers, self._folder, self._on_event = (
-            catalog,
-            pool,
-            answers,
-            folder,
-            on_event,
-        )
+        self._catalog, self._pool, self._answers = catalog, pool, answers
+        self._folder, self._on_event = folder, on_event
         self.outages: dict[str, ModelError] = {}  # of the models that could not be asked; they are not tried again
 
     def card(self, name: str) -> Card:
@@ -109,13 +106,13 @@ class ModelCaller:
         draw: Decoding = GREEDY,
         enough: Callable[[str], Awaitable[bool]] | None = None,
     ) -> Completion:
-        """`enough` sees the text as it grows, and may end it."""
+        """A reply in text. `enough` sees the text as it grows, and may end it."""
         return await self._collect(name, "generate", self._request(history, max_tokens, draw), {}, enough)
 
     async def say_json(
         self, name: str, history: Sequence[Message], schema: dict[str, Any], max_tokens: int, draw: Decoding = GREEDY
     ) -> Completion:
-        """Held to the schema where the model can be."""
+        """A reply in JSON, held to the schema where the model can be."""
         action, extra = ("constrain", {"schema": schema}) if "constrain" in self.card(name).offers else ("generate", {})
         return await self._collect(name, action, self._request(history, max_tokens, draw), extra)
 
@@ -135,7 +132,7 @@ class ModelCaller:
         return value
 
     async def make(self, name: str, message: Message, mode: str, seed: int) -> Completion:
-        """Has at least one output of the modality `mode`, by its whole path."""
+        """Asks for media. The result has at least one output of the modality `mode`, with an absolute path."""
         folder = Path(tempfile.mkdtemp(dir=self._folder))
         result = await self._collect(name, "generate", Request([message], mode, seed, str(folder)), {}, progress=True)
         outputs = [replace(output, path=str((folder / output.path).resolve())) for output in result.outputs]
@@ -201,7 +198,7 @@ class ModelCaller:
                 if isinstance(event, Text) and not event.reasoning:
                     result.text += event.text
                     if enough and await enough(answer_of(split_reply(result.text))):
-                        raise _Enough
+                        raise _StopEarly
                 elif isinstance(event, Notice):
                     result.notices.append(event.text)
                 elif isinstance(event, Output):
@@ -211,7 +208,7 @@ class ModelCaller:
                 elif isinstance(event, Progress) and progress:
                     await self._on_event(event)
 
-            with contextlib.suppress(_Enough):
+            with contextlib.suppress(_StopEarly):
                 await worker.call(action, {"request": asdict(request), **extra}, hear)
             result.text = answer_of(split_reply(result.text)).strip()
             return result

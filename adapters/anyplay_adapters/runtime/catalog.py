@@ -26,6 +26,8 @@ class HasMembers(Adapter):
 
 @dataclass(frozen=True)
 class Model:
+    """A model's name, resolved to its adapter, options and card."""
+
     name: str
     adapter_class: str
     target: str
@@ -70,6 +72,8 @@ def _interpreter(name: str, python: object) -> str:
 
 
 class Catalog:
+    """All the models that can be named: installed adapters, and the user's own from config.toml."""
+
     def __init__(self, named: Mapping[str, Mapping[str, Any]], helpers: Mapping[str, Model] | None = None) -> None:
         """`named` holds the user's own models, each with a `model` and options. `helpers` serve only the scorers."""
         self.named = named

@@ -15,6 +15,8 @@ from anyplay_sessions.store.files import MediaFiles
 
 @dataclass(frozen=True)
 class CompositeRequest:
+    """A turn for a composite to answer."""
+
     history: Sequence[tuple[Parts, Parts]]  # each prompt with its reply; only the model's own parts keep their state
     prompt: Parts
     system_prompt: str
@@ -26,6 +28,8 @@ class CompositeRequest:
 
 @dataclass(frozen=True)
 class Resources:
+    """What a composite or a scorer may use: other models, stored files and the mesh renderer."""
+
     models: ModelCaller
     files: MediaFiles
     renderer: MeshRenderer
@@ -33,5 +37,7 @@ class Resources:
 
 
 class Composite(HasMembers):
+    """The adapter of a model that answers by calling other models."""
+
     async def play(self, job: CompositeRequest, resources: Resources, emit: OnEvent) -> None:
         raise NotImplementedError

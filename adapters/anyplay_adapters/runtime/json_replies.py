@@ -35,7 +35,7 @@ def last_object(text: str) -> tuple[str, str, str]:
 
 
 def parsed(text: str, kind: type[_T], name: str) -> _T:
-    """Servers that ignore a schema put words or a fence around the JSON."""
+    """The reply as a value of `kind`. Servers that ignore a schema put words or a fence around the JSON."""
     try:
         return msgspec.json.decode(last_object(text)[1] or text, type=kind, strict=False)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
@@ -55,7 +55,7 @@ def strays(value: Any, choices: dict[str, Sequence[str]]) -> Iterator[str]:
 
 
 def schema_of(kind: type, choices: dict[str, Sequence[str]]) -> dict[str, Any]:
-    """Closed, with every field required and no references, as servers' strict modes demand."""
+    """The JSON schema of `kind`: closed, all fields required and no references, as servers' strict modes demand."""
     whole = msgspec.json.schema(kind)
 
     def tidy(node: dict[str, Any]) -> dict[str, Any]:

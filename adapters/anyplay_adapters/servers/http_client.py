@@ -75,7 +75,7 @@ def pretty(value: Any) -> str:
 
 
 class Server:
-    """One address. No message that it makes holds the key."""
+    """The client of one server's address. No message that it makes holds the key."""
 
     def __init__(self, url: str, timeout: float, key: str = "") -> None:
         self._url, self._timeout, self._key = url, timeout, key

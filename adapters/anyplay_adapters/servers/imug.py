@@ -26,6 +26,8 @@ from anyplay_adapters.servers.http_client import Server, ServerOptions
 
 
 class ImugAdapter(Adapter):
+    """The adapter of a model behind an `/infer` server."""
+
     target_form = "URL"
     option_names = ServerOptions.__struct_fields__
 

@@ -28,22 +28,24 @@ _EXAMPLE = "openai:http://127.0.0.1:8000/v1#MODEL"
 _Modalities = tuple[Literal["text", "image", "audio"], ...]
 
 
-class Options(ServerOptions, frozen=True):
+class OpenAIOptions(ServerOptions, frozen=True):
     api_key_env: str = ""
     takes: _Modalities = ("text", "image", "audio")
     gives: _Modalities = ("text", "image", "audio")
 
 
 class OpenAIAdapter(Adapter):
+    """The adapter of a model behind a chat-completions server."""
+
     target_form = "BASE_URL#MODEL"
-    option_names = Options.__struct_fields__
+    option_names = OpenAIOptions.__struct_fields__
 
     def describe(self) -> Card:
         base, _, model = self.target.partition("#")
         http_client.check_url(base, _EXAMPLE)
         if not model:
             raise ModelError(f"Name the server's model after a #, as in {_EXAMPLE}.")
-        options = checked(self.options, Options)
+        options = checked(self.options, OpenAIOptions)
         if options.api_key_env and not options.api_key_env.isidentifier():
             raise ModelError("`api_key_env` takes the name of an environment variable, not the key. Correct it.")
         unset = options.api_key_env and not os.environ.get(options.api_key_env)
@@ -65,7 +67,7 @@ class OpenAIAdapter(Adapter):
 
     @cached_property
     def _server(self) -> Server:
-        options, base = checked(self.options, Options), self.target.partition("#")[0]
+        options, base = checked(self.options, OpenAIOptions), self.target.partition("#")[0]
         address = urlsplit(base)
         is_openai = (address.scheme, address.hostname) == ("https", "api.openai.com")
         variable = options.api_key_env or ("OPENAI_API_KEY" if is_openai else "")

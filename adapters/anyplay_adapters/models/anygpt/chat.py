@@ -8,7 +8,7 @@ from PIL import Image
 from anyplay_adapters.models.anygpt import dialect
 from anyplay_adapters.models.anygpt.dialect import IMAGE, MUSIC, SPEECH
 from anyplay_adapters.models.anygpt.options import AnyGPTOptions
-from anyplay_adapters.models.codecs.bank import Codecs, room_needed
+from anyplay_adapters.models.codecs.codec_set import Codecs, room_needed
 from anyplay_adapters.models.native import audio
 from anyplay_adapters.models.native.chat import TokenChat, read_vocabulary
 from anyplay_adapters.models.native.components import local_path

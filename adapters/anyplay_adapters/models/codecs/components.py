@@ -49,6 +49,6 @@ ENCODEC = Component(
 
 
 def speech_tokenizer(sources: list[DownloadSource], layout: Layout) -> Component:
-    """Each model has its own, and their codes mean different things."""
+    """The SpeechTokenizer component. Each model has its own, whose codes mean different things."""
     check = f"{_CODECS}.speech_tokenizer:check"
     return Component("speech_tokenizer", "SpeechTokenizer", 480_000_000, "Apache-2.0?", sources, check, layout)

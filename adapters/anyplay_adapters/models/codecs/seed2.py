@@ -41,7 +41,7 @@ _QUANTIZER_KEYS = (
 
 
 def pixels(picture: Image.Image, resampling: Image.Resampling) -> Any:
-    """The filter matters: another one changes codes."""
+    """A picture as the ViT's input. The filter matters: another one changes codes."""
     values = torch.from_numpy(np.array(picture.convert("RGB").resize((_SIDE, _SIDE), resampling))) / 255
     return ((values - torch.tensor(_MEAN)) / torch.tensor(_DEVIATION)).permute(2, 0, 1)[None]
 

@@ -5,8 +5,8 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
 from anyplay_adapters.machine import checkpoint
-from anyplay_adapters.models.hf.downloaded import CheckpointAdapter
-from anyplay_adapters.models.hf.options import SourceOptions
+from anyplay_adapters.models.hf.checkpoint_adapter import CheckpointAdapter
+from anyplay_adapters.models.hf.options import CheckpointOptions
 from anyplay_adapters.options import checked
 from anyplay_adapters.protocol import Card, Emit, Request
 
@@ -24,20 +24,22 @@ _RECIPES: dict[str, dict[str, Any]] = {
 }
 
 
-class Options(SourceOptions, frozen=True):
+class DiffusersOptions(CheckpointOptions, frozen=True):
     arguments: dict[str, Any] = {}  # noqa: RUF012  (msgspec copies it)
     frame_rate: int = 24
 
 
 class DiffusersAdapter(CheckpointAdapter):
-    option_names = Options.__struct_fields__
+    """The adapter of any pipeline that diffusers can load."""
+
+    option_names = DiffusersOptions.__struct_fields__
 
     _layout = _INDEX
     _pipeline: "DiffusionRunner | None" = None
 
     @property
-    def _settings(self) -> Options:
-        return checked(self.options, Options)
+    def _settings(self) -> DiffusersOptions:
+        return checked(self.options, DiffusersOptions)
 
     def describe(self) -> Card:
         folder = self._folder()

@@ -22,6 +22,8 @@ _LARGEST_INPUT = 1024
 
 
 class DiffusionRunner:
+    """A loaded diffusers pipeline, which turns a prompt into a file."""
+
     def __init__(self, folder: Path, modality: str, device: str) -> None:
         self._modality = modality
         sizes = [sum(map(checkpoint.parameters_in, _weights(each))) for each in folder.iterdir() if each.is_dir()]

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from anyplay_adapters.machine import checkpoint, hub
-from anyplay_adapters.models.hf.downloaded import CheckpointAdapter
-from anyplay_adapters.models.hf.options import Options
+from anyplay_adapters.models.hf.checkpoint_adapter import CheckpointAdapter
+from anyplay_adapters.models.hf.options import ChatModelOptions
 from anyplay_adapters.options import checked
 from anyplay_adapters.protocol import Card, Emit, Request
 
@@ -23,15 +23,17 @@ _VOICES = "spk_dict.pt"
 
 
 class TransformersAdapter(CheckpointAdapter):
-    option_names = Options.__struct_fields__
+    """The adapter of any chat model that transformers can load."""
+
+    option_names = ChatModelOptions.__struct_fields__
 
     _about = "A transformers chat model, run on this machine."
     _download = "a download from huggingface.co, after which it is known whether it takes images"
     _model: "ChatModel | None" = None
 
     @property
-    def _settings(self) -> Options:
-        return checked(self.options, Options)
+    def _settings(self) -> ChatModelOptions:
+        return checked(self.options, ChatModelOptions)
 
     def describe(self) -> Card:
         folder = self._folder()
@@ -76,10 +78,7 @@ class SmolVLM(TransformersAdapter):
 
     _about = "SmolVLM-256M-Instruct (Apache-2.0): a small vision model that runs on any CPU."
     _download = "a download of 518 MB, which starts on first use"
-
-    @property
-    def _source(self) -> str:
-        return "HuggingFaceTB/SmolVLM-256M-Instruct"
+    _repository = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
 
 class SmolLM(TransformersAdapter):
@@ -87,14 +86,11 @@ class SmolLM(TransformersAdapter):
 
     _about = "SmolLM2-1.7B-Instruct (Apache-2.0), in 8 bits on a CPU: UniMA's planner and the local judge's reader."
     _download = "a download of 3.4 GB, which starts on first use"
+    _repository = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
     @property
-    def _source(self) -> str:
-        return "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-
-    @property
-    def _settings(self) -> Options:
-        return checked({"dtype": "int8"} | self.options, Options)
+    def _settings(self) -> ChatModelOptions:
+        return checked({"dtype": "int8"} | self.options, ChatModelOptions)
 
 
 class Janus(TransformersAdapter):
@@ -102,10 +98,7 @@ class Janus(TransformersAdapter):
 
     _about = "Janus-Pro-1B (DeepSeek Model License): reads images, and draws when told to. It draws from text alone."
     _download = "a download of about 4 GB, which asks first"
-
-    @property
-    def _source(self) -> str:
-        return "deepseek-community/Janus-Pro-1B"
+    _repository = "deepseek-community/Janus-Pro-1B"
 
 
 class QwenOmni(TransformersAdapter):
@@ -113,7 +106,4 @@ class QwenOmni(TransformersAdapter):
 
     _about = "Qwen2.5-Omni-3B (research use only): reads images, sound and video, and speaks its reply when told to."
     _download = "a download of about 12 GB, which asks first"
-
-    @property
-    def _source(self) -> str:
-        return "Qwen/Qwen2.5-Omni-3B"
+    _repository = "Qwen/Qwen2.5-Omni-3B"

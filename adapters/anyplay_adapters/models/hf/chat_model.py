@@ -12,9 +12,9 @@ from anyplay_adapters.machine import checkpoint, devices
 from anyplay_adapters.machine.stopping import between_layers
 from anyplay_adapters.models.hf import int8
 from anyplay_adapters.models.hf.completion import READING, Completer, has_examples
-from anyplay_adapters.models.hf.options import Options
+from anyplay_adapters.models.hf.options import ChatModelOptions
 from anyplay_adapters.models.hf.prefix_cache import DialogueCaches, PrefixCache
-from anyplay_adapters.models.hf.prompting import Encoded, Prompter
+from anyplay_adapters.models.hf.prompting import EncodedPrompt, Prompter
 from anyplay_adapters.models.hf.streaming import TextStream
 from anyplay_adapters.protocol import Details, Emit, ModelError, Notice, OutOfMemory, Request, Step, Stopped, Text
 from anyplay_sessions.reasoning import opener_at_end
@@ -26,9 +26,11 @@ _SEPARABLE_INPUTS = {"input_ids", "attention_mask", "pixel_values", "pixel_atten
 
 
 class ChatModel:
+    """A loaded transformers chat model, with its processor and its caches."""
+
     _prompter_class = Prompter
 
-    def __init__(self, folder: Path, options: Options) -> None:
+    def __init__(self, folder: Path, options: ChatModelOptions) -> None:
         parameters, free = checkpoint.parameter_count(folder), devices.free_memory()
         on_cpu = (next(iter(free)) if options.device == "auto" else options.device) == "cpu"
         quantised = options.dtype == "int8" and on_cpu and int8.is_available()
@@ -157,17 +159,17 @@ class ChatModel:
         """Runs the model until its reply has ended, and returns the cache."""
         return self._model.generate(**inputs, **settings).cache
 
-    def _keep(self, prompt: Encoded, cache: Any, made: list[int]) -> None:
+    def _keep(self, prompt: EncodedPrompt, cache: Any, made: list[int]) -> None:
         if self._can_cache(prompt) and isinstance(cache, transformers.DynamicCache):
             held = (prompt.ids + made)[: cache.get_seq_length()]
             self._caches.keep(PrefixCache(self._model, cache, held), len(prompt.ids), prompt.media)
 
-    def _can_cache(self, prompt: Encoded) -> bool:
+    def _can_cache(self, prompt: EncodedPrompt) -> bool:
         if self._model.config.is_encoder_decoder:
             return False
         return not prompt.media or (self._image_token is not None and prompt.tensors.keys() <= _SEPARABLE_INPUTS)
 
-    def _inputs(self, prompt: Encoded) -> tuple[dict[str, Any], PrefixCache | None]:
+    def _inputs(self, prompt: EncodedPrompt) -> tuple[dict[str, Any], PrefixCache | None]:
         tensors = prompt.tensors
         prefix, images = self._caches.take(prompt.ids, prompt.media) if self._can_cache(prompt) else (None, [])
         if images:
@@ -187,7 +189,7 @@ def _tiling(image_options: dict[str, Any]) -> str:
     return ""
 
 
-def _with_media_list(prompt: Encoded) -> str:
+def _with_media_list(prompt: EncodedPrompt) -> str:
     files = "".join(f"\n[file {number}: {path}]" for number, path in enumerate(prompt.media, 1))
     return prompt.text + ("\n" + files if files else "")
 

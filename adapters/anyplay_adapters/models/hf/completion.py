@@ -23,7 +23,7 @@ READING = Progress("Reading the prompt")
 
 
 class _PreallocatedLayer(transformers.DynamicLayer):  # type: ignore[misc]
-    """Appends in place. The usual layer copies all that it holds for each token, which costs a CPU dearly."""
+    """A cache layer that appends in place. The usual one copies all it holds for each token, which is slow."""
 
     _buffer: Any = None
 
@@ -46,6 +46,8 @@ def has_examples(request: Request) -> bool:
 
 
 class Completer:
+    """Gives a model's next-token logits, or JSON held to a schema."""
+
     def __init__(self, model: Any, prompter: Prompter, identity: str, context: int) -> None:
         """`identity` tells these weights from all others, for the stored prefixes."""
         self._model, self._prompter, self._identity, self._context = model, prompter, identity, context

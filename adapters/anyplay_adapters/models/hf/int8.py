@@ -26,8 +26,9 @@ def _rotated(rows: Any) -> Any:
 
 
 class Int8Linear(torch.nn.Module):  # type: ignore[misc]
-    """A few activations are hundreds of times larger than the rest, which plain rounding would wipe out.
+    """A linear layer in 8 bits.
 
+    A few activations are hundreds of times larger than the rest, which plain rounding would wipe out.
     So inputs and weights are turned by the same Hadamard matrix, which spreads them and leaves the product as it is.
     """
 

@@ -9,8 +9,8 @@ import transformers
 from anyplay_adapters.machine.stopping import between_layers
 from anyplay_adapters.models.hf.chat_model import ChatModel
 from anyplay_adapters.models.hf.omni_inputs import OmniProcessor, OmniPrompter
-from anyplay_adapters.models.hf.options import Options
-from anyplay_adapters.models.hf.prompting import Encoded
+from anyplay_adapters.models.hf.options import ChatModelOptions
+from anyplay_adapters.models.hf.prompting import EncodedPrompt
 from anyplay_adapters.protocol import Emit, Message, ModelError, Notice, Output, Part, Progress, Request
 from anyplay_adapters.speech import READ_OUT, without_read_out, write_sound
 
@@ -26,7 +26,7 @@ _CODES_A_TOKEN, _MOST_CODES = 50, 4096
 class OmniModel(ChatModel):
     _prompter_class = OmniPrompter
 
-    def __init__(self, folder: Path, options: Options) -> None:
+    def __init__(self, folder: Path, options: ChatModelOptions) -> None:
         super().__init__(folder, options)
         settings = self._model.generation_config
         settings.eos_token_id = settings.eos_token_id or self._prompter.tokenizer.eos_token_id
@@ -44,7 +44,7 @@ class OmniModel(ChatModel):
     def _classes(self, config: Any) -> tuple[Any, Any]:
         return OmniProcessor, transformers.Qwen2_5OmniForConditionalGeneration
 
-    def _can_cache(self, prompt: Encoded) -> bool:
+    def _can_cache(self, prompt: EncodedPrompt) -> bool:
         return False  # the talker needs the states of the whole prompt, and positions depend on all media together
 
     def _write(self, inputs: dict[str, Any], settings: dict[str, Any], request: Request, emit: Emit) -> Any:
@@ -63,13 +63,13 @@ class OmniModel(ChatModel):
             overlong = codes >= min(_MOST_CODES, _CODES_A_TOKEN * len(written))
             return ids.new_full(ids.shape[:1], overlong).bool()
 
-        def look() -> None:
+        def check_stop() -> None:
             emit(Progress("Speaking"))
 
-        with between_layers(talker, look), between_layers(self._whole.token2wav, look):
+        with between_layers(talker, check_stop), between_layers(self._whole.token2wav, check_stop):
             _, waveform = self._whole.generate(
                 # The talker shares what has no prefix, and refuses pixels.
-                **{"thinker_" * name.startswith("pixel") + name: value for name, value in inputs.items()},
+                **{f"thinker_{name}" if name.startswith("pixel") else name: value for name, value in inputs.items()},
                 **{f"thinker_{name}": value for name, value in settings.items()},
                 thinker_min_new_tokens=1,
                 speaker=_VOICE if _VOICE in voices else next(iter(voices)),

@@ -5,12 +5,12 @@ from typing import Literal
 from msgspec import Struct
 
 
-class SourceOptions(Struct, frozen=True):
+class CheckpointOptions(Struct, frozen=True):
     revision: str = "main"
     device: str = "auto"
 
 
-class Options(SourceOptions, frozen=True):
+class ChatModelOptions(CheckpointOptions, frozen=True):
     dtype: Literal["auto", "float32", "float16", "bfloat16", "int8"] = "auto"
     split_images: bool | None = None  # None: as the model does on a GPU, and off on a CPU
     chat_template: str | None = None

@@ -37,7 +37,7 @@ class PrefixCache:
         return output.logits[0, -1].float().cpu()
 
     def logits(self, ids: Sequence[int], check_stop: Callable[[], None]) -> Any:
-        """For the token after a whole prompt, of which only the new end is read. The network must have full attention."""
+        """The next token's logits after a whole prompt, whose known start is not read again. Needs full attention."""
         del self.ids[self.shared(ids) :]
         for layer in self.states.layers:  # one by one, as Stop may have left some a step ahead
             layer.crop(len(self.ids) - layer.get_seq_length())

@@ -19,7 +19,7 @@ _WORD_JOINER = "\u2060"
 
 
 @dataclass(frozen=True)
-class Encoded:
+class EncodedPrompt:
     text: str
     media: list[str]
     tensors: dict[str, Any]
@@ -31,6 +31,8 @@ class Encoded:
 
 
 class Prompter:
+    """Builds a model's prompt from a history, within its context."""
+
     def __init__(self, processor: Any, sees_images: bool, processor_options: dict[str, Any]) -> None:
         self._processor = processor
         self._sees_images = sees_images
@@ -40,14 +42,14 @@ class Prompter:
         controls |= {str(getattr(processor, "image_token", ""))}
         self._controls = re.compile("|".join(re.escape(token) for token in controls if len(token) > 1) or "(?!)")
 
-    def fit(self, history: Sequence[Message], limit: int, room: int, emit: Emit) -> Encoded:
+    def fit(self, history: Sequence[Message], limit: int, room: int, emit: Emit) -> EncodedPrompt:
         """Drops whole exchanges, oldest first, until `room` of the `limit` tokens are left for the reply."""
         system = [message for message in history[:1] if message.role == "system"]
         dialogue = history[len(system) :]
         starts = [index for index, message in enumerate(dialogue) if message.role == "user"]
 
         @cache
-        def without(exchanges: int) -> Encoded:
+        def without(exchanges: int) -> EncodedPrompt:
             return self._encode([*system, *dialogue[starts[exchanges] :]])
 
         def fits(exchanges: int) -> bool:
@@ -78,7 +80,7 @@ class Prompter:
         tensors = self._tensors(placeholders, [Part("image", path=path) for path in images], [])
         return {name: tensor for name, tensor in tensors.items() if name not in ("input_ids", "attention_mask")}
 
-    def _encode(self, history: Sequence[Message]) -> Encoded:
+    def _encode(self, history: Sequence[Message]) -> EncodedPrompt:
         history, notices = [self._without_token_reasoning(message) for message in history], []
         if any(self._controls.search(message.text) for message in history):
             notices.append(
@@ -96,7 +98,7 @@ class Prompter:
             text = self._render([merged, *history[2:]])
             notices.append("This model has no system role, so the system prompt opens the first message.")
         media = [part for message in history for part in message.parts if part.path]
-        return Encoded(text, [part.path for part in media], self._tensors(text, media, notices), notices)
+        return EncodedPrompt(text, [part.path for part in media], self._tensors(text, media, notices), notices)
 
     def _without_token_reasoning(self, message: Message) -> Message:
         """Reasoning between control tokens cannot go back as text, and templates drop it from earlier turns anyway."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from PIL import Image
 
 from anyplay_adapters.machine.checkpoint import read_json
-from anyplay_adapters.models.codecs.bank import Codecs, room_needed
+from anyplay_adapters.models.codecs.codec_set import Codecs, room_needed
 from anyplay_adapters.models.mio import dialect
 from anyplay_adapters.models.mio.dialect import IMAGE, SPEECH
 from anyplay_adapters.models.mio.frames import key_frames

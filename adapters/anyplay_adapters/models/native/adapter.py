@@ -9,7 +9,7 @@ from typing import ClassVar, Literal
 import msgspec
 
 from anyplay_adapters.machine import hub
-from anyplay_adapters.models.native.components import Component, State, locate
+from anyplay_adapters.models.native.components import Component, ComponentState, locate
 from anyplay_adapters.options import checked
 from anyplay_adapters.protocol import Adapter, Card, Emit, ModelError, NeedsConsent, Progress
 from anyplay_sessions.wording import count, file_size
@@ -21,6 +21,8 @@ class NativeOptions(msgspec.Struct, frozen=True):
 
 
 class NativeAdapter(Adapter):
+    """An adapter that finds, downloads and checks its model's components."""
+
     card: ClassVar[Card]
     components: ClassVar[Sequence[Component]] = ()  # the language model first
     option_type: ClassVar[type[NativeOptions]] = NativeOptions
@@ -28,7 +30,7 @@ class NativeAdapter(Adapter):
     def __init_subclass__(cls) -> None:
         cls.option_names = (*(component.option for component in cls.components), *cls.option_type.__struct_fields__)
 
-    def states(self) -> list[State]:
+    def states(self) -> list[ComponentState]:
         places = msgspec.defstruct("Places", [(component.option, str, "") for component in self.components])
         return locate(self.components, msgspec.structs.asdict(checked(self.options, places)))
 
@@ -77,7 +79,7 @@ class NativeAdapter(Adapter):
         return verdicts
 
     def paths(self) -> dict[str, Path]:
-        """Of every component, by its option."""
+        """The path of every component, by its option."""
         paths = {}
         for state in self.states():
             if not state.path:
@@ -86,9 +88,9 @@ class NativeAdapter(Adapter):
         return paths
 
 
-def to_download(states: Sequence[State]) -> list[State]:
+def to_download(states: Sequence[ComponentState]) -> list[ComponentState]:
     return [state for state in states if not state.path and not state.problem]
 
 
-def _size(states: Sequence[State]) -> int:
+def _size(states: Sequence[ComponentState]) -> int:
     return sum(state.component.size for state in states)

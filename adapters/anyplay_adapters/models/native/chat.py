@@ -12,7 +12,7 @@ from anyplay_adapters.models.native import audio, llama
 from anyplay_adapters.models.native.modes import ChatOptions, ModePlan
 from anyplay_adapters.models.native.network_cache import NetworkCache
 from anyplay_adapters.models.native.sampler import Sampler
-from anyplay_adapters.models.native.spans import Heard, Item, Layers, Lexicon, Markup, Span, SpanKind, Turn
+from anyplay_adapters.models.native.spans import Heard, Item, Layers, Markup, MarkupIds, Span, SpanKind, Turn
 from anyplay_adapters.models.native.vocabulary import Piece, Vocabulary
 from anyplay_adapters.protocol import Details, Emit, Message, ModelError, Notice, Output, Part, Request, Step, Text
 from anyplay_sessions.wording import count
@@ -25,8 +25,8 @@ class TooLong(ModelError):
     """A message that cannot fit the context."""
 
 
-class _State(msgspec.Struct, omit_defaults=True):
-    """Stored with each output, as decoding and encoding it again would give other codes."""
+class _StoredSpan(msgspec.Struct, omit_defaults=True):
+    """An output's codes. They are stored with it, as decoding and encoding it again would give other codes."""
 
     kind: str
     codes: Layers
@@ -34,7 +34,7 @@ class _State(msgspec.Struct, omit_defaults=True):
 
 
 def read_vocabulary(folder: Path, markup: Markup) -> Vocabulary:
-    """Also checks the folder's weights."""
+    """The folder's tokenizer, once it is known to fit the weights."""
     rows = llama.skeleton(folder).config.vocab_size
     vocabulary = Vocabulary(folder / "tokenizer.model", folder, markup.needed())
     if (size := max(vocabulary.text_size, max(vocabulary.names) + 1)) > rows:
@@ -43,10 +43,12 @@ def read_vocabulary(folder: Path, markup: Markup) -> Vocabulary:
 
 
 class TokenChat(ABC):
+    """The base of AnyGPT's and MIO's chats: encodes the history, samples a reply, and decodes its media."""
+
     markup: ClassVar[Markup]
 
     def __init__(self, paths: Mapping[str, Path], options: ChatOptions, context: int, beside: int) -> None:
-        self._lexicon = Lexicon(self.markup, read_vocabulary(paths["language_model"], self.markup))
+        self._markup_ids = MarkupIds(self.markup, read_vocabulary(paths["language_model"], self.markup))
         self._network = llama.load(paths["language_model"], options, beside)
         self._cache = PrefixCache(self._network)  # one only: a full one takes 2 GB beside a 7B model
         self._networks = NetworkCache(self._network.device)
@@ -72,14 +74,14 @@ class TokenChat(ABC):
         plan = self._plan(request).as_asked(request)
         inside = [f"{kind.name}: {sampling}" for kind, sampling in plan.kinds.items() if sampling != plan.sampling]
         emit(Step(self._setting, "\n".join([f"Sampling: {plan.sampling}", *inside])))
-        with self._networks.turn(emit, _ADVICE, self._cache.clear):
+        with self._networks.replying(emit, _ADVICE, self._cache.clear):
             self._reply(request, plan, self._fit(request.history, plan, emit), emit)
 
     def _fit(self, history: Sequence[Message], plan: ModePlan, emit: Emit) -> list[int]:
         """Adds whole exchanges, newest first, while they leave room for the reply. Older ones are never encoded."""
         system = "".join(message.text for message in history if message.role == "system")
         *earlier, last = (message for message in history if message.role != "system")
-        vocabulary, context, wanted = self._lexicon.vocabulary, self._context, plan.sampling.tokens
+        vocabulary, context, wanted = self._markup_ids.vocabulary, self._context, plan.sampling.tokens
 
         def prompt(messages: Sequence[Message], most: int) -> tuple[list[int], list[Piece], list[str]]:
             notices: list[str] = []
@@ -108,30 +110,29 @@ class TokenChat(ABC):
         if stored := self._stored(part.state):
             return stored
         if (key := (part, Path(part.path).stat().st_mtime)) not in self._encoded:
-            remarks = ["An earlier output's stored codes could not be read, so its file was encoded."] * bool(
-                part.state
-            )
+            unread = "An earlier output's stored codes could not be read, so its file was encoded."
+            remarks = [unread] if part.state else []
             self._encoded[key] = self._encode(part, remarks, emit), remarks
         spans, remarks = self._encoded[key]
         notices += remarks
         return spans
 
     def _stored(self, state: str) -> list[Item]:
-        """A video has a line for each frame."""
+        """The spans stored with an output, or none if they cannot be read. A video has a line for each frame."""
         kinds = {kind.name: kind for kind in self.markup.kinds}
         items: list[Item] = []
         try:
-            for stored in msgspec.json.Decoder(_State).decode_lines(state):
+            for stored in msgspec.json.Decoder(_StoredSpan).decode_lines(state):
                 span = Span(kinds[stored.kind], stored.codes)
-                self._lexicon.vocabulary.encode(span.tokens())
+                self._markup_ids.vocabulary.encode(span.tokens())
                 items += [Heard(stored.heard), span] if stored.heard else [span]
         except (KeyError, ValueError, msgspec.DecodeError):
             return []
         return items
 
     def _reply(self, request: Request, plan: ModePlan, prompt: list[int], emit: Emit) -> None:
-        drawing = Sampler(self._lexicon, plan, prompt, self._context - len(prompt), emit)
-        reply, heard, gap = drawing.reply, "", ""
+        sampler = Sampler(self._markup_ids, plan, prompt, self._context - len(prompt), emit)
+        reply, heard, gap = sampler.reply, "", ""
 
         def give(item: Item) -> None:
             nonlocal heard, gap
@@ -139,7 +140,7 @@ class TokenChat(ABC):
                 emit(Text(gap + item))
                 gap = ""
             elif isinstance(item, Heard):
-                emit(Text("Heard: " * (not heard) + item.text, reasoning=True))
+                emit(Text(item.text if heard else f"Heard: {item.text}", reasoning=True))
                 heard += item.text
             elif self._give_span(item, heard, Path(request.folder, str(reply.spans)), request.seed, emit):
                 heard = gap = ""
@@ -148,37 +149,37 @@ class TokenChat(ABC):
 
         if plan.sampling.beams > 1:
             self._cache.clear()  # each beam needs a cache of its own
-            tokens = drawing.by_beams(self._network, request.seed)
+            tokens = sampler.by_beams(self._network, request.seed)
         else:
-            tokens = drawing.one_by_one(self._cache, request.seed)
+            tokens = sampler.one_by_one(self._cache, request.seed)
         emit(Details(cached_tokens=self._cache.shared(prompt)))
         opened = prompt[-1:] if len(plan.first) == 1 else []
         for source in (opened, tokens):
             for token in source:
                 for item in reply.push(token):
                     give(item)
-        emit(Details(raw=self._lexicon.vocabulary.spell(opened + drawing.made), new_tokens=len(drawing.made)))
+        emit(Details(raw=self._markup_ids.vocabulary.spell(opened + sampler.made), new_tokens=len(sampler.made)))
         for item in reply.finish():
             give(item)
         if reply.strays:
             emit(Notice(f"Left out: {count(reply.strays, 'media token')} that belonged to no image or sound."))
         if not reply.ended:
-            full = len(prompt) + drawing.limit >= self._context
+            full = len(prompt) + sampler.limit >= self._context
             remedy = "The model's context is full." if full else "Raise the maximum tokens for more."
-            emit(Notice(f"The reply was cut off at {count(drawing.limit, 'token')}. {remedy}"))
+            emit(Notice(f"The reply was cut off at {count(sampler.limit, 'token')}. {remedy}"))
 
     def _give_span(self, span: Span, heard: str, stem: Path, seed: int, emit: Emit) -> bool:
         layers, fault = span.salvaged()
         if fault:
             emit(Notice(fault))
         if layers:
-            name, state = span.kind.name, msgspec.json.encode(_State(span.kind.name, layers, heard)).decode()
+            name, state = span.kind.name, msgspec.json.encode(_StoredSpan(span.kind.name, layers, heard)).decode()
             self._decode(span.kind, layers, seed, path := stem.with_suffix(".png" if name == "image" else ".wav"), emit)
             emit(Output(name, str(path), state=state) if name == "image" else Output("audio", str(path), name, state))
         return bool(layers)
 
     def _recording(self, path: Path) -> tuple[Any, int]:
-        """Speech that is refused before a codec spends memory on it, if it cannot fit."""
+        """A recording's samples and rate. One that cannot fit is refused before a codec spends memory on it."""
         samples, rate, more = audio.read(path, seconds := self._context / _SPEECH_CODES_A_SECOND)
         if more:
             raise TooLong(

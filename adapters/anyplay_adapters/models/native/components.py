@@ -77,6 +77,8 @@ class DownloadSource:
 
 @dataclass(frozen=True)
 class Component:
+    """One file or folder that a model needs, and where it is published."""
+
     option: str  # the key in config.toml that names a local copy, or another Hub repository
     title: str
     size: int
@@ -97,7 +99,9 @@ class Component:
 
 
 @dataclass(frozen=True)
-class State:
+class ComponentState:
+    """Where a component is on this machine, or why it is missing."""
+
     component: Component
     path: Path | None
     sources: Sequence[DownloadSource] = ()  # where to download it from, if it is not a local copy
@@ -108,9 +112,9 @@ class State:
         return "not found" if self.problem else "found" if self.path else "to download"
 
 
-def locate(components: Sequence[Component], settings: Mapping[str, str]) -> list[State]:
+def locate(components: Sequence[Component], settings: Mapping[str, str]) -> list[ComponentState]:
     """A component with no setting is looked for in and beside the ones before it, then among the downloads."""
-    states: list[State] = []
+    states: list[ComponentState] = []
     for component in components:
         if setting := settings.get(component.option):
             states.append(_as_set(component, setting))
@@ -119,7 +123,7 @@ def locate(components: Sequence[Component], settings: Mapping[str, str]) -> list
         near = [*folders, *(folder.parent for folder in folders)]
         copies = [path for folder in near for source in component.sources for path in source.copies_in(folder)]
         path = component.first_whole([*copies, *(source.cached() for source in component.sources)])
-        states.append(State(component, path, component.sources))
+        states.append(ComponentState(component, path, component.sources))
     return states
 
 
@@ -127,14 +131,16 @@ def local_path(setting: str) -> Path:
     return Path(os.path.expanduser(setting)).absolute()  # noqa: PTH111  (pathlib's raises for an unknown user)
 
 
-def _as_set(component: Component, setting: str) -> State:
+def _as_set(component: Component, setting: str) -> ComponentState:
     given = local_path(setting)
     if _HUB_ID.fullmatch(setting) and not given.exists():
         insides = dict.fromkeys(source.name if source.is_url else source.inside for source in component.sources)
         sources = [DownloadSource(setting, inside) for inside in insides]
-        return State(component, component.first_whole(source.cached() for source in sources), sources)
+        return ComponentState(component, component.first_whole(source.cached() for source in sources), sources)
     copies = [path for source in component.sources for path in source.copies_in(given)]
     if path := component.first_whole([given, *copies, None if component.layout else given / component.holds]):
-        return State(component, path)
+        return ComponentState(component, path)
     cause = f"lacks {component.holds}" if given.exists() else "does not exist"
-    return State(component, None, problem=f"{given} {cause}. Point `{component.option}` at the {component.title}.")
+    return ComponentState(
+        component, None, problem=f"{given} {cause}. Point `{component.option}` at the {component.title}."
+    )

@@ -8,14 +8,14 @@ import httpx2
 from filelock import FileLock, Timeout
 
 from anyplay_adapters.machine import hub
-from anyplay_adapters.models.native.components import Component, DownloadSource, State
+from anyplay_adapters.models.native.components import Component, ComponentState, DownloadSource
 from anyplay_adapters.protocol import Emit, ModelError, Progress
 
 _UNCOMPRESSED = {"Accept-Encoding": "identity"}  # offsets must count the file's own bytes
 _TIMEOUT = 60
 
 
-def download(state: State, emit: Emit) -> None:
+def download(state: ComponentState, emit: Emit) -> None:
     """The caller has the user's consent."""
     component, refusals = state.component, []
     for source in state.sources:

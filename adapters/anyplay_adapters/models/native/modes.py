@@ -36,7 +36,7 @@ class TokenSampling:
 
     def __str__(self) -> str:
         draw = f"temperature {self.temperature:g}, top-k {self.top_k or 'off'}, top-p {self.top_p:g}"
-        beams = f", {self.beams} beams" * (self.beams > 1)
+        beams = f", {self.beams} beams" if self.beams > 1 else ""
         return f"{draw if self.temperature else 'greedy'}{beams}, penalty {self.penalty:g}, {self.tokens:,} tokens"
 
 

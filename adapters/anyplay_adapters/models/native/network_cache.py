@@ -15,11 +15,11 @@ from anyplay_adapters.protocol import Emit, OutOfMemory, Progress, Stopped
 _T = TypeVar("_T")
 _R = TypeVar("_R")
 Report = Callable[[float], None]  # takes the fraction done, and raises after Stop
-_LOOK_SECONDS = 0.05
+_POLL_SECONDS = 0.05
 
 
 class NetworkCache:
-    """Codecs run in a thread of their own. One load or layer can outlast Stop's patience, which would cost a reload."""
+    """A model's loaded codecs. They run in a thread, so that Stop need not kill the worker during a slow one."""
 
     def __init__(self, device: Any) -> None:
         self.device = torch.device(device)
@@ -32,36 +32,40 @@ class NetworkCache:
         """`build` makes the codec on the CPU, once for each title. A codec is a torch module, or has its `to`."""
         progress, stopped = Progress(label if title in self._loaded else f"Loading the {title}"), threading.Event()
 
-        def look() -> None:
+        def check_stop() -> None:
             if stopped.is_set():
                 raise Stopped
 
         def report(fraction: float | None) -> None:
             nonlocal progress
             progress = Progress(label, fraction and round(fraction, 2))
-            look()
+            check_stop()
 
         def run() -> _R:
             with torch.no_grad():
                 codec = self._take(title, build)
                 report(None)
-                with between_layers(codec, look) if isinstance(codec, torch.nn.Module) else contextlib.nullcontext():
+                with (
+                    between_layers(codec, check_stop)
+                    if isinstance(codec, torch.nn.Module)
+                    else contextlib.nullcontext()
+                ):
                     return work(codec, report)
 
         emit(progress)
         job = self._thread.submit(run)
         try:
-            while not wait([job], _LOOK_SECONDS).done:
+            while not wait([job], _POLL_SECONDS).done:
                 emit(progress)
         finally:
             stopped.set()
         return job.result()
 
     @contextlib.contextmanager
-    def turn(self, emit: Emit, advice: str, free: Callable[[], None]) -> Iterator[None]:
-        """Surrounds a reply. Want of memory fails only that reply, after `free` has let go of the model's caches."""
+    def replying(self, emit: Emit, advice: str, free: Callable[[], None]) -> Iterator[None]:
+        """Surrounds a reply. Lack of memory fails only that reply, after `free` has let go of the model's caches."""
         idle = self._thread.submit(self._put_back)
-        while not wait([idle], _LOOK_SECONDS).done:
+        while not wait([idle], _POLL_SECONDS).done:
             emit(Progress("Making room"))
         try:
             with torch.no_grad():

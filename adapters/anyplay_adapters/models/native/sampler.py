@@ -9,20 +9,20 @@ import transformers
 from anyplay_adapters.machine.stopping import between_layers
 from anyplay_adapters.models.hf.prefix_cache import PrefixCache
 from anyplay_adapters.models.native.modes import ModePlan, TokenSampling
-from anyplay_adapters.models.native.spans import Lexicon, ReplyReader, SpanKind
+from anyplay_adapters.models.native.spans import MarkupIds, ReplyReader, SpanKind
 from anyplay_adapters.protocol import Emit, ModelError, Notice, Progress
 
 
 class Sampler:
-    """One reply. Each token must be pushed to `reply` before the next is asked for."""
+    """Samples one reply. Each token must be pushed to `reply` before the next is asked for."""
 
-    def __init__(self, lexicon: Lexicon, plan: ModePlan, prompt: list[int], room: int, emit: Emit) -> None:
-        self._lexicon, self._plan, self._prompt, self._room, self._emit = lexicon, plan, prompt, room, emit
-        self.reply = ReplyReader(lexicon)
+    def __init__(self, markup_ids: MarkupIds, plan: ModePlan, prompt: list[int], room: int, emit: Emit) -> None:
+        self._markup_ids, self._plan, self._prompt, self._room, self._emit = markup_ids, plan, prompt, room, emit
+        self.reply = ReplyReader(markup_ids)
         self.made: list[int] = []
         self.limit = min(plan.sampling.tokens, room)
-        vocabulary = lexicon.vocabulary
-        self._words = [*filter(vocabulary.is_text, range(vocabulary.text_size)), *lexicon.heard]
+        vocabulary = markup_ids.vocabulary
+        self._words = [*filter(vocabulary.is_text, range(vocabulary.text_size)), *markup_ids.heard]
         self._masks: dict[object, Any] = {}
 
     def one_by_one(self, cache: PrefixCache, seed: int) -> Iterator[int]:
@@ -46,8 +46,8 @@ class Sampler:
             max_new_tokens=self.limit,
             num_beams=sampling.beams,
             repetition_penalty=sampling.penalty,
-            eos_token_id=sorted(self._lexicon.endings),
-            pad_token_id=self._lexicon.vocabulary.end,
+            eos_token_id=sorted(self._markup_ids.endings),
+            pad_token_id=self._markup_ids.vocabulary.end,
             suppress_tokens=self._ruled_out() or None,
             do_sample=bool(sampling.temperature),
             **drawn if sampling.temperature else {},
@@ -62,7 +62,8 @@ class Sampler:
         kind, written = self.reply.kind, len(self.reply.values)
         if not self.made or not kind:
             return Progress("Writing" if self.made else "Reading the prompt")
-        total = kind.length or (self._first_layer(kind) < written) * self._first_layer(kind) * kind.layers
+        frames = self._first_layer(kind)
+        total = kind.length or (frames * kind.layers if frames < written else 0)
         known = total and self._plan.guided and (kind.length or kind.by_layer)
         return Progress(f"Writing {kind.name} codes", round(written / total, 2) if known else None)
 
@@ -70,11 +71,11 @@ class Sampler:
         return sum(value < kind.size for value in self.reply.values)
 
     def _ruled_out(self) -> list[int]:
-        closed = [id for id, kind in self._lexicon.openings.items() if kind not in self._plan.kinds]
-        return [*closed, *self._lexicon.unused]
+        closed = [id for id, kind in self._markup_ids.openings.items() if kind not in self._plan.kinds]
+        return [*closed, *self._markup_ids.unused]
 
     def _allowed(self, size: int) -> Any:
-        lexicon, plan, kind = self._lexicon, self._plan, self.reply.kind
+        markup_ids, plan, kind = self._markup_ids, self._plan, self.reply.kind
 
         def mask(name: object, ids: Callable[[], Iterable[int]]) -> Any:
             if name not in self._masks:
@@ -82,7 +83,7 @@ class Sampler:
             return self._masks[name]
 
         def tags(names: Iterable[str]) -> Any:
-            return mask(names := tuple(names), lambda: (lexicon.vocabulary.ids[name] for name in names))
+            return mask(names := tuple(names), lambda: (markup_ids.vocabulary.ids[name] for name in names))
 
         if plan.first and not self.made and not kind:
             return tags(each.opening for each in plan.first)
@@ -90,12 +91,14 @@ class Sampler:
             return ~mask("ruled out", self._ruled_out)
         if kind:
             layers, may_close = self._next_in(kind)
-            codes = (id for layer in layers for id in lexicon.codes[kind][layer * kind.size :][: kind.size])
-            return mask((kind, *layers), lambda: codes) | tags([kind.closing] * may_close)
+            codes = (id for layer in layers for id in markup_ids.codes[kind][layer * kind.size :][: kind.size])
+            return mask((kind, *layers), lambda: codes) | tags([kind.closing] if may_close else [])
         openings = tags(each.opening for each in plan.kinds if each.length + 2 <= self.limit - len(self.made))
         if self.reply.spans < plan.frames and openings.any():
             return openings
-        return openings | mask("endings", lambda: lexicon.endings) | (not plan.frames and mask("", lambda: self._words))
+        return (
+            openings | mask("endings", lambda: markup_ids.endings) | (not plan.frames and mask("", lambda: self._words))
+        )
 
     def _next_in(self, kind: SpanKind) -> tuple[list[int], bool]:
         """The layers whose codes may come next in the open span, and whether it may close."""

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from pkgutil import resolve_name
 
 from anyplay_adapters.models.native.adapter import NativeAdapter
-from anyplay_adapters.models.native.components import State
+from anyplay_adapters.models.native.components import ComponentState
 from anyplay_adapters.runtime.catalog import Model
 from anyplay_adapters.runtime.worker_client import OnEvent, Worker
 
@@ -14,7 +14,7 @@ def has_setup(model: Model) -> bool:
     return issubclass(resolve_name(model.adapter_class), NativeAdapter)
 
 
-def states_of(model: Model) -> list[State]:
+def states_of(model: Model) -> list[ComponentState]:
     if not has_setup(model):
         return []
     adapter: NativeAdapter = resolve_name(model.adapter_class)(model.target, model.options)

@@ -43,7 +43,9 @@ class Span:
         layers = [[code + layer * kind.size for code in codes] for layer, codes in enumerate(self.codes)]
         runs = layers if kind.by_layer else zip(*layers, strict=True)
         names = [kind.code.format(value) for run in runs for value in run]
-        return [Token(name) for name in (kind.opening, *names, *[kind.closing] * self.closed)]
+        if self.closed:
+            names.append(kind.closing)
+        return [Token(name) for name in (kind.opening, *names)]
 
     def salvaged(self) -> tuple[Layers, str]:
         """What a codec can decode of it, which may be nothing, and what is wrong with it."""
@@ -83,8 +85,8 @@ class Markup:
         return [*self.controls, *spans]
 
 
-class Lexicon:
-    """A markup in one checkpoint's ids."""
+class MarkupIds:
+    """The ids that a markup's tags and codes have in one checkpoint."""
 
     def __init__(self, markup: Markup, vocabulary: Vocabulary) -> None:
         self.vocabulary, ids = vocabulary, vocabulary.ids
@@ -103,8 +105,8 @@ class ReplyReader:
     Space around spans, and codes and closing tags that belong to no span, are left out.
     """
 
-    def __init__(self, lexicon: Lexicon) -> None:
-        self._lexicon = lexicon
+    def __init__(self, markup_ids: MarkupIds) -> None:
+        self._markup_ids = markup_ids
         self.ended = False
         self.kind: SpanKind | None = None  # of the open span
         self.values: list[int] = []
@@ -115,19 +117,19 @@ class ReplyReader:
         self._hearing = False
 
     def push(self, id: int) -> Iterator[Item]:
-        lexicon = self._lexicon
-        if self.ended or id in lexicon.endings:
+        markup_ids = self._markup_ids
+        if self.ended or id in markup_ids.endings:
             self.ended = True
-        elif id in lexicon.openings or id in lexicon.heard:
+        elif id in markup_ids.openings or id in markup_ids.heard:
             yield from self.finish()
-            self.kind, self._hearing = lexicon.openings.get(id), lexicon.heard.get(id, False)
-        elif self.kind and lexicon.closings.get(id) == self.kind:
+            self.kind, self._hearing = markup_ids.openings.get(id), markup_ids.heard.get(id, False)
+        elif self.kind and markup_ids.closings.get(id) == self.kind:
             yield from self._end_span(closed=True)
-        elif id in lexicon.values and lexicon.values[id][0] == self.kind:
-            self.values.append(lexicon.values[id][1])
-        elif id in lexicon.values or id in lexicon.closings or id in lexicon.unused:
+        elif id in markup_ids.values and markup_ids.values[id][0] == self.kind:
+            self.values.append(markup_ids.values[id][1])
+        elif id in markup_ids.values or id in markup_ids.closings or id in markup_ids.unused:
             self.strays += 1
-        elif lexicon.vocabulary.is_text(id) or lexicon.vocabulary.is_added(id):
+        elif markup_ids.vocabulary.is_text(id) or markup_ids.vocabulary.is_added(id):
             self._words.append(id)  # inside a span, words wait for its end
             if not self.kind:
                 yield from self._new_text(" \t\r\n\ufffd")  # the rest of a character may be in the next token
@@ -144,7 +146,7 @@ class ReplyReader:
             yield Span(kind, kind.layered(values), closed)
 
     def _new_text(self, held_back: str) -> Iterator[Item]:
-        text = self._lexicon.vocabulary.spell(self._words).lstrip().rstrip(held_back)
+        text = self._markup_ids.vocabulary.spell(self._words).lstrip().rstrip(held_back)
         if piece := text[self._sent :]:
             self._sent = len(text)
             yield Heard(piece) if self._hearing else piece

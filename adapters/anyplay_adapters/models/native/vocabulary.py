@@ -29,6 +29,8 @@ Piece = str | Token
 
 
 class Vocabulary:
+    """A tokenizer that never finds control tokens in typed text."""
+
     def __init__(self, model_file: Path, added_in: Path, needed: Iterable[str] = ()) -> None:
         """`added_in` is the folder that lists the added tokens. `needed` must all be among them, or in the model."""
         try:
@@ -65,11 +67,11 @@ class Vocabulary:
         return id in self.names and id != self.start and id != self._model.unk_id()
 
     def text(self, ids: list[int]) -> str:
-        """Of ids that are all text."""
+        """Decodes ids that are all text."""
         return str(self._model.decode(ids))
 
     def spell(self, ids: Iterable[int]) -> str:
-        """Any ids, for people to read."""
+        """Decodes any ids, for people to read."""
         return "".join(
             self.text(list(group)) if is_text else "".join(map(self._name, group))
             for is_text, group in groupby(ids, self.is_text)

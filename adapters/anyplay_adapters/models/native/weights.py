@@ -23,6 +23,8 @@ def wrong_file(path: Path, title: str, cause: str) -> ModelError:
 
 @dataclass(frozen=True)
 class Weights:
+    """The tensors of a weight file, by name."""
+
     path: Path
     title: str  # what the file is meant to be
     tensors: Mapping[str, Any]

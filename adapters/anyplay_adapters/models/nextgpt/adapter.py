@@ -6,9 +6,9 @@ from anyplay_adapters.models.native.components import (
     LLAMA,
     TRANSFORMERS,
     Component,
+    ComponentState,
     DownloadSource,
     Layout,
-    State,
 )
 from anyplay_adapters.models.nextgpt import bases
 from anyplay_adapters.models.nextgpt.bases import DELTA_FILE
@@ -89,19 +89,19 @@ class NExTGPT(NativeAdapter):
         _decoder("audio", "AudioLDM", 3_900_000_000, "CC BY-NC-SA 4.0?", "cvssp/audioldm-l-full"),
     )
 
-    def states(self) -> list[State]:
+    def states(self) -> list[ComponentState]:
         """The difference is wanted only beside LLaMA. A wrong base is named before anything is downloaded."""
         base, difference, *others = super().states()
         try:
             merging = base.path and bases.lacks_the_difference(base.path)
         except ModelError as error:
-            return [State(base.component, None, problem=str(error)), *others]
+            return [ComponentState(base.component, None, problem=str(error)), *others]
         return [base, difference, *others] if merging else [base, *others]
 
     def load(self, emit: Emit) -> None:
-        from anyplay_adapters.models.nextgpt.chat import Chat
+        from anyplay_adapters.models.nextgpt.chat import NExTGPTChat
 
-        self._chat = Chat(self.paths(), checked(self.options, NExTGPTOptions), emit)
+        self._chat = NExTGPTChat(self.paths(), checked(self.options, NExTGPTOptions), emit)
 
     def generate(self, request: Request, emit: Emit) -> None:
         self._chat.generate(request, emit)

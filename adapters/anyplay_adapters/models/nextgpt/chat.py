@@ -23,7 +23,9 @@ _DEMO_SAMPLING = TokenSampling(246, top_k=50, top_p=0.01)
 _ADVICE = f"Start a new session, or in config.toml ask for fewer video frames or {llama.SMALLER}."
 
 
-class Chat:
+class NExTGPTChat:
+    """A loaded NExT-GPT: Vicuna with its trained updates, the encoders and the decoders."""
+
     def __init__(self, paths: Mapping[str, Path], options: NExTGPTOptions, emit: Emit) -> None:
         base = vicuna.folder_of(paths, emit)
         self._delta, self.dialect = delta.read(paths["checkpoint"], base)
@@ -39,7 +41,7 @@ class Chat:
         self.arguments = {
             modality: decoders.arguments_for(modality, chosen.get(modality, {})) for modality in self._decoders
         }
-        self.network = llama.load(base, options, decoders.room(self._decoders["video"]))
+        self.network = llama.load(base, options, decoders.room_needed(self._decoders["video"]))
         self._delta.apply(self.network)
         self.cache, self._networks = PrefixCache(self.network), NetworkCache(self.network.device)
         self._layout = prompts.demo if options.layout == "demo" else prompts.training
@@ -53,7 +55,7 @@ class Chat:
             request
         )
         emit(Step(f"Running on {self.network.device}", f"Sampling: {sampling}"))
-        with self._networks.turn(emit, _ADVICE, self.cache.clear):
+        with self._networks.replying(emit, _ADVICE, self.cache.clear):
             prompt = self.prompt(request.history, sampling.tokens, emit)
             emit(Details(prompt_tokens=len(prompt), cached_tokens=self.cache.shared(prompt)))
             limit = min(sampling.tokens, self._context - len(prompt))
@@ -78,7 +80,9 @@ class Chat:
         system, room = [each for each in history[:1] if each.role == "system"], min(wanted, self._context // 4)
         starts = [index for index, message in enumerate(history) if message.role == "user"]
         for dropped, start in enumerate(starts):
-            slots = self.dialect.encode(runs := self._layout([*system, *history[start if dropped else len(system) :]]))
+            slots = self.dialect.encode(
+                segments := self._layout([*system, *history[start if dropped else len(system) :]])
+            )
             if len(slots) <= self._context - room:
                 break
         if len(slots) >= self._context:
@@ -94,7 +98,7 @@ class Chat:
         }
         for notice in filter(notices.get, notices):
             emit(Notice(notice))
-        emit(Details(given=prompts.spelled(runs)))
+        emit(Details(given=prompts.spelled(segments)))
         return [self._row(slot, emit) if isinstance(slot, Part) else slot for slot in slots]
 
     def _row(self, part: Part, emit: Emit) -> int:
@@ -105,7 +109,7 @@ class Chat:
                 imagebind.TITLE, lambda: self._encoders().to(self._networks.half), label, work, emit
             )
             table = self.network.get_input_embeddings()
-            grown = torch.cat([table.weight, self._delta.inlet(summary)[None].to(table.weight)])
+            grown = torch.cat([table.weight, self._delta.input_projection(summary)[None].to(table.weight)])
             table.weight = torch.nn.Parameter(grown, requires_grad=False)
             self._attachments[part.path] = len(grown) - 1, notice
         row, notice = self._attachments[part.path]
@@ -115,7 +119,7 @@ class Chat:
 
     def condition(self, signal: Signal) -> Any:
         embeddings = self.network.get_input_embeddings().weight[self.dialect.signals[signal.modality]]
-        return self._delta.outlets[signal.modality](signal.states, embeddings.float().cpu())
+        return self._delta.output_projections[signal.modality](signal.states, embeddings.float().cpu())
 
     def _decode(self, signal: Signal, seed: int, stem: Path, emit: Emit) -> None:
         modality = signal.modality
@@ -136,4 +140,4 @@ def _encode(part: Part, encoders: Any, report: Report) -> tuple[Any, str]:
         return encoders.vision(media.video(path, report)), "Of a video, the model sees ten frames and hears nothing."
     samples = media.recording(path)
     is_long = samples.shape[1] > media.SOUND_CLIPS * media.CLIP_SECONDS * media.RATE
-    return encoders.audio(media.mel(samples)), "Of a long sound, the model hears three clips of 2 s." * is_long
+    return encoders.audio(media.mel(samples)), "Of a long sound, the model hears three clips of 2 s." if is_long else ""

@@ -58,7 +58,7 @@ def check(modality: str, folder: Path, earlier: Mapping[str, Path]) -> None:
 check_image, check_video, check_audio = (partial(check, modality) for modality in ("image", "video", "audio"))
 
 
-def room(video_decoder: Path) -> int:
+def room_needed(video_decoder: Path) -> int:
     """The bytes that the largest decoder needs at work: twice its weights, in a folder that may hold several copies."""
     return min(_MOST_BYTES, 2 * sum(path.stat().st_size for path in video_decoder.glob("*/*")))
 

@@ -15,7 +15,7 @@ from anyplay_adapters.models.nextgpt.prompts import Dialect
 
 _BASE = "llama_model.base_model.model"
 _TABLES = ("model.embed_tokens", "lm_head")
-_OUTLETS = {
+_OUTPUT_PREFIXES = {
     "image": "gen_text_hidden_fcs.0.",
     "video": "gen_text_hidden_fcs_video.0.",
     "audio": "gen_text_hidden_fcs_audio.0.",
@@ -23,7 +23,7 @@ _OUTLETS = {
 _HEADS = 4
 
 
-class Outlet(nn.Module):  # type: ignore[misc]
+class OutputProjection(nn.Module):  # type: ignore[misc]
     """Turns a run of signal tokens into what a decoder takes in place of an encoded text."""
 
     def __init__(self, weights: Weights, prefix: str, width: int) -> None:
@@ -41,7 +41,7 @@ class Outlet(nn.Module):  # type: ignore[misc]
 
 
 class Delta:
-    """The projections are small, and stay on the CPU in float32."""
+    """The weights that NExT-GPT adds to Vicuna. Its projections are small, and stay on the CPU in float32."""
 
     def __init__(self, weights: Weights, network: Any, rows: int) -> None:
         """`network` need only be the base model's skeleton. `rows` counts the tokens, with the added ones."""
@@ -55,10 +55,10 @@ class Delta:
         if weights.depth(f"{_BASE}.model.layers.") != (depth := network.config.num_hidden_layers):
             raise weights.wrong(f"it was not trained on a base model of {depth} layers")
         seen = weights.shape("llama_proj.weight", 2)[1]
-        self.inlet = weights.fill(lambda: nn.Linear(seen, width), [("^", "llama_proj.")]).float()
-        self.outlets = {
-            modality: weights.fill(partial(Outlet, weights, prefix, width), [("^", prefix)]).float()
-            for modality, prefix in _OUTLETS.items()
+        self.input_projection = weights.fill(lambda: nn.Linear(seen, width), [("^", "llama_proj.")]).float()
+        self.output_projections = {
+            modality: weights.fill(partial(OutputProjection, weights, prefix, width), [("^", prefix)]).float()
+            for modality, prefix in _OUTPUT_PREFIXES.items()
         }
 
     def apply(self, network: Any) -> None:
@@ -102,4 +102,4 @@ def check(folder: Path, earlier: Mapping[str, Path]) -> None:
 
 
 def output_width(folder: Path, modality: str) -> int:
-    return open_weights(folder).shape(f"{_OUTLETS[modality]}model.weight", 2)[0]
+    return open_weights(folder).shape(f"{_OUTPUT_PREFIXES[modality]}model.weight", 2)[0]

@@ -15,7 +15,7 @@ TITLE = "ImageBind encoder"
 _EPSILON = 1e-6
 
 
-class _Block(nn.Module):  # type: ignore[misc]
+class _TransformerBlock(nn.Module):  # type: ignore[misc]
     def __init__(self, width: int, hidden: int, heads: int, *, learned_key: bool) -> None:
         super().__init__()
         self.norm_1, self.norm_2 = nn.LayerNorm(width, _EPSILON), nn.LayerNorm(width, _EPSILON)
@@ -28,8 +28,8 @@ class _Block(nn.Module):  # type: ignore[misc]
         return tokens + self.mlp.fc2(nn.functional.gelu(self.mlp.fc1(self.norm_2(tokens))))
 
 
-class Encoder(nn.Module):  # type: ignore[misc]
-    """Of the sense "vision" or "audio", with the sizes of the file."""
+class SenseEncoder(nn.Module):  # type: ignore[misc]
+    """The encoder of "vision" or "audio", with the sizes of the file."""
 
     def __init__(self, weights: Weights, sense: str, heads: int) -> None:
         super().__init__()
@@ -47,7 +47,7 @@ class Encoder(nn.Module):  # type: ignore[misc]
         self.summary, self.positions = (nn.Parameter(torch.empty(1, length, width)) for length in (1, positions))
         self.first_norm = nn.Identity() if hears else nn.LayerNorm(width, _EPSILON)
         depth = weights.depth(f"modality_trunks.{sense}.blocks.")
-        self.blocks = nn.ModuleList(_Block(width, hidden, heads, learned_key=hears) for _ in range(depth))
+        self.blocks = nn.ModuleList(_TransformerBlock(width, hidden, heads, learned_key=hears) for _ in range(depth))
         self.last_norm = nn.LayerNorm(width, _EPSILON)
         self.head = nn.Linear(width, weights.shape(f"modality_heads.{sense}.2.weight", 2)[0], bias=False)
 
@@ -70,25 +70,25 @@ class Encoder(nn.Module):  # type: ignore[misc]
 
 
 def encoders(weights: Weights, heads: Sequence[int]) -> Any:
-    """By sense."""
+    """The vision and the audio encoder, by those names."""
     return nn.ModuleDict(
         {sense: _encoder(weights, sense, n) for sense, n in zip(("vision", "audio"), heads, strict=True)}
     )
 
 
-def _encoder(weights: Weights, sense: str, heads: int) -> Encoder:
-    inlet, trunk = f"modality_preprocessors.{sense}", f"modality_trunks.{sense}"
+def _encoder(weights: Weights, sense: str, heads: int) -> SenseEncoder:
+    preprocessor, trunk = f"modality_preprocessors.{sense}", f"modality_trunks.{sense}"
     renames = [
-        (r"^stem\.", f"{inlet}.rgbt_stem.proj." + "1." * (sense == "vision")),
-        ("^stem_norm", f"{inlet}.rgbt_stem.norm_layer"),
-        ("^summary", f"{inlet}.cls_token"),
-        ("^positions", f"{inlet}.pos_embedding_helper.pos_embed"),
+        (r"^stem\.", f"{preprocessor}.rgbt_stem.proj.1." if sense == "vision" else f"{preprocessor}.rgbt_stem.proj."),
+        ("^stem_norm", f"{preprocessor}.rgbt_stem.norm_layer"),
+        ("^summary", f"{preprocessor}.cls_token"),
+        ("^positions", f"{preprocessor}.pos_embedding_helper.pos_embed"),
         ("^first_norm", f"{trunk}.pre_transformer_layer.0"),
         ("^blocks", f"{trunk}.blocks"),
         ("^last_norm", f"modality_heads.{sense}.0"),
         ("^head", f"modality_heads.{sense}.2"),
     ]
-    return weights.fill(lambda: Encoder(weights, sense, heads), renames)
+    return weights.fill(lambda: SenseEncoder(weights, sense, heads), renames)
 
 
 def check(path: Path, earlier: Mapping[str, Path]) -> None:

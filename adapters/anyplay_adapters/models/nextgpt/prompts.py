@@ -13,7 +13,7 @@ _MARKERS = ("<Img>", "</Img>")  # around an attachment of any kind
 _TYPED_TURN = re.compile(r"#(?=## ?(Human|Assistant):)")
 START = Token("<s>")
 
-Run = Piece | Part  # each string is tokenised alone, and a part is one position
+Segment = Piece | Part  # each string is tokenised alone, and a part is one position
 
 
 def signals(modality: str) -> list[Token]:
@@ -35,54 +35,56 @@ def _items(message: Message) -> list[str | Part]:
     return items
 
 
-def _joined(runs: Sequence[Run]) -> Iterator[Run]:
+def _joined(segments: Sequence[Segment]) -> Iterator[Segment]:
     """Joins successive strings, and takes away the space before an attachment."""
-    groups = [(is_text, list(group)) for is_text, group in groupby(runs, lambda run: isinstance(run, str))]
+    groups = [(is_text, list(group)) for is_text, group in groupby(segments, lambda segment: isinstance(segment, str))]
     for index, (is_text, group) in enumerate(groups, 1):
         if not is_text:
             yield from group
-        elif text := "".join(map(str, group)).removesuffix(" " * (index < len(groups))):
+        elif text := "".join(map(str, group)).removesuffix(" " if index < len(groups) else ""):
             yield text
 
 
-def _captioned(reply: Sequence[str | Part]) -> list[Run]:
+def _captioned(reply: Sequence[str | Part]) -> list[Segment]:
     """The demo keeps each output ahead of the words that led up to it."""
-    runs: list[Run] = []
+    segments: list[Segment] = []
     words = ""
     for item in reply:
-        runs += [item, f"{words} "] if isinstance(item, Part) else []
+        segments += [item, f"{words} "] if isinstance(item, Part) else []
         words = item if isinstance(item, str) else ""
-    return [*runs, words]
+    return [*segments, words]
 
 
-def demo(history: Sequence[Message]) -> list[Run]:
-    runs: list[Run] = []
+def demo(history: Sequence[Message]) -> list[Segment]:
+    segments: list[Segment] = []
     for index, message in enumerate(history, 1):
         items = _items(message)
         if index == len(history):  # the demo's current turn has one more space before its text
             items.insert(next((at for at, item in enumerate(items) if isinstance(item, str)), len(items)), " ")
         opening = {"system": "", "user": "### Human: ", "assistant": "### Assistant: "}[message.role]
-        runs += [opening, *(_captioned(items) if message.role == "assistant" else items), "\n"]
-    joined = _joined([*runs, "### Assistant:"])
-    return [each for run in joined for each in ((START, run) if isinstance(run, str) else (run,))]
+        segments += [opening, *(_captioned(items) if message.role == "assistant" else items), "\n"]
+    joined = _joined([*segments, "### Assistant:"])
+    return [each for segment in joined for each in ((START, segment) if isinstance(segment, str) else (segment,))]
 
 
-def training(history: Sequence[Message]) -> list[Run]:
-    runs: list[Run] = [START]
+def training(history: Sequence[Message]) -> list[Segment]:
+    segments: list[Segment] = [START]
     for index, message in enumerate(history):
         items = _items(message)
         if message.role != "user":
-            runs += [run for item in items for run in (signals(item.modality) if isinstance(item, Part) else [item])]
-            runs.append(f"{runs.pop()}\n###" if items and isinstance(items[-1], str) else "###")
+            segments += [
+                segment for item in items for segment in (signals(item.modality) if isinstance(item, Part) else [item])
+            ]
+            segments.append(f"{segments.pop()}\n###" if items and isinstance(items[-1], str) else "###")
         elif index or not items or isinstance(items[0], Part):
-            runs += _joined(["Human: " if index else "### Human: ", *items, "\n### Assistant: "])
+            segments += _joined(["Human: " if index else "### Human: ", *items, "\n### Assistant: "])
         else:
-            runs += ["### Human: ", *_joined([*items, "\n### Assistant: "])]
-    return runs
+            segments += ["### Human: ", *_joined([*items, "\n### Assistant: "])]
+    return segments
 
 
 class Dialect:
-    """The layouts in one checkpoint's ids."""
+    """Turns a laid-out dialogue into one checkpoint's token ids."""
 
     def __init__(self, model_file: Path, checkpoint: Path) -> None:
         self.vocabulary = vocabulary = Vocabulary(model_file, checkpoint)
@@ -97,15 +99,17 @@ class Dialect:
         # The code of the time registered the markers under garbled names, which leaves them ordinary text.
         self._markers = [vocabulary.encode([Token(name) if name in vocabulary.ids else name]) for name in _MARKERS]
 
-    def encode(self, runs: Sequence[Run]) -> list[int | Part]:
+    def encode(self, segments: Sequence[Segment]) -> list[int | Part]:
         ids: list[int | Part] = []
-        for run in runs:
-            if isinstance(run, Part):
-                ids += [*self._markers[0], run, *self._markers[1]]
+        for segment in segments:
+            if isinstance(segment, Part):
+                ids += [*self._markers[0], segment, *self._markers[1]]
             else:
-                ids += [self.vocabulary.start] if run == START else self.vocabulary.encode([run])
+                ids += [self.vocabulary.start] if segment == START else self.vocabulary.encode([segment])
         return ids
 
 
-def spelled(runs: Sequence[Run]) -> str:
-    return "".join(f" <Img>[{run.path}]</Img> " if isinstance(run, Part) else str(run) for run in runs)
+def spelled(segments: Sequence[Segment]) -> str:
+    return "".join(
+        f" <Img>[{segment.path}]</Img> " if isinstance(segment, Part) else str(segment) for segment in segments
+    )

@@ -24,7 +24,7 @@ class Signal:
 
 
 class Writer:
-    """One reply. In a medium's mode, a reply that ends without that medium gets its run appended."""
+    """Samples one reply. If it ends without the medium that the mode asks for, that medium's signals are added."""
 
     def __init__(self, network: Any, cache: PrefixCache, dialect: Dialect, prompt: list[int], emit: Emit) -> None:
         self._network, self._cache, self._dialect, self._prompt, self._emit = network, cache, dialect, prompt, emit

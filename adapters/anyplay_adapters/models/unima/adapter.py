@@ -13,6 +13,8 @@ from anyplay_sessions.parts import Modality
 
 
 class UniMA(Composite):
+    """The adapter of the UniMA agent. It hands each turn to an `Agent`."""
+
     option_names = Options.__struct_fields__
 
     def describe(self) -> Card:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from anyplay_adapters.models.unima import cues, prompts, sandbox
 from anyplay_adapters.models.unima.context import StepContext
-from anyplay_adapters.models.unima.report import Evidence
+from anyplay_adapters.models.unima.state import Evidence
 from anyplay_adapters.readers import tables
 from anyplay_adapters.readers.excerpts import words
 from anyplay_sessions.parts import Media, Modality
@@ -42,17 +42,17 @@ async def _tell_doubts(context: StepContext, sheet: tables.Sheet | None) -> None
 
 async def _find_sheet(context: StepContext) -> tables.Sheet | None:
     """Of the latest document with tables, the one whose columns the request names."""
-    for exhibit in reversed(context.case.exhibits):
-        if isinstance(exhibit.part, Media) and exhibit.modality is Modality.DOCUMENT:
-            path = context.resources.files.path(exhibit.part.file)
+    for artifact in reversed(context.state.artifacts):
+        if isinstance(artifact.part, Media) and artifact.modality is Modality.DOCUMENT:
+            path = context.resources.files.path(artifact.part.file)
             if path.exists() and (sheets := await asyncio.to_thread(tables.sheets, path)):
-                asked = words(context.case.request)
+                asked = words(context.state.request)
                 sheet = max(sheets, key=lambda sheet: len(words(" ".join(sheet.header)) & asked))
                 notes = list(sheet.notes)
                 if len(sheets) > 1:
                     header = shorten(", ".join(sheet.header), 60)
                     notes.append(f"Of its {len(sheets)} tables, code and charts use the one headed “{header}”.")
-                return replace(sheet, notes=(f"{exhibit.part.name}:", *notes) if notes else ())
+                return replace(sheet, notes=(f"{artifact.part.name}:", *notes) if notes else ())
     return None
 
 
@@ -65,7 +65,7 @@ def _is_about(request: str, sheet: tables.Sheet) -> bool:
 
 
 def _columns(sheet: tables.Sheet, question: str) -> str:
-    """Their names, and the cells that the question names. Shown rows, a small planner computes with those."""
+    """The columns' names, and the cells that the question names. No rows: a small planner would use only those."""
     asked = words(question)
     named = dict.fromkeys(
         f"{name} is {cell!r}"
@@ -83,16 +83,16 @@ def _extent(sheet: tables.Sheet) -> str:
 
 
 async def analyse(context: StepContext) -> None:
-    case = context.case
-    case.data_report, case.data_error = None, ""
+    state = context.state
+    state.data_report, state.data_error = None, ""
     sheet = await _find_sheet(context)
-    attached = any(each.turn == case.turn and each.modality is Modality.DOCUMENT for each in case.exhibits)
-    if sheet and not attached and not _is_about(case.request, sheet):
+    attached = any(each.turn == state.turn and each.modality is Modality.DOCUMENT for each in state.artifacts)
+    if sheet and not attached and not _is_about(state.request, sheet):
         sheet = None
     code = ""
-    if sheet or (cues.numbers(case.request) and _ARITHMETIC.search(case.request)):
-        await context.doing("Looking for something to compute")
-        question = shorten(cues.questions_in(case.request), 1000)
+    if sheet or (cues.numbers(state.request) and _ARITHMETIC.search(state.request)):
+        await context.progress("Looking for something to compute")
+        question = shorten(cues.questions_in(state.request), 1000)
         asked = f"{_columns(sheet, question) if sheet else ''}Request: {question}"
         code = (await context.fill(prompts.ANALYSIS, asked, Program)).code
     if not code.strip():
@@ -112,14 +112,14 @@ async def analyse(context: StepContext) -> None:
             "computed. On Linux, install bubblewrap."
         )
         return
-    await context.doing("Running the code")
+    await context.progress("Running the code")
     outcome = await sandbox.run(opening + code, folder, confined=confined)
     where = "in the sandbox" if confined else "without a sandbox, as you allowed"
     rows = _extent(sheet) if sheet else ""
-    case.data_code = code
+    state.data_code = code
     if outcome.ok and outcome.output:
         result = re.sub(r"\n?(Name: .*, )?dtype: \w+$", "", outcome.output)
-        case.data_report = Evidence("D", f"The computed result of {shorten(code, 200)}", result, f"Python {where}")
+        state.data_report = Evidence("D", f"The computed result of {shorten(code, 200)}", result, f"Python {where}")
     else:
-        case.data_error = shorten(outcome.output.rpartition("\n")[2], 200) or "It printed nothing."
+        state.data_error = shorten(outcome.output.rpartition("\n")[2], 200) or "It printed nothing."
     await context.step(f"2. D: ran code {where}", f"{rows}{code}\n→ {outcome.output}")

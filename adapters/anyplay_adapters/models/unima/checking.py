@@ -6,10 +6,20 @@ from typing import Literal
 
 from msgspec import Struct
 
-from anyplay_adapters.models.unima import cues, prompts, wants
+from anyplay_adapters.models.unima import cues, plan_rules, prompts
 from anyplay_adapters.models.unima.context import StepContext
-from anyplay_adapters.models.unima.describing import substance
-from anyplay_adapters.models.unima.report import Case, Fault, Item, Paper, Provenance, Refusal, Speech, Words
+from anyplay_adapters.models.unima.describing import full_text
+from anyplay_adapters.models.unima.state import (
+    Answer,
+    Document,
+    Draft,
+    Fault,
+    Refusal,
+    SourceCode,
+    Speech,
+    Stage,
+    TurnState,
+)
 from anyplay_adapters.models.unima.tools import painting
 from anyplay_adapters.models.unima.tools.charts import Chart
 from anyplay_adapters.models.unima.tools.editing import colour_named
@@ -20,7 +30,6 @@ from anyplay_adapters.runtime.calls import FewShotPrompt
 from anyplay_sessions.dialogue import AUTO
 from anyplay_sessions.wording import shorten
 
-STEPS = {"reading": 1, "analysis": 2, "planning": 3}
 _PLAIN_COLOURS = ("red", "green", "blue", "yellow", "orange", "purple", "pink", "brown", "black", "white")
 _GROUPS = re.compile(r"(?i)\b(each|every|per|by|which|who|where|when|compare|across|most|least|\w{3,}est)\b")
 _REVIEW = FewShotPrompt(
@@ -35,71 +44,74 @@ class Review(Struct):
     fault: str
 
 
-class Ruling(Struct):
+class JudgerReply(Struct):
     step: Literal["reading", "analysis", "planning"]
 
 
 def check_outputs(context: StepContext) -> list[Fault]:
-    """The tool list is checked before anything is drafted, as drafts are dear."""
-    request, wishes = context.case.request, context.case.wishes
-    if context.job.mode != AUTO or not context.options.frugal:
+    """The tool list is checked before anything is drafted, as drafts are slow."""
+    request, specs = context.state.request, context.state.specs
+    if context.job.mode != AUTO or not context.options.small_planner:
         return []
-    faults = [f"The request asks for the {kind}, which the plan lacks." for kind in wants.missing(request, wishes)]
-    faults += [f"The request does not ask for the {wish.make}." for wish in wants.unwanted(request, wishes)]
-    return [Fault(text, 3) for text in faults]
+    faults = [f"The request asks for the {kind}, which the plan lacks." for kind in plan_rules.missing(request, specs)]
+    faults += [f"The request does not ask for the {spec.make}." for spec in plan_rules.unwanted(request, specs)]
+    return [Fault(text, Stage.PLANNING) for text in faults]
 
 
 async def check(context: StepContext) -> list[Fault]:
     """Rules first, as they are sure and free; then the planner as a critic."""
-    case = context.case
-    faults = [Fault(f"The code failed: {case.data_error}", 2)] if case.data_error else []
-    if case.data_report and "groupby" in case.data_code and not _GROUPS.search(cues.questions_in(case.request)):
-        faults.append(Fault("The code groups the rows, but one overall figure is asked for.", 2))
-    for index, item in enumerate(case.items):
-        if text := _fault_in(case, item):
-            faults.append(Fault(text, 3, index))
+    state = context.state
+    faults = [Fault(f"The code failed: {state.data_error}", Stage.ANALYSIS)] if state.data_error else []
+    if state.data_report and "groupby" in state.data_code and not _GROUPS.search(cues.questions_in(state.request)):
+        faults.append(Fault("The code groups the rows, but one overall figure is asked for.", Stage.ANALYSIS))
+    for index, draft in enumerate(state.drafts):
+        if text := _fault_in(state, draft):
+            faults.append(Fault(text, Stage.PLANNING, index))
     # As a critic, the small planner does no better than chance.
-    if faults or context.options.frugal or any(isinstance(item.content, Refusal) for item in case.items):
+    if faults or context.options.small_planner or any(isinstance(draft.content, Refusal) for draft in state.drafts):
         return faults
     return [Fault(text)] if (text := await _criticism(context)) else []
 
 
-async def judge(context: StepContext, faults: list[Fault]) -> int:
-    case, fault = context.case, min(faults, key=lambda fault: fault.step or 0)
-    steps = ["reading"] * bool(case.evidence) + ["analysis"] * bool(case.data_report) + ["planning"]
+async def judge(context: StepContext, faults: list[Fault]) -> Stage:
+    """The step to return to."""
+    state, fault = context.state, min(faults, key=lambda fault: fault.step or 0)
+    steps = [
+        name for name, ran in (("reading", state.evidence), ("analysis", state.data_report), ("planning", True)) if ran
+    ]
     if fault.step or len(steps) == 1:
-        return fault.step or 3
-    question = f"Request: {shorten(case.restated, 600)}\nFault: {fault.text}"
-    return STEPS[(await context.fill(prompts.JUDGE, question, Ruling, step=steps)).step]
+        return fault.step or Stage.PLANNING
+    question = f"Request: {shorten(state.restated, 600)}\nFault: {fault.text}"
+    return Stage[(await context.fill(prompts.JUDGE, question, JudgerReply, step=steps)).step.upper()]
 
 
 async def _criticism(context: StepContext) -> str:
-    case, planner = context.case, context.options.planner
-    evidence = "\n".join(f"{each.id}, {each.label}: {shorten(each.text, 2000)}" for each in case.known)
-    report = "\n".join(f"{item.modality}: {shorten(substance(item.content), 3000)}" for item in case.items)
-    forced = f" (The output must be {context.job.mode}.)" * (context.job.mode != AUTO)
-    question = f"Request: {case.request}{forced}\nEvidence:\n{evidence or 'none'}\nPlan:\n{report}"
+    state, planner = context.state, context.options.planner
+    evidence = "\n".join(f"{each.id}, {each.label}: {shorten(each.text, 2000)}" for each in state.known)
+    report = "\n".join(f"{draft.modality}: {shorten(full_text(draft.content), 3000)}" for draft in state.drafts)
+    forced = f" (The output must be {context.job.mode}.)" if context.job.mode != AUTO else ""
+    question = f"Request: {state.request}{forced}\nEvidence:\n{evidence or 'none'}\nPlan:\n{report}"
     review = await context.models.fill(planner, _REVIEW.about(question), Review)
     return "" if review.passes else review.fault or "The Checker gave no reason."
 
 
-def _fault_in(case: Case, item: Item) -> str:
-    brief = case.request if len(case.items) == 1 else item.wish.of
-    match item.content:
-        case Words(text) | Paper(text) | Speech(text) | Provenance(text) if not text.strip():
-            return f"The {item.wish.make} is empty."
-        case Provenance(code, language) if problem := syntax_error(code, language):
+def _fault_in(state: TurnState, draft: Draft) -> str:
+    brief = state.request if len(state.drafts) == 1 else draft.spec.of
+    match draft.content:
+        case Answer(text) | Document(text) | Speech(text) | SourceCode(text) if not text.strip():
+            return f"The {draft.spec.make} is empty."
+        case SourceCode(code, language) if problem := syntax_error(code, language):
             return f"The code does not parse: {problem}"
-        case Words(text) if case.data_report and not _reports(text, case.data_report.text):
-            return f"The answer does not give the computed result, {shorten(case.data_report.text, 80)}."
-        case Words(text) if case.data_report and (stray := _unfounded(text, case)):
+        case Answer(text) if state.data_report and not _reports(text, state.data_report.text):
+            return f"The answer does not give the computed result, {shorten(state.data_report.text, 80)}."
+        case Answer(text) if state.data_report and (stray := _unfounded(text, state)):
             return f"The answer gives {stray[0]:g}, which was not computed."
         case Chart() as chart if (
-            not chart.axes[0] and len(given := cues.numbers(case.request)) >= len(chart.values) > 1
+            not chart.axes[0] and len(given := cues.numbers(state.request)) >= len(chart.values) > 1
         ):
             stray = [value for value in chart.values if abs(value) not in given]
             return f"The chart has the value {stray[0]:g}, which the request does not give." if stray else ""
-        case Scene() as scene if not item.edited:
+        case Scene() as scene if not draft.edited:
             return _fault_in_scene(scene, brief)
     return ""
 
@@ -126,9 +138,9 @@ def _is_near(number: float, figures: list[float]) -> bool:
     return any(abs(figure - number) <= 0.01 * abs(figure) + 0.05 or round(figure) == number for figure in figures)
 
 
-def _unfounded(answer: str, case: Case) -> list[float]:
+def _unfounded(answer: str, state: TurnState) -> list[float]:
     """Figures that are in no evidence. Small whole numbers are left alone, as they count and enumerate."""
-    known = cues.numbers(" ".join([case.request, *(f"{each.label} {each.text}" for each in case.known)]))
+    known = cues.numbers(" ".join([state.request, *(f"{each.label} {each.text}" for each in state.known)]))
     known += [100 * figure for figure in known if figure <= 1]
     return [number for number in cues.numbers(answer) if number not in range(11) and not _is_near(number, known)]
 

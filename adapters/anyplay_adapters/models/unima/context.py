@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from anyplay_adapters.models.unima.options import Options
-from anyplay_adapters.models.unima.report import Case
+from anyplay_adapters.models.unima.state import TurnState
 from anyplay_adapters.protocol import Notice, Progress, Step
 from anyplay_adapters.readers.reader import Reader, ReaderSettings
 from anyplay_adapters.runtime.calls import GREEDY, Decoding, FewShotPrompt, ModelCaller
@@ -23,12 +23,14 @@ def reader_settings(options: Options, characters: int) -> ReaderSettings:
 
 @dataclass(frozen=True)
 class StepContext:
+    """A step's access to the request, the models, the options and the state so far."""
+
     job: CompositeRequest
     resources: Resources
     options: Options
     emit: OnEvent
-    case: Case
-    draw: Decoding = GREEDY
+    state: TurnState
+    decoding: Decoding = GREEDY
     fault: str = ""  # what was wrong with the last attempt
 
     @property
@@ -38,22 +40,22 @@ class StepContext:
     @property
     def characters(self) -> int:
         """How much evidence the planner is given at a time."""
-        return 2400 if self.options.frugal else 24_000
+        return 2400 if self.options.small_planner else 24_000
 
     @property
     def reader(self) -> Reader:
         settings = reader_settings(self.options, self.characters)
         return Reader(self.models, self.resources.files, self.resources.renderer, settings)
 
-    def again(self, attempt: int, fault: str) -> "StepContext":
-        """Greedy decoding would only repeat the fault."""
-        return replace(self, draw=Decoding(_RETRY_TEMPERATURE, self.job.seed + attempt), fault=fault)
+    def for_retry(self, attempt: int, fault: str) -> "StepContext":
+        """The context of a retry. It samples, as greedy decoding would only repeat the fault."""
+        return replace(self, decoding=Decoding(_RETRY_TEMPERATURE, self.job.seed + attempt), fault=fault)
 
-    async def fill(self, few_shot: FewShotPrompt, case: str, kind: type[_T], **choices: Sequence[str]) -> _T:
-        case = f"Avoid this fault: {self.fault}\n{case}" if self.fault else case
-        return await self.models.fill(self.options.planner, few_shot.about(case), kind, self.draw, choices)
+    async def fill(self, few_shot: FewShotPrompt, question: str, kind: type[_T], **choices: Sequence[str]) -> _T:
+        question = f"Avoid this fault: {self.fault}\n{question}" if self.fault else question
+        return await self.models.fill(self.options.planner, few_shot.about(question), kind, self.decoding, choices)
 
-    async def doing(self, activity: str) -> None:
+    async def progress(self, activity: str) -> None:
         await self.emit(Progress(activity))
 
     async def step(self, title: str, detail: str = "") -> None:

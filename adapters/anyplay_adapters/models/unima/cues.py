@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from anyplay_adapters.models.unima.report import Exhibit
+from anyplay_adapters.models.unima.state import Artifact
 from anyplay_adapters.models.unima.tools.scene import Scene
 from anyplay_adapters.readers.excerpts import sentences, words
 from anyplay_sessions.parts import Modality
@@ -44,7 +44,7 @@ def numbers(text: str) -> list[float]:
 
 
 def ordinal(text: str) -> int | None:
-    """From 0, and -1 for the last."""
+    """The position that words such as "the second" name: from 0, and -1 for the last."""
     found = re.search(rf"(?i)\b(?:the|my|your) ({'|'.join(_ORDINALS)}|last|\d(?=st|nd|rd|th))", text)
     if not found:
         return None
@@ -53,7 +53,7 @@ def ordinal(text: str) -> int | None:
 
 
 def modalities_named(text: str) -> list[Modality]:
-    """Those of things that exist already, as in "the first picture"."""
+    """The modalities of things that exist already, as in "the first picture"."""
     return [modality for modality, nouns in _NOUNS.items() if re.search(rf"(?i){_DEFINITE}({nouns})s?\b", text)]
 
 
@@ -62,17 +62,17 @@ def without_references(text: str) -> str:
 
 
 def questions_in(text: str) -> str:
-    """A reader or the code interpreter is only distracted by the orders beside a question."""
+    """Only its questions, if it has any. The orders beside them would distract a reader."""
     return " ".join(sentence for sentence in sentences(text) if sentence.endswith("?")) or text
 
 
-def referent(text: str, exhibits: Sequence[Exhibit]) -> tuple[Exhibit | None, int | None]:
-    """The exhibit meant, and the position of a thing within it if the text gives one.
+def referent(text: str, artifacts: Sequence[Artifact]) -> tuple[Artifact | None, int | None]:
+    """The artifact meant, and the position of a thing within it if the text gives one.
 
-    "The second one" counts the latest turn's exhibits, else the things in the latest scene, else all exhibits.
+    "The second one" counts the latest turn's artifacts, else the things in the latest scene, else all artifacts.
     """
-    named = [each for each in exhibits if each.modality in modalities_named(text)]
-    if not (candidates := named or list(exhibits)):
+    named = [each for each in artifacts if each.modality in modalities_named(text)]
+    if not (candidates := named or list(artifacts)):
         return None, None
     latest = [each for each in candidates if (each.turn, each.own) == (candidates[-1].turn, candidates[-1].own)]
     asked, place = words(text), ordinal(text)
@@ -86,12 +86,12 @@ def referent(text: str, exhibits: Sequence[Exhibit]) -> tuple[Exhibit | None, in
     return (series[place], None) if place < len(series) else (None, None)
 
 
-def _nouns_of(exhibit: Exhibit) -> set[str]:
-    """Without colours, as in "make it blue" the colour is what is wanted and not what is meant."""
-    if isinstance(exhibit.content, Scene):
-        return words(" ".join(thing.name for thing in exhibit.content.things))
-    return words(exhibit.part.name.partition(".")[0]) if exhibit.part and not exhibit.own else set()
+def _nouns_of(artifact: Artifact) -> set[str]:
+    """The names of what it shows. No colours, as in "make it blue" the colour is the one wanted."""
+    if isinstance(artifact.content, Scene):
+        return words(" ".join(thing.name for thing in artifact.content.things))
+    return words(artifact.part.name.partition(".")[0]) if artifact.part and not artifact.own else set()
 
 
-def _size(exhibit: Exhibit) -> int:
-    return len(exhibit.content.things) if isinstance(exhibit.content, Scene) else 0
+def _size(artifact: Artifact) -> int:
+    return len(artifact.content.things) if isinstance(artifact.content, Scene) else 0

@@ -1,4 +1,4 @@
-"""The generating module: runs each item's tool, and checks what came out."""
+"""Makes each drafted output with its tool, and checks what came out."""
 
 import asyncio
 import tempfile
@@ -11,9 +11,18 @@ import msgspec
 from anyplay_adapters import protocol
 from anyplay_adapters.models.unima import cues
 from anyplay_adapters.models.unima.context import StepContext
-from anyplay_adapters.models.unima.describing import phrase, substance
-from anyplay_adapters.models.unima.report import Commission, Item, Paper, Provenance, Refusal, Speech, Turntable, Words
-from anyplay_adapters.models.unima.tools import charts, painting, papers, solids
+from anyplay_adapters.models.unima.describing import full_text, phrase
+from anyplay_adapters.models.unima.state import (
+    Answer,
+    Document,
+    Draft,
+    ModelTask,
+    Refusal,
+    SourceCode,
+    Speech,
+    Turntable,
+)
+from anyplay_adapters.models.unima.tools import charts, document_files, painting, solids
 from anyplay_adapters.models.unima.tools.charts import Chart
 from anyplay_adapters.models.unima.tools.scene import Scene
 from anyplay_adapters.protocol import ModelError, Output, Text
@@ -31,73 +40,73 @@ _TURNTABLE_FRAMES = 72
 
 
 @dataclass(frozen=True)
-class Made:
+class MadeFile:
     path: Path
     tool: str
 
 
-async def deliver(context: StepContext, item: Item) -> None:
-    """Puts the item at its place in the reply."""
-    content = item.content
-    for notice in item.notices:
+async def deliver(context: StepContext, draft: Draft) -> None:
+    """Makes the output, and adds it to the reply."""
+    content = draft.content
+    for notice in draft.notices:
         await context.notice(notice)
-    if isinstance(content, Words | Refusal):
-        await context.emit(Text(f"{content.text}\n\n" if item is not context.case.items[-1] else content.text))
+    if isinstance(content, Answer | Refusal):
+        await context.emit(Text(f"{content.text}\n\n" if draft is not context.state.drafts[-1] else content.text))
         return
-    if not substance(content).strip():
+    if not full_text(content).strip():
         raise ModelError("The planner wrote nothing for it. Try again in other words.")
-    await context.doing(f"Making {phrase(content)}")
-    made = await _make(context, item, context.job.seed)
+    await context.progress(f"Making {phrase(content)}")
+    made = await _make(context, draft, context.job.seed)
     await context.step(f"Made {phrase(content)}", f"Tool: {made.tool}")
     if context.options.verification:
-        made = await _checked(context, item, made)
-    await context.emit(Text(f"{'With that change, here' if item.edited else 'Here'} is {phrase(content)}:\n\n"))
-    kind = "speech" if isinstance(content, Speech) else "music" if item.wish.make == "music" else ""
+        made = await _checked(context, draft, made)
+    await context.emit(Text(f"{'With that change, here' if draft.edited else 'Here'} is {phrase(content)}:\n\n"))
+    kind = "speech" if isinstance(content, Speech) else "music" if draft.spec.make == "music" else ""
     await context.emit(
-        Output(item.modality.value, str(made.path), kind, msgspec.json.encode(content).decode(), made.tool)
+        Output(draft.modality.value, str(made.path), kind, msgspec.json.encode(content).decode(), made.tool)
     )
 
 
-async def _checked(context: StepContext, item: Item, made: Made) -> Made:
-    await context.doing("Checking what was made")
-    passes, finding = await _inspect(context, item, made.path)
-    if not passes and isinstance(item.content, Commission):  # the other tools would make the same again
+async def _checked(context: StepContext, draft: Draft, made: MadeFile) -> MadeFile:
+    await context.progress("Checking what was made")
+    passes, finding = await _inspect(context, draft, made.path)
+    if not passes and isinstance(draft.content, ModelTask):  # the other tools would make the same again
         await context.step("Checked what was made: failed, so trying another seed", finding)
-        made = await _make(context, item, context.job.seed + 1)
-        passes, finding = await _inspect(context, item, made.path)
+        made = await _make(context, draft, context.job.seed + 1)
+        passes, finding = await _inspect(context, draft, made.path)
     await context.step(f"Checked what was made: {'passed' if passes else 'failed'}", finding)
     if not passes:
-        await context.notice(f"The {item.modality.label} failed its check. {finding}")
+        await context.notice(f"The {draft.modality.label} failed its check. {finding}")
     return made
 
 
-async def _inspect(context: StepContext, item: Item, path: Path) -> tuple[bool, str]:
+async def _inspect(context: StepContext, draft: Draft, path: Path) -> tuple[bool, str]:
     try:
         checked = await asyncio.to_thread(intake.check, path, from_user=False)
     except BadInput as error:
         return False, str(error)
-    if isinstance(item.content, Speech):
+    if isinstance(draft.content, Speech):
         heard = await context.reader.transcript(path)
-        meant, got = (sorted(words(cues.in_digits(text))) for text in (item.content.text, heard))
+        meant, got = (sorted(words(cues.in_digits(text))) for text in (draft.content.text, heard))
         return SequenceMatcher(None, meant, got).ratio() >= 0.6, f"{context.options.hearing} hears: “{heard}”"
-    if item.modality is Modality.IMAGE:
+    if draft.modality is Modality.IMAGE:
         picture = await asyncio.to_thread(images.upright, path, (512, 512))
         if picture.getcolors(1):
             return False, "It is blank."
-        if isinstance(item.content, Commission) and item.content.role == "image":
-            question = f"Does this image show {item.wish.of}? Answer yes or no."
+        if isinstance(draft.content, ModelTask) and draft.content.role == "image":
+            question = f"Does this image show {draft.spec.of}? Answer yes or no."
             ask = chat_message("user", question, protocol.Part("image", path=str(path)))
             answer = await context.models.read(context.options.vision, [ask], 8)
             return not answer.lower().startswith("no"), f"{question} {context.options.vision}: {answer}"
     return True, f"It opens as {checked.language or checked.format.upper()}."
 
 
-async def _make(context: StepContext, item: Item, seed: int) -> Made:
-    content, folder = item.content, Path(tempfile.mkdtemp(dir=context.job.folder))
+async def _make(context: StepContext, draft: Draft, seed: int) -> MadeFile:
+    content, folder = draft.content, Path(tempfile.mkdtemp(dir=context.job.folder))
     match content:
         case Scene(solid=True):
             await asyncio.to_thread(solids.build, content, path := folder / "model.glb")
-            return Made(path, "solid builder")
+            return MadeFile(path, "solid builder")
         case Scene():
             if unknown := painting.undrawable(content):
                 await context.notice(
@@ -106,39 +115,39 @@ async def _make(context: StepContext, item: Item, seed: int) -> Made:
             if content.seconds:
                 path = folder / "animation.mp4"
                 await asyncio.to_thread(video.write, painting.animate(content), path, painting.FRAME_RATE)
-                return Made(path, "scene animator")
+                return MadeFile(path, "scene animator")
             (await asyncio.to_thread(painting.paint, content)).save(path := folder / "scene.png")
-            return Made(path, "scene painter")
+            return MadeFile(path, "scene painter")
         case Chart():
             await asyncio.to_thread(charts.draw, content, path := folder / "chart.png")
-            return Made(path, "chart plotter")
-        case Paper(markdown):
-            if await asyncio.to_thread(papers.missing_letters, markdown):
+            return MadeFile(path, "chart plotter")
+        case Document(markdown):
+            if await asyncio.to_thread(document_files.missing_letters, markdown):
                 await context.notice("The PDF's font lacks some of these letters, which show as boxes.")
-            await asyncio.to_thread(papers.write_pdf, markdown, path := folder / "document.pdf")
-            return Made(path, f"{context.options.planner} and the PDF writer")
+            await asyncio.to_thread(document_files.write_pdf, markdown, path := folder / "document.pdf")
+            return MadeFile(path, f"{context.options.planner} and the PDF writer")
         case Sheet():
-            papers.write_csv(content, path := folder / "table.csv")
-            return Made(path, f"{context.options.planner} and the CSV writer")
-        case Provenance(code, language):
+            document_files.write_csv(content, path := folder / "table.csv")
+            return MadeFile(path, f"{context.options.planner} and the CSV writer")
+        case SourceCode(code, language):
             (path := folder / f"code{source_suffix(language)}").write_text(code + "\n", encoding="utf-8")
-            return Made(path, context.options.planner)
+            return MadeFile(path, context.options.planner)
         case Turntable():
-            return Made(await _turntable(context, content, folder), "mesh turntable")
+            return MadeFile(await _turntable(context, content, folder), "mesh turntable")
         case Speech(text):
-            return await _commission(context, Commission("speech", text), item.modality, seed)
+            return await _run_task(context, ModelTask("speech", text), draft.modality, seed)
         case _:
-            assert isinstance(content, Commission)
-            return await _commission(context, content, item.modality, seed)
+            assert isinstance(content, ModelTask)
+            return await _run_task(context, content, draft.modality, seed)
 
 
-async def _commission(context: StepContext, order: Commission, modality: Modality, seed: int) -> Made:
-    name = getattr(context.options, order.role)
-    pictures = [protocol.Part("image", path=str(await context.reader.picture(order.picture)))] if order.picture else []
-    result = await context.models.make(name, chat_message("user", order.prompt, *pictures), modality.value, seed)
+async def _run_task(context: StepContext, task: ModelTask, modality: Modality, seed: int) -> MadeFile:
+    name = getattr(context.options, task.role)
+    pictures = [protocol.Part("image", path=str(await context.reader.picture(task.picture)))] if task.picture else []
+    result = await context.models.make(name, chat_message("user", task.prompt, *pictures), modality.value, seed)
     for notice in result.notices:
         await context.notice(notice)
-    return Made(Path(result.outputs[0].path), name)
+    return MadeFile(Path(result.outputs[0].path), name)
 
 
 async def _turntable(context: StepContext, content: Turntable, folder: Path) -> Path:
@@ -146,11 +155,11 @@ async def _turntable(context: StepContext, content: Turntable, folder: Path) -> 
     if isinstance(mesh, Scene):
         await asyncio.to_thread(solids.build, mesh, folder / "model.glb")
     for index in range(_TURNTABLE_FRAMES):
-        look = (replace(View(), azimuth=35 + 360 * index / _TURNTABLE_FRAMES), (512, 512), "#e8eaef")
+        view = (replace(View(), azimuth=35 + 360 * index / _TURNTABLE_FRAMES), (512, 512), "#e8eaef")
         drawing = (
-            renderer.draw_file(folder / "model.glb", {}, *look)
+            renderer.draw_file(folder / "model.glb", {}, *view)
             if isinstance(mesh, Scene)
-            else renderer.draw(mesh, *look)
+            else renderer.draw(mesh, *view)
         )
         frames.append(await drawing)
     await asyncio.to_thread(video.write, frames, path := folder / "turntable.mp4", painting.FRAME_RATE)

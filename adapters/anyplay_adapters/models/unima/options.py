@@ -51,7 +51,7 @@ _PROFILES = {
 
 
 class Options(Struct, frozen=True):
-    """An empty role is filled by the profile."""
+    """What config.toml can set for `unima`. An empty role is filled by the profile."""
 
     profile: Literal["auto", "cpu", "gpu"] = "auto"
     planner: str = ""
@@ -68,17 +68,16 @@ class Options(Struct, frozen=True):
     dense_captions: bool = True
     verification: bool = True
     retries: Annotated[int, Meta(ge=0, le=10)] = 2
+    small_planner: bool | None = None  # gets less to read and write, and is checked by rules alone
 
     def filled(self) -> "Options":
         """With the profile decided, and an empty role only where there is no tool."""
         profile = ("gpu" if _has_large_gpu() else "cpu") if self.profile == "auto" else self.profile
         usual = {"image": _installed_diffuser()} | _PROFILES[profile]
         names = {role: getattr(self, role).strip() or usual.get(role, "") for role in ROLES}
-        return replace(self, profile=profile, **{role: "" if name == NONE else name for role, name in names.items()})
-
-    @property
-    def frugal(self) -> bool:
-        return self.planner == _PROFILES["cpu"]["planner"]
+        roles = {role: "" if name == NONE else name for role, name in names.items()}
+        small = names["planner"] == _PROFILES["cpu"]["planner"] if self.small_planner is None else self.small_planner
+        return replace(self, profile=profile, small_planner=small, **roles)
 
 
 def _installed_diffuser() -> str:

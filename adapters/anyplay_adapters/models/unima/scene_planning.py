@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from anyplay_adapters.models.unima import analysis, cues, prompts, writing
 from anyplay_adapters.models.unima.context import StepContext
-from anyplay_adapters.models.unima.report import Refusal, Turntable
+from anyplay_adapters.models.unima.state import Refusal, Turntable
 from anyplay_adapters.models.unima.tools import charts, editing, painting
-from anyplay_adapters.models.unima.tools.charts import Chart, Kind, Label
+from anyplay_adapters.models.unima.tools.charts import Chart, ChartKind, Label
 from anyplay_adapters.models.unima.tools.scene import (
     COLOURS,
     MOTIONS,
@@ -36,17 +36,17 @@ _ARRANGING = words(
 _SECONDS, _MOST_SECONDS = 3, 30
 
 
-class Still(Struct):
+class PictureReply(Struct):
     things: Annotated[list[Group], _SOME]
     background: str
 
 
-class Moving(Struct):
+class AnimationReply(Struct):
     things: Annotated[list[MovingGroup], _SOME]
     background: str
 
 
-class Built(Struct):
+class MeshReply(Struct):
     solids: Annotated[list[SolidGroup], _SOME]
 
 
@@ -59,14 +59,14 @@ class Point(Struct):
     value: float
 
 
-class Given(Struct):
-    kind: Kind
+class ChartReply(Struct):
+    kind: ChartKind
     title: Label
     points: Annotated[list[Point], Meta(min_length=1, max_length=30)]
 
 
 class Columns(Struct):
-    kind: Kind
+    kind: ChartKind
     x: str
     y: str
     combine: Literal["sum", "mean", "count"]
@@ -79,28 +79,28 @@ class Formula(Struct):
 
 
 def names_only_shapes(subject: str) -> bool:
-    """Then a scene is exact where a diffusion model would miscount."""
+    """Whether it names only plain shapes, which a scene draws exactly and a diffusion model would miscount."""
     named = {word for word in words(cues.in_digits(subject)) - _ARRANGING if not word.isdigit()} - set(COLOURS)
     return bool(named) and all(painting.shape_named(word) or word in SOLIDS for word in named)
 
 
 def _background(chosen: str, brief: str) -> str:
-    """Unasked, a small planner likes to put green trees on green."""
+    """White unless one is asked for, as a small planner puts green trees on green."""
     asked = re.search(rf"(?i)background|backdrop|night|dark|sky|space|\b(on|against) (an? )?(\w+ )?{chosen}", brief)
     return chosen if asked else "white"
 
 
 async def picture(context: StepContext, brief: str) -> Scene:
-    spec = await context.fill(prompts.SCENE, f"Picture: {brief}", Still, colour=COLOURS, background=COLOURS[1:])
+    spec = await context.fill(prompts.SCENE, f"Picture: {brief}", PictureReply, colour=COLOURS, background=COLOURS[1:])
     return Scene(tuple(arrange(spec.things)), _background(spec.background, brief))
 
 
 async def animation(context: StepContext, brief: str, still: Scene | None) -> Scene | Turntable:
     """With `still`, its things are set in motion."""
     spec = await context.fill(
-        prompts.ANIMATION, f"Video: {brief}", Moving, colour=COLOURS, background=COLOURS[1:], motion=MOTIONS
+        prompts.ANIMATION, f"Video: {brief}", AnimationReply, colour=COLOURS, background=COLOURS[1:], motion=MOTIONS
     )
-    asked = re.search(r"(\d+)[- ]?(s|sec|second)s?\b", cues.in_digits(context.case.request))
+    asked = re.search(r"(\d+)[- ]?(s|sec|second)s?\b", cues.in_digits(context.state.request))
     seconds = max(1, min(_MOST_SECONDS, int(asked[1]))) if asked else _SECONDS
     if still:
         motion = next((group.motion for group in spec.things if group.motion != "none"), "none")
@@ -123,7 +123,7 @@ async def animation(context: StepContext, brief: str, still: Scene | None) -> Sc
 
 
 async def solids(context: StepContext, brief: str) -> Scene:
-    spec = await context.fill(prompts.SOLIDS, f"Model: {brief}", Built, colour=COLOURS, solid=SOLIDS)
+    spec = await context.fill(prompts.SOLIDS, f"Model: {brief}", MeshReply, colour=COLOURS, solid=SOLIDS)
     # A solid that is asked for by name keeps its proportions; the others are parts of something.
     plain = words(brief) & set(SOLIDS) and not words(brief) & {"flat", "tall", "thin", "long"}
     groups = [replace(g, size="medium") if plain and g.size in ("flat", "tall") else g for g in spec.solids]
@@ -131,7 +131,7 @@ async def solids(context: StepContext, brief: str) -> Scene:
 
 
 async def chart(context: StepContext, brief: str) -> Chart | Refusal:
-    request = shorten(context.case.request, 1000)
+    request = shorten(context.state.request, 1000)
     if _IS_FORMULA.search(request.lower()):
         formula = await context.fill(prompts.FORMULA, f"Plot: {request}", Formula)
         try:
@@ -140,13 +140,13 @@ async def chart(context: StepContext, brief: str) -> Chart | Refusal:
             return Refusal(f"I cannot plot that. {error}")
     sheet = await analysis.latest_sheet(context) if len(cues.numbers(request)) < 2 else None
     if sheet and sheet.rows:
-        case = f"Columns: {shorten(', '.join(sheet.header), 600)}\nChart: {request}"
+        question = f"Columns: {shorten(', '.join(sheet.header), 600)}\nChart: {request}"
         columns = await context.fill(
-            prompts.COLUMNS, case, Columns, x=sheet.header, y=sheet.numeric_columns() or sheet.header
+            prompts.COLUMNS, question, Columns, x=sheet.header, y=sheet.numeric_columns() or sheet.header
         )
         return restyled(charts.of_columns(sheet, columns.kind, columns.x, columns.y, columns.combine), brief)
-    facts = writing.known(context.case.known, request, context.characters // 2)
-    spec = await context.fill(prompts.CHART, f"{facts}\nChart: {request}".lstrip(), Given)
+    facts = writing.evidence_text(context.state.known, request, context.characters // 2)
+    spec = await context.fill(prompts.CHART, f"{facts}\nChart: {request}".lstrip(), ChartReply)
     labels: list[str | float] = [point.label for point in spec.points]
     return restyled(Chart(spec.kind, spec.title, labels, [point.value for point in spec.points]), brief)
 
@@ -155,12 +155,12 @@ def restyled(chart: Chart, request: str) -> Chart:
     """With the kind and the colour that the request names, unless those words are the chart's own labels."""
     labels = {str(label).lower() for label in chart.labels}
     text = " ".join(word for word in re.findall(r"[a-z]+", request.lower()) if word not in labels)
-    kinds = [word for word in text.split() if word in get_args(Kind)]
+    kinds = [word for word in text.split() if word in get_args(ChartKind)]
     return replace(chart, kind=kinds[-1] if kinds else chart.kind, colour=editing.colour_named(text) or chart.colour)
 
 
 async def changed(context: StepContext, scene: Scene, brief: str, position: int | None) -> Scene:
-    """Raises `editing.Impossible`."""
+    """The scene with the changes that `brief` asks for. Raises `editing.Impossible`."""
     for change in (await context.fill(prompts.CHANGE, f"Request: {brief}", Changes)).changes:
         if change.do != "add":
             scene = editing.apply(scene, change, position)

@@ -14,7 +14,7 @@ from msgspec import Meta, Struct
 from anyplay_adapters.readers.tables import Sheet
 from anyplay_sessions.wording import shorten
 
-Kind = Literal["bar", "line", "pie", "scatter"]
+ChartKind = Literal["bar", "line", "pie", "scatter"]
 Label = Annotated[str, Meta(max_length=50)]
 _MOST_LABELS = 40
 _OPERATORS: dict[type, Callable[..., float]] = {
@@ -26,7 +26,7 @@ _FUNCTIONS |= {"abs": abs, "ln": math.log}
 
 
 class Chart(Struct, frozen=True, tag=True):
-    kind: Kind
+    kind: ChartKind
     title: str
     labels: list[str | float]
     values: list[float]
@@ -45,7 +45,7 @@ class Chart(Struct, frozen=True, tag=True):
         )
 
 
-def of_columns(sheet: Sheet, kind: Kind, x: str, y: str, combine: str) -> Chart:
+def of_columns(sheet: Sheet, kind: ChartKind, x: str, y: str, combine: str) -> Chart:
     values, places = sheet.numbers(y) or [1.0] * len(sheet.rows), sheet.numbers(x)
     if places and kind in ("line", "scatter"):
         pairs = sorted(
@@ -112,13 +112,15 @@ def draw(chart: Chart, path: Path) -> None:
     else:
         if chart.kind in ("line", "scatter"):
             marker = "o" if len(names) <= _MOST_LABELS or chart.kind == "scatter" else ""
-            axes.plot(places, chart.values, marker + "-" * (chart.kind == "line"), color=chart.colour)
+            axes.plot(places, chart.values, f"{marker}-" if chart.kind == "line" else marker, color=chart.colour)
         else:
             bars = axes.bar(places, chart.values, color=chart.colour)
             axes.bar_label(bars, fmt="%g" if len(names) <= 16 else lambda value: "")
         if not numeric:
             step, crowded = math.ceil(len(names) / _MOST_LABELS), sum(map(len, names)) > 60
-            axes.set_xticks(places[::step], names[::step], rotation=45 * crowded, ha="right" if crowded else "center")
+            axes.set_xticks(
+                places[::step], names[::step], rotation=45 if crowded else 0, ha="right" if crowded else "center"
+            )
         axes.set(xlabel=plain(chart.axes[0]), ylabel=plain(chart.axes[1]))
         axes.spines[["top", "right"]].set_visible(False)
     axes.set_title(plain(chart.title))

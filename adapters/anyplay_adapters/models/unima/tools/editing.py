@@ -71,7 +71,7 @@ def pile_on(scene: Scene, newcomers: Sequence[Thing]) -> Scene:
 
 def _chosen(scene: Scene, which: str, position: int | None) -> list[int]:
     named = words(which) - _EVERYTHING - {"first", "second", "third", "fourth", "last", "middle", *_DIRECTIONS}
-    labels = [words(f"{t.name} {t.colour} {'text word' * bool(t.lettering)}") for t in scene.things]
+    labels = [words(f"{t.name} {t.colour} {'text word' if t.lettering else ''}") for t in scene.things]
     best = max((len(named & label) for label in labels), default=0)
     if not labels or (named and not best):
         raise Impossible(f"It has no {which}; it shows {scene.description()}.")

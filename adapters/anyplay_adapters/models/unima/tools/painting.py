@@ -100,7 +100,7 @@ def _sprite(name: str, lettering: str, colour: str, background: str, side: int, 
 def _pose(thing: Thing, scene: Scene, time: float) -> tuple[float, float, float, float]:
     """The place, the scale and the angle at a share of the animation's time."""
     x, y, edge, cycles = thing.x, thing.y, thing.size / 2 + 0.02, max(1, scene.seconds * 2 // 3)
-    fellows = [other for other in scene.things if other.motion == thing.motion]
+    alike = [other for other in scene.things if other.motion == thing.motion]
 
     def across(places: list[float], share: float) -> float:
         start, end = edge - min(places), 1 - edge - max(places)
@@ -108,16 +108,16 @@ def _pose(thing: Thing, scene: Scene, time: float) -> tuple[float, float, float,
 
     match thing.motion:
         case "left" | "right":
-            x += across([other.x for other in fellows], time if thing.motion == "right" else 1 - time)
+            x += across([other.x for other in alike], time if thing.motion == "right" else 1 - time)
         case "up" | "down":
-            y += across([other.y for other in fellows], time if thing.motion == "down" else 1 - time)
+            y += across([other.y for other in alike], time if thing.motion == "down" else 1 - time)
         case "bounce":
-            y += across([other.y for other in fellows], (2 * (time * cycles % 1) - 1) ** 2)
+            y += across([other.y for other in alike], (2 * (time * cycles % 1) - 1) ** 2)
         case "orbit":
-            angle = 2 * math.pi * (time + fellows.index(thing) / len(fellows))
+            angle = 2 * math.pi * (time + alike.index(thing) / len(alike))
             x, y = 0.5 + (0.5 - edge) * math.cos(angle), 0.5 + (0.5 - edge) * math.sin(angle)
     scales = {"grow": 0.3 + 1.2 * time, "shrink": 1.5 - 1.2 * time, "blink": float(time * 2 * cycles % 1 < 0.6)}
-    return x, y, scales.get(thing.motion, 1.0), -360 * time * (thing.motion == "spin")
+    return x, y, scales.get(thing.motion, 1.0), -360 * time if thing.motion == "spin" else 0
 
 
 def paint(scene: Scene, side: int = 768, time: float = 0.0) -> Image.Image:

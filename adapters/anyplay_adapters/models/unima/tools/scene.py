@@ -67,6 +67,8 @@ class Thing(Struct, frozen=True, omit_defaults=True):
 
 
 class Scene(Struct, frozen=True, tag=True):
+    """Things with their colours and places, which a tool can draw or build."""
+
     things: tuple[Thing, ...]
     background: str = "white"
     seconds: int = 0  # of an animation
@@ -140,7 +142,8 @@ def stack(groups: Sequence[SolidGroup]) -> list[Thing]:
     layers: list[list[SolidGroup]] = []
     for places in (("bottom",), ("any", "middle"), ("stacked",), ("top",)):
         members = [group for group in groups if group.place in places for _ in range(group.count)][:MOST_THINGS]
-        layers += [[member] for member in members] if places == ("stacked",) else [members] * bool(members)
+        if members:
+            layers += [[member] for member in members] if places == ("stacked",) else [members]
     forms = {"small": (0.6, 1.0), "medium": (1.0, 1.0), "large": (1.4, 1.0), "flat": (2.0, 0.08), "tall": (0.25, 5.0)}
     things, ground = [], 0.0
     for number, layer in enumerate(layers):

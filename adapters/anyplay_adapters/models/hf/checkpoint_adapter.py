@@ -5,25 +5,28 @@ from dataclasses import replace
 from pathlib import Path
 
 from anyplay_adapters.machine import checkpoint, hub
-from anyplay_adapters.models.hf.options import SourceOptions
+from anyplay_adapters.models.hf.options import CheckpointOptions
 from anyplay_adapters.options import checked
 from anyplay_adapters.protocol import Adapter, Card, Emit, ModelError
 
 
 class CheckpointAdapter(Adapter):
-    target_form = "ID_OR_FOLDER"
-    option_names = SourceOptions.__struct_fields__
+    """The base of adapters whose model is one folder or one Hugging Face repository."""
 
+    target_form = "ID_OR_FOLDER"
+    option_names = CheckpointOptions.__struct_fields__
+
+    _repository = ""  # of a preset, which has no target
     _download = "a download from huggingface.co"
     _layout = "config.json or some weights"
 
     @property
     def _source(self) -> str:
-        return self.target
+        return self._repository or self.target
 
     @property
-    def _settings(self) -> SourceOptions:
-        return checked(self.options, SourceOptions)
+    def _settings(self) -> CheckpointOptions:
+        return checked(self.options, CheckpointOptions)
 
     def download(self, emit: Emit, agreed: bool) -> None:
         if self._folder() is None:

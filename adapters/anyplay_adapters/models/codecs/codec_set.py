@@ -23,6 +23,8 @@ def room_needed(paths: Mapping[str, Path]) -> int:
 
 
 class Codecs:
+    """Turns images and sound into a model's codes, and codes back into files."""
+
     def __init__(self, networks: NetworkCache, paths: Mapping[str, Path]) -> None:
         self._networks, self._paths = networks, paths
 

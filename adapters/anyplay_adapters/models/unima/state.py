@@ -1,6 +1,7 @@
-"""What the evidence chain passes from step to step."""
+"""The values that UniMA's steps pass on: evidence, planned outputs, their drafts, and faults."""
 
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -28,16 +29,18 @@ EDIT = "edit"
 MOST_OUTPUTS = 8
 
 
-class Wish(Struct, frozen=True):
+class OutputSpec(Struct, frozen=True):
+    """One entry of the planner's list: which kind of output to make, and of what."""
+
     make: str
     of: Annotated[str, Meta(min_length=1, max_length=160)]
 
 
-class Wishes(Struct, frozen=True):
-    outputs: Annotated[list[Wish], Meta(min_length=1, max_length=MOST_OUTPUTS)]
+class OutputList(Struct, frozen=True):
+    outputs: Annotated[list[OutputSpec], Meta(min_length=1, max_length=MOST_OUTPUTS)]
 
 
-class Words(Struct, frozen=True, tag=True):
+class Answer(Struct, frozen=True, tag="Words"):
     text: str
 
 
@@ -51,17 +54,17 @@ class Speech(Struct, frozen=True, tag=True):
     text: str
 
 
-class Paper(Struct, frozen=True, tag=True):
+class Document(Struct, frozen=True, tag="Paper"):
     markdown: str
 
 
-class Provenance(Struct, frozen=True, tag=True):
+class SourceCode(Struct, frozen=True, tag="Source"):
     code: str
     language: str
 
 
-class Commission(Struct, frozen=True, tag=True):
-    """Work for the model in a role."""
+class ModelTask(Struct, frozen=True, tag="Commission"):
+    """An output that the model in a role is to make."""
 
     role: str
     prompt: str
@@ -72,11 +75,12 @@ class Turntable(Struct, frozen=True, tag=True):
     mesh: Media | Scene
 
 
-Content = Words | Refusal | Speech | Paper | Sheet | Provenance | Scene | Chart | Commission | Turntable
+# What an output is made from. It is stored with the output, so the tags must not change.
+Content = Answer | Refusal | Speech | Document | Sheet | SourceCode | Scene | Chart | ModelTask | Turntable
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class Artifact:
     """A part of the dialogue that is not text, or an output planned earlier in this reply."""
 
     modality: Modality
@@ -94,11 +98,14 @@ class Evidence:
     text: str
     by: str
     asked: bool = True  # false where the question is plainly about something else
+    extracted: bool = False  # a document's own text
 
 
 @dataclass(frozen=True)
-class Item:
-    wish: Wish
+class Draft:
+    """A planned output with its content, before a tool makes it."""
+
+    spec: OutputSpec
     modality: Modality
     content: Content
     uses: tuple[str, ...] = ()  # ids of evidence
@@ -106,27 +113,33 @@ class Item:
     edited: bool = False
 
 
+class Stage(IntEnum):
+    READING = 1
+    ANALYSIS = 2
+    PLANNING = 3
+
+
 @dataclass(frozen=True)
 class Fault:
     text: str
-    step: int | None = None  # where it arose, if the check that found it can tell
-    item: int | None = None  # None: the plan as a whole
+    step: Stage | None = None  # where it arose, if the check that found it can tell
+    draft: int | None = None  # None: the plan as a whole
 
 
 @dataclass
-class Case:
+class TurnState:
     """All that is known so far about the turn."""
 
     request: str
     turn: int
-    exhibits: list[Exhibit]
+    artifacts: list[Artifact]
     restated: str = ""
     evidence: list[Evidence] = field(default_factory=list)
     data_report: Evidence | None = None
     data_code: str = ""
     data_error: str = ""
-    wishes: list[Wish] = field(default_factory=list)
-    items: list[Item] = field(default_factory=list)
+    specs: list[OutputSpec] = field(default_factory=list)
+    drafts: list[Draft] = field(default_factory=list)
 
     @property
     def known(self) -> list[Evidence]:

@@ -3,13 +3,13 @@
 import re
 
 from anyplay_adapters.models.unima import cues
-from anyplay_adapters.models.unima.report import EDIT, KINDS, Exhibit, Wish
+from anyplay_adapters.models.unima.state import EDIT, KINDS, Artifact, OutputSpec
 from anyplay_adapters.models.unima.tools.editing import colour_named
 from anyplay_adapters.readers.excerpts import sentences, words
 from anyplay_sessions.parts import Modality
 from anyplay_sessions.wording import shorten
 
-ANSWER = Wish("answer", "the question")
+ANSWER = OutputSpec("answer", "the question")
 _NOUNS = {
     "picture": "picture|image|drawing|illustration|photo|logo|icon|sketch|painting",
     "chart": "chart|graph|plot",
@@ -53,46 +53,47 @@ def _plain(request: str) -> str:
 
 
 def asked_for(request: str) -> list[str]:
-    """Only kinds about which there is no doubt."""
+    """The kinds of output that it asks for beyond doubt."""
     text, kinds = _plain(request), []
     for sentence in re.split(r"(?<=[.!?])\s+", text[:2000]):
         if _ASKS_FOR_WORDS.match(sentence) or sentence.startswith(_EXPLAINS):
-            named = ["answer"] * (not re.search(r"\b(aloud|loud|code)\b|^how (do|can|would) i\b", sentence))
+            named = [] if re.search(r"\b(aloud|loud|code)\b|^how (do|can|would) i\b", sentence) else ["answer"]
         else:
             named = [
                 k for k, n in _NOUNS.items() if re.search(rf"{_LEAD} (?:an?|\d+) (?:\w+ )?(?:{n}){_TAIL}", sentence)
             ]
         start = r"(?:^|, |\b(?:and|then|please|can you|could you|now) )"
         kinds += named + [kind for kind, verbs in _ORDERS.items() if re.search(rf"{start}(?:{verbs})\b", sentence)]
-        kinds += ["speech"] * bool(re.search(r"\b(aloud|out loud)\b", sentence) and not _ASKS_FOR_WORDS.match(sentence))
+        if re.search(r"\b(aloud|out loud)\b", sentence) and not _ASKS_FOR_WORDS.match(sentence):
+            kinds.append("speech")
     return list(dict.fromkeys(kinds))
 
 
-def missing(request: str, wishes: list[Wish]) -> list[str]:
-    planned = {KINDS.get(wish.make) for wish in wishes}
+def missing(request: str, specs: list[OutputSpec]) -> list[str]:
+    planned = {KINDS.get(spec.make) for spec in specs}
     wanted = {KINDS[kind]: kind for kind in asked_for(request)}
     planned |= {Modality.IMAGE} if None in planned else set()  # "draw a hat on it" is an edit
     return [kind for modality, kind in wanted.items() if modality not in planned]
 
 
-def unwanted(request: str, wishes: list[Wish]) -> list[Wish]:
+def unwanted(request: str, specs: list[OutputSpec]) -> list[OutputSpec]:
     """Outputs that nothing in the request hints at, where it is a question or something else is missing."""
-    text, lacking = cues.without_references(_plain(request)), missing(request, wishes)
+    text, lacking = cues.without_references(_plain(request)), missing(request, specs)
     if not lacking and not _ASKS_FOR_WORDS.match(text) and not text.startswith(_EXPLAINS):
         return []
-    if lacking and len(wishes) == 1 and wishes[0].make == "answer":
-        return [] if "answer" in asked_for(request) or re.search(r"\b(and|then)\b", text) else wishes
-    return [w for w in wishes if (hints := _HINTS.get(KINDS.get(w.make, Modality.TEXT))) and not re.search(hints, text)]
+    if lacking and len(specs) == 1 and specs[0].make == "answer":
+        return [] if "answer" in asked_for(request) or re.search(r"\b(and|then)\b", text) else specs
+    return [w for w in specs if (hints := _HINTS.get(KINDS.get(w.make, Modality.TEXT))) and not re.search(hints, text)]
 
 
-def mended(request: str, wishes: list[Wish]) -> list[Wish]:
-    """Asked again, a small planner repeats itself. So each missing output is taken from the words that ask for it."""
-    kept = [wish for wish in wishes if wish not in unwanted(request, wishes)]
+def repaired(request: str, specs: list[OutputSpec]) -> list[OutputSpec]:
+    """Drops unwanted outputs and adds missing ones by rule, as a small planner that is asked again repeats itself."""
+    kept = [spec for spec in specs if spec not in unwanted(request, specs)]
     clauses = [clause for each in sentences(request) for clause in re.split(r"(?:, )?\b(?:and|then|plus) |, ", each)]
-    for kind in missing(request, wishes):
+    for kind in missing(request, specs):
         asking = (c for c in clauses if kind in asked_for(c) + asked_for(f"make {c}"))
-        wish = Wish(kind, shorten(next(asking, request), 160).rstrip("."))
-        kept.insert(0 if kind == "answer" else len(kept), wish)
+        spec = OutputSpec(kind, shorten(next(asking, request), 160).rstrip("."))
+        kept.insert(0 if kind == "answer" else len(kept), spec)
     return kept or [ANSWER]
 
 
@@ -103,41 +104,41 @@ def is_plainly_an_edit(request: str) -> bool:
     return bool(_EDITS.match(text)) and not re.search(rf"\?|\b({media})s?\b", text)
 
 
-def changeable(request: str, exhibits: list[Exhibit]) -> list[Exhibit]:
-    """Unless a request says what it changes, a colour or a size means something seen, and only words mean a sound."""
+def changeable(request: str, artifacts: list[Artifact]) -> list[Artifact]:
+    """What an edit may mean. A colour or a size means something seen, and a sound is meant only if it is named."""
     text = request.lower()
     if cues.modalities_named(request) or re.search(_HINTS[Modality.AUDIO], text):
-        return exhibits
-    seen = [each for each in exhibits if each.modality in (Modality.IMAGE, Modality.VIDEO, Modality.THREE_D)]
+        return artifacts
+    seen = [each for each in artifacts if each.modality in (Modality.IMAGE, Modality.VIDEO, Modality.THREE_D)]
     looks = colour_named(re.sub(r"\W", " ", text)) or re.search(r"\b(bigger|larger|smaller|background)\b", text)
-    return (seen if looks else []) or [each for each in exhibits if each.modality is not Modality.AUDIO] or exhibits
+    return (seen if looks else []) or [each for each in artifacts if each.modality is not Modality.AUDIO] or artifacts
 
 
-def tidied(request: str, wishes: list[Wish]) -> list[Wish]:
-    """Corrects the slips between sister kinds, and joins what the planner split."""
+def tidied(request: str, specs: list[OutputSpec]) -> list[OutputSpec]:
+    """Corrects the slips between similar kinds, and joins what the planner split."""
     text = _plain(request)
     media = len(re.findall(rf"\b({_NOUNS['picture']}|{_ORDERS['picture']})\b", text))
     several = media > 1 or re.search(rf"\b(({_NOUNS['picture']})s|separate\w*|each|another)\b", text)
     joined = ("answer", EDIT) if several or not media else ("answer", EDIT, "picture")
-    tidy: list[Wish] = []
-    for wish in wishes:
-        make = wish.make
+    tidy: list[OutputSpec] = []
+    for spec in specs:
+        make = spec.make
         if make == "sound" and (_SPEAKS.search(text) or cues.quotations(request)):
             make = "speech"
         elif make == "document" and re.search(_NOUNS["spreadsheet"], text) and not re.search(_NOUNS["document"], text):
             make = "spreadsheet"
         elif make == "spreadsheet" and "pdf" in text and not re.search(_NOUNS["spreadsheet"], text):
             make = "document"
-        elif make == "answer" and "speech" in asked_for(request) and wish.of.strip("'\"") in cues.quotations(request):
+        elif make == "answer" and "speech" in asked_for(request) and spec.of.strip("'\"") in cues.quotations(request):
             make = "speech"
         elif make == EDIT and "video" in asked_for(request):
             make = "video"
-        if make != "answer" and not words(wish.of) & words(request):  # copied from a worked example
+        if make != "answer" and not words(spec.of) & words(request):  # copied from a worked example
             hints = _HINTS.get(KINDS.get(make, Modality.TEXT), "")
             fitting = [each for each in sentences(request) if re.search(hints, cues.without_references(each.lower()))]
-            wish = Wish(make, shorten((fitting or [request])[-1], 160))
-        if tidy and make == tidy[-1].make and make in joined and cues.ordinal(wish.of) is None:
-            tidy[-1] = Wish(make, f"{tidy[-1].of} and {wish.of}")
+            spec = OutputSpec(make, shorten((fitting or [request])[-1], 160))
+        if tidy and make == tidy[-1].make and make in joined and cues.ordinal(spec.of) is None:
+            tidy[-1] = OutputSpec(make, f"{tidy[-1].of} and {spec.of}")
         else:
-            tidy.append(Wish(make, wish.of))
+            tidy.append(OutputSpec(make, spec.of))
     return tidy

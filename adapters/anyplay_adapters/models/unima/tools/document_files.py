@@ -21,7 +21,7 @@ _FORMULA = re.compile(r"[=@\t\r]|[-+](?![\d.,\s%]*$)")
 
 def write_csv(sheet: Sheet, path: Path) -> None:
     """A cell that a spreadsheet would run as a formula gets an apostrophe."""
-    rows = [["'" * bool(_FORMULA.match(cell)) + cell for cell in row] for row in [sheet.header, *sheet.rows]]
+    rows = [[f"'{cell}" if _FORMULA.match(cell) else cell for cell in row] for row in [sheet.header, *sheet.rows]]
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows(rows)
 
