@@ -127,8 +127,8 @@ async def test_each_modality_goes_in_and_out_and_the_dialogue_outlives_a_restart
 
 @pytest.mark.parametrize("name", ["anygpt", "mio"])
 def test_a_cached_turn_has_the_logits_and_output_of_an_uncached_one(models, tables, tmp_path, monkeypatch, name):
-    seen, draw = [], sampler._draw
-    monkeypatch.setattr(sampler, "_draw", lambda logits, *rest: seen.append(logits) or draw(logits, *rest))
+    seen, draw = [], sampler.sample_token
+    monkeypatch.setattr(sampler, "sample_token", lambda logits, *rest: seen.append(logits) or draw(logits, *rest))
     history = [said("user", "Draw a fox.")]
     drawn = Answer(models[name], tmp_path, history, "image", max_tokens=34).outputs[0]
     history += [said("assistant", Part("image", path=drawn.path, state=drawn.state)), said("user", "Again.")]
@@ -193,7 +193,7 @@ def test_a_malformed_span_costs_only_itself(models, tmp_path, monkeypatch):
         Token("<eom>"),
     ]
     ids = iter(model._chat._markup_ids.vocabulary.encode(reply))
-    monkeypatch.setattr(sampler, "_draw", lambda *_: next(ids))
+    monkeypatch.setattr(sampler, "sample_token", lambda *_: next(ids))
     answer = Answer(model, tmp_path, [said("user", "Hi")])
     shown = [getattr(e, "modality", None) or e.reasoning for e in answer.all(Text | Output)]
     assert [kind for kind, _ in groupby(shown)] == [True, False, "image", "audio"]

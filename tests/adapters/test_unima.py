@@ -2,6 +2,7 @@
 
 import pytest
 from msgspec.structs import replace
+from PIL import Image
 
 from anyplay_adapters.models.unima import prompts, sandbox
 from anyplay_sessions.dialogue import Status
@@ -34,7 +35,7 @@ def titles(reply):
 
 @pytest.fixture
 def planner(engine):
-    """`planner.says` maps a lesson's name to its answers in turn. The last one repeats."""
+    """`planner.says` maps a prompt's name to its answers in turn. The last one repeats."""
 
     def reply(system, asked):
         name = PROMPT_NAMES.get(system) or ("REVIEW" if system else "LOOK")
@@ -220,3 +221,13 @@ async def test_each_ablation_leaves_out_its_calls_and_captions_are_cached(engine
     for _ in range(2):
         await play(engine, "What is it?", samples.disc(tmp_path / "a.png", "red"))
     assert [name for name, _ in planner.heard] == calls + [name for name in calls if name != "LOOK"]
+
+
+async def test_an_unreachable_reader_fails_the_turn_at_once(engine, planner, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    planner.configure(vision="hf:lab/absent")
+    planner.says |= {"PLAN": [plan("answer: the question")], "ANSWER": ["I cannot tell."]}
+    Image.new("RGB", (8, 8), "red").save(path := tmp_path / "red.png")
+    reply = await play(engine, "What is this?", path)
+    assert "could not be downloaded" in reply.error
+    assert planner.heard == []

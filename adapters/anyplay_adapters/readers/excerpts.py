@@ -17,11 +17,8 @@ def words(text: str) -> set[str]:
 
 
 def sentences(text: str) -> list[str]:
-    return [
-        piece.strip()
-        for piece in re.split(r"(?<=[^\W\dA-Z][.!?])\s+|(?<=\d\d[.!?])\s+|(?<=[。！？])|\n+", text)
-        if piece.strip()
-    ]
+    found = re.split(r"(?<=[^\W\dA-Z][.!?])\s+|(?<=\d\d[.!?])\s+|(?<=[。！？])|\n+", text)
+    return [piece.strip() for piece in found if piece.strip()]
 
 
 def pieces(text: str, size: int) -> list[str]:

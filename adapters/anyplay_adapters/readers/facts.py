@@ -55,9 +55,8 @@ def of_motion(frames: Sequence[Image.Image]) -> str:
     if moves := [way for way, applies in ways.items() if applies]:
         return f"What stands out from the background moves {listed(moves)}."
     growth = masks[1].mean() / masks[0].mean()
-    return "What stands out from the background " + (
-        "grows." if growth > 1.5 else "shrinks." if growth < 0.67 else "moves in place."
-    )
+    change = "grows." if growth > 1.5 else "shrinks." if growth < 0.67 else "moves in place."
+    return "What stands out from the background " + change
 
 
 def of_mesh(path: Path, companions: Mapping[str, Path]) -> str:

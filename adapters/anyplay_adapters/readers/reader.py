@@ -3,6 +3,7 @@
 import asyncio
 import re
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate, takewhile, tee
 from pathlib import Path
 
@@ -74,22 +75,18 @@ class Reader:
         return self._save_picture(part, "middle", (await self._frames(part, 1))[0].picture)
 
     async def transcript(self, wav: Path) -> str:
-        ask = chat_message(
-            "user", "Write down the words spoken, and nothing else.", protocol.Part("audio", path=str(wav))
-        )
+        recording = protocol.Part("audio", path=str(wav))
+        ask = chat_message("user", "Write down the words spoken, and nothing else.", recording)
         return await self._models.read(self._settings.hearing, [ask], None)
 
     async def _describe(self, picture: Path, question: str, *, briefly: bool = False) -> str:
-        description = await self._ask(
-            picture, "Describe this image in one sentence." if briefly else "Describe this image."
-        )
+        instruction = "Describe this image in one sentence." if briefly else "Describe this image."
+        description = await self._ask(picture, instruction)
         if not description:
             raise ModelError(f"{self._settings.vision} gave no description.")
-        return (
-            f"{description} Asked “{question}”, it shows: {await self._ask(picture, question)}"
-            if question
-            else description
-        )
+        if not question:
+            return description
+        return f"{description} Asked “{question}”, it shows: {await self._ask(picture, question)}"
 
     async def _ask(self, picture: Path, question: str) -> str:
         ask = chat_message("user", question, protocol.Part("image", path=str(picture)))
@@ -101,17 +98,15 @@ class Reader:
         measured, may_be_speech = await asyncio.to_thread(facts.of_sound, self._files.existing(part.file))
         length = f"{part.facts.seconds:.1f} s"
         if part.kind != "music" and (may_be_speech or part.kind == "speech"):
-            wav = await asyncio.to_thread(
-                self._files.derived, part.file, ".speech.wav", lambda to: self._write_speech(part, to)
-            )
+            write = partial(self._write_speech, part)
+            wav = await asyncio.to_thread(self._files.derived, part.file, ".speech.wav", write)
             if spoken := await self.transcript(wav):
                 reading = self._within_budget(spoken, question, self._settings.hearing)
                 too_long = part.facts.seconds > _HEARD_SECONDS
                 late = f"Only the first {clock(_HEARD_SECONDS)} were heard." if too_long else ""
                 return Reading(f"Speech, {length}: “{reading.text}”", reading.by, f"{late} {reading.gap}".strip())
-        return Reading(
-            f"{'Music' if part.kind == 'music' else 'A sound without words'}, {length}. {measured}", "measurement"
-        )
+        kind = "Music" if part.kind == "music" else "A sound without words"
+        return Reading(f"{kind}, {length}. {measured}", "measurement")
 
     def _write_speech(self, part: Media, target: Path) -> None:
         blocks, again = tee(sound.blocks(self._files.existing(part.file), _SPEECH_RATE, 1))
@@ -153,9 +148,8 @@ class Reader:
         if not text and part.format == "pdf":
             picture = await asyncio.to_thread(pdf.page_picture, path, 0, (1024, 1024))
             gap = "It has no text layer, so only its first page was looked at, as a picture."
-            return Reading(
-                await self._describe(self._save_picture(part, "page", picture), question), self._settings.vision, gap
-            )
+            seen = await self._describe(self._save_picture(part, "page", picture), question)
+            return Reading(seen, self._settings.vision, gap)
         if len(text) > self._settings.characters and part.format in ("csv", "tsv", "xlsx"):
             outlines = "\n".join(sheet.outline(8) for sheet in await asyncio.to_thread(tables.sheets, path))
             gap = "Only its first rows were read as text; code and charts use all of them."

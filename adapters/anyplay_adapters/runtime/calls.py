@@ -52,11 +52,9 @@ class FewShotPrompt:
     examples: Sequence[tuple[str, str]] = ()
 
     def about(self, case: str) -> list[Message]:
-        worked = [
-            chat_message(role, text)
-            for pair in self.examples
-            for role, text in zip(("user", "assistant"), pair, strict=True)
-        ]
+        worked = []
+        for question, answer in self.examples:
+            worked += [chat_message("user", question), chat_message("assistant", answer)]
         return [chat_message("system", self.instructions), *worked, chat_message("user", case)]
 
 
@@ -168,9 +166,8 @@ class ModelCaller:
     async def remembered(self, name: str, question: object, ask: Callable[[], Awaitable[_T]]) -> _T:
         def key() -> str:  # a model's revision is known only once it is downloaded
             model = self._catalog.resolve(name)
-            return json.dumps(
-                [model.adapter_class, model.target, model.options, model.card.revision, question], default=str
-            )
+            identity = [model.adapter_class, model.target, model.options, model.card.revision]
+            return json.dumps([*identity, question], default=str)
 
         known: _T | None = self._answers.get(key())
         if not known:  # an empty answer is asked for again

@@ -64,9 +64,7 @@ def schema_of(kind: type, choices: dict[str, Sequence[str]]) -> dict[str, Any]:
         if "items" in node:
             node["items"] = tidy(node["items"])
         if fields := node.get("properties"):
-            narrowed = {
-                name: {"enum": list(choices[name])} if name in choices else tidy(fields[name]) for name in fields
-            }
+            narrowed = {key: {"enum": list(choices[key])} if key in choices else tidy(fields[key]) for key in fields}
             node |= {"properties": narrowed, "required": list(fields), "additionalProperties": False}
         return node
 

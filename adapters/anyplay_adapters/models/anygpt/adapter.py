@@ -5,7 +5,7 @@ from anyplay_adapters.models.codecs import components as codecs
 from anyplay_adapters.models.native.adapter import NativeAdapter
 from anyplay_adapters.models.native.components import LLAMA, Component, DownloadSource, holding
 from anyplay_adapters.options import checked
-from anyplay_adapters.protocol import Card, Emit, Request
+from anyplay_adapters.protocol import Card, Emit
 
 
 def _published(name: str, inside: str = "") -> list[DownloadSource]:
@@ -51,6 +51,3 @@ class AnyGPT(NativeAdapter):
         from anyplay_adapters.models.anygpt.chat import AnyGPTChat
 
         self._chat = AnyGPTChat(self.paths(), checked(self.options, AnyGPTOptions))
-
-    def generate(self, request: Request, emit: Emit) -> None:
-        self._chat.generate(request, emit)

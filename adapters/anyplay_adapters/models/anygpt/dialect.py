@@ -91,9 +91,8 @@ def _request(turn: Turn) -> list[Piece]:
 
 
 def _reply(turn: Turn) -> list[Piece]:
-    heard = [
-        piece for item in turn if isinstance(item, Heard) for piece in (_HEARD, f" {item.text}\n ", _RESPONSE, " ")
-    ]
+    transcripts = [item.text for item in turn if isinstance(item, Heard)]
+    heard = [piece for text in transcripts for piece in (_HEARD, f" {text}\n ", _RESPONSE, " ")]
     return [*heard, *_spaced(item.strip() if isinstance(item, str) else item for item in turn)]
 
 

@@ -1,6 +1,7 @@
 """A model's codecs behind plain calls, each loaded on first use."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -29,9 +30,8 @@ class Codecs:
         self._networks, self._paths = networks, paths
 
     def image_codes(self, picture: Image.Image, resampling: Image.Resampling, emit: Emit) -> list[int]:
-        def build() -> seed2.Encoder:
-            return seed2.Encoder(self._paths[SEED_VIT.option], self._paths[SEED_QUANTIZER.option], self._networks.half)
-
+        files = self._paths[SEED_VIT.option], self._paths[SEED_QUANTIZER.option]
+        build = partial(seed2.Encoder, *files, self._networks.half)
         pixels = seed2.pixels(picture, resampling)
         return self._networks.use("image encoder", build, "Looking", lambda encoder, _: encoder.forward(pixels), emit)
 
@@ -72,13 +72,9 @@ class Codecs:
         audio.write(target, *self._music("Playing the music", decode, emit))
 
     def _speech(self, label: str, work: Callable[[speech_tokenizer.SpeechTokenizer], _R], emit: Emit) -> _R:
-        folder, title = self._paths["speech_tokenizer"], speech_tokenizer.TITLE
-        return self._networks.use(
-            title, lambda: speech_tokenizer.load(folder), label, lambda codec, _: work(codec), emit
-        )
+        build = partial(speech_tokenizer.load, self._paths["speech_tokenizer"])
+        return self._networks.use(speech_tokenizer.TITLE, build, label, lambda codec, _: work(codec), emit)
 
     def _music(self, label: str, work: Callable[[Any], _R], emit: Emit) -> _R:
-        folder = self._paths[ENCODEC.option]
-        return self._networks.use(
-            ENCODEC.title, lambda: encodec.load(folder), label, lambda codec, _: work(codec), emit
-        )
+        build = partial(encodec.load, self._paths[ENCODEC.option])
+        return self._networks.use(ENCODEC.title, build, label, lambda codec, _: work(codec), emit)

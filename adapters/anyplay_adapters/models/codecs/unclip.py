@@ -80,9 +80,8 @@ def _networks(folder: Path, quantizer_file: Path | None, dtype: Any) -> list[Any
 def _settings(folder: Path) -> tuple[Any, Any, Any]:
     """The two schedulers, and the ids of the empty prompt."""
     try:
-        settings = [
-            read_json(folder / name / "scheduler_config.json") for name in ("scheduler", "image_noising_scheduler")
-        ]
+        names = ("scheduler", "image_noising_scheduler")
+        settings = [read_json(folder / name / "scheduler_config.json") for name in names]
         scheduler, noising = (getattr(diffusers, each["_class_name"]).from_config(each) for each in settings)
         tokenizer = transformers.CLIPTokenizer.from_pretrained(folder / "tokenizer", local_files_only=True)
         return scheduler, noising, tokenizer("", padding="max_length", max_length=77, return_tensors="pt").input_ids

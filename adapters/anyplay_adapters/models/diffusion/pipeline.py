@@ -56,10 +56,9 @@ class DiffusionRunner:
             raise ModelError("This pipeline takes no text. Choose one that does.")
         if not pictures and _needs_a_picture(pipe):
             raise ModelError("This pipeline only edits, and sees only the last prompt. Attach an image to it.")
-        if (room := arguments.get("max_sequence_length") or _room(pipe, accepted)) and len(
-            pipe.tokenizer(prompt.text.strip()).input_ids
-        ) > room:
-            emit(Notice(f"This pipeline read only the first {room} tokens of the prompt."))
+        limit = arguments.get("max_sequence_length") or _prompt_limit(pipe, accepted)
+        if limit and len(pipe.tokenizer(prompt.text.strip()).input_ids) > limit:
+            emit(Notice(f"This pipeline read only the first {limit} tokens of the prompt."))
         if len(request.history) > 1 or len(pictures) > 1:
             emit(Notice("A diffusers pipeline sees only the last prompt's text and its last image."))
         call = {"prompt": prompt.text.strip(), **arguments}
@@ -127,7 +126,7 @@ def _needs_a_picture(pipe: Any) -> bool:
     return bool(re.search("Img2Img|Pix2Pix|ImageToVideo|Edit|Inpaint", type(pipe).__name__))
 
 
-def _room(pipe: Any, accepted: Mapping[str, inspect.Parameter]) -> int | None:
+def _prompt_limit(pipe: Any, accepted: Mapping[str, inspect.Parameter]) -> int | None:
     """How many tokens of a prompt it reads, where that can be told."""
     if getattr(pipe, "tokenizer", None) is None:
         return None

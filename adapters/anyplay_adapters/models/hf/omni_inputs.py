@@ -30,11 +30,7 @@ class OmniProcessor:
 
     @classmethod
     def from_pretrained(cls, folder: Path, **source: Any) -> Self:
-        kinds = (
-            transformers.AutoTokenizer,
-            transformers.Qwen2VLImageProcessorPil,
-            transformers.WhisperFeatureExtractor,
-        )
+        kinds = transformers.AutoTokenizer, transformers.Qwen2VLImageProcessorPil, transformers.WhisperFeatureExtractor
         tokenizer, pictures, features = (kind.from_pretrained(folder, **source) for kind in kinds)
         settings, _ = transformers.ProcessorMixin.get_processor_dict(folder, local_files_only=True)
         return cls(tokenizer, pictures, features, settings.get("chat_template"))

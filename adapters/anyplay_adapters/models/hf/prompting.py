@@ -63,11 +63,8 @@ class Prompter:
                 "Shorten it, or choose a model with a longer context."
             )
         if dropped:
-            emit(
-                Notice(
-                    f"The oldest {count(dropped, 'exchange')} did not fit the model's {limit:,} tokens and went unseen."
-                )
-            )
+            oldest = count(dropped, "exchange")
+            emit(Notice(f"The oldest {oldest} did not fit the model's {limit:,} tokens and went unseen."))
         for notice in encoded.notices:
             emit(Notice(notice))
         return encoded

@@ -7,7 +7,7 @@ from anyplay_adapters.models.mio.options import MIOOptions
 from anyplay_adapters.models.native.adapter import NativeAdapter
 from anyplay_adapters.models.native.components import LLAMA, Component, DownloadSource, holding
 from anyplay_adapters.options import checked
-from anyplay_adapters.protocol import Card, Emit, Request
+from anyplay_adapters.protocol import Card, Emit
 
 _REPOSITORY = "m-a-p/MIO-7B-Instruct"
 
@@ -48,6 +48,3 @@ class MIO(NativeAdapter):
         from anyplay_adapters.models.mio.chat import MIOChat
 
         self._chat = MIOChat(self.paths(), checked(self.options, MIOOptions))
-
-    def generate(self, request: Request, emit: Emit) -> None:
-        self._chat.generate(request, emit)

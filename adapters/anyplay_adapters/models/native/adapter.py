@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import msgspec
 
 from anyplay_adapters.machine import hub
 from anyplay_adapters.models.native.components import Component, ComponentState, locate
 from anyplay_adapters.options import checked
-from anyplay_adapters.protocol import Adapter, Card, Emit, ModelError, NeedsConsent, Progress
+from anyplay_adapters.protocol import Adapter, Card, Emit, ModelError, NeedsConsent, Progress, Request
 from anyplay_sessions.wording import count, file_size
 
 
@@ -26,6 +26,7 @@ class NativeAdapter(Adapter):
     card: ClassVar[Card]
     components: ClassVar[Sequence[Component]] = ()  # the language model first
     option_type: ClassVar[type[NativeOptions]] = NativeOptions
+    _chat: Any  # what `load` makes to answer turns
 
     def __init_subclass__(cls) -> None:
         cls.option_names = (*(component.option for component in cls.components), *cls.option_type.__struct_fields__)
@@ -77,6 +78,9 @@ class NativeAdapter(Adapter):
                 except ModelError as error:
                     verdicts[component.option] = str(error)
         return verdicts
+
+    def generate(self, request: Request, emit: Emit) -> None:
+        self._chat.generate(request, emit)
 
     def paths(self) -> dict[str, Path]:
         """The path of every component, by its option."""

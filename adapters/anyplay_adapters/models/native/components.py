@@ -141,6 +141,5 @@ def _as_set(component: Component, setting: str) -> ComponentState:
     if path := component.first_whole([given, *copies, None if component.layout else given / component.holds]):
         return ComponentState(component, path)
     cause = f"lacks {component.holds}" if given.exists() else "does not exist"
-    return ComponentState(
-        component, None, problem=f"{given} {cause}. Point `{component.option}` at the {component.title}."
-    )
+    problem = f"{given} {cause}. Point `{component.option}` at the {component.title}."
+    return ComponentState(component, None, problem=problem)

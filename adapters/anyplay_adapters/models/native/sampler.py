@@ -35,7 +35,7 @@ class Sampler:
             if logits.isnan().any():
                 raise ModelError('The model computed no numbers. In config.toml, set dtype = "bfloat16".')
             logits = logits.masked_fill(~self._allowed(len(logits)), -torch.inf)
-            self.made.append(_draw(logits, ids, sampling, random))
+            self.made.append(sample_token(logits, ids, sampling, random))
             yield self.made[-1]
 
     def by_beams(self, network: Any, seed: int) -> Iterator[int]:
@@ -96,9 +96,8 @@ class Sampler:
         openings = tags(each.opening for each in plan.kinds if each.length + 2 <= self.limit - len(self.made))
         if self.reply.spans < plan.frames and openings.any():
             return openings
-        return (
-            openings | mask("endings", lambda: markup_ids.endings) | (not plan.frames and mask("", lambda: self._words))
-        )
+        allowed = openings | mask("endings", lambda: markup_ids.endings)
+        return allowed if plan.frames else allowed | mask("words", lambda: self._words)
 
     def _next_in(self, kind: SpanKind) -> tuple[list[int], bool]:
         """The layers whose codes may come next in the open span, and whether it may close."""
@@ -115,7 +114,7 @@ class Sampler:
         return [1], False
 
 
-def _draw(logits: Any, ids: list[int], sampling: TokenSampling, random: Any) -> int:
+def sample_token(logits: Any, ids: list[int], sampling: TokenSampling, random: Any) -> int:
     steps = [transformers.RepetitionPenaltyLogitsProcessor(sampling.penalty)]
     if sampling.temperature:
         steps.append(transformers.TemperatureLogitsWarper(float(sampling.temperature)))

@@ -36,9 +36,8 @@ async def check(model: Model, on_event: OnEvent) -> dict[str, str]:
 async def _worker(model: Model, on_event: OnEvent) -> AsyncIterator[Worker]:
     worker = await Worker.start()
     try:
-        await worker.call(
-            "create", {"class": model.adapter_class, "target": model.target, "options": model.options}, on_event
-        )
+        adapter = {"class": model.adapter_class, "target": model.target, "options": model.options}
+        await worker.call("create", adapter, on_event)
         yield worker
     finally:
         await worker.kill()

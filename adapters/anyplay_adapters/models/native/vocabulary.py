@@ -100,9 +100,8 @@ def _added_tokens(folder: Path) -> dict[str, int]:
         if (path := folder / "tokenizer.json").exists():
             added |= {token["content"]: int(token["id"]) for token in read_json(path).get("added_tokens", ())}
         if (path := folder / "tokenizer_config.json").exists():
-            added |= {
-                token["content"]: int(id) for id, token in read_json(path).get("added_tokens_decoder", {}).items()
-            }
+            by_id = read_json(path).get("added_tokens_decoder", {})
+            added |= {token["content"]: int(id) for id, token in by_id.items()}
         if (path := folder / "added_tokens.json").exists():
             added |= {name: int(id) for name, id in read_json(path).items()}
     except (AttributeError, KeyError, TypeError, ValueError) as error:

@@ -14,7 +14,7 @@ from anyplay_adapters.models.nextgpt import bases
 from anyplay_adapters.models.nextgpt.bases import DELTA_FILE
 from anyplay_adapters.models.nextgpt.options import NExTGPTOptions
 from anyplay_adapters.options import checked
-from anyplay_adapters.protocol import Card, Emit, ModelError, Request
+from anyplay_adapters.protocol import Card, Emit, ModelError
 
 _MEDIA = ("text", "image", "audio", "video")
 _HERE = "anyplay_adapters.models.nextgpt"
@@ -26,15 +26,8 @@ def _delta_files(offered: list[str]) -> list[str]:
 
 def _decoder(modality: str, name: str, size: int, licence: str, repository: str) -> Component:
     check = f"{_HERE}.decoders:check_{modality}"
-    return Component(
-        f"{modality}_decoder",
-        f"{name} {modality} decoder",
-        size,
-        licence,
-        [DownloadSource(repository)],
-        check,
-        DIFFUSERS,
-    )
+    title, sources = f"{name} {modality} decoder", [DownloadSource(repository)]
+    return Component(f"{modality}_decoder", title, size, licence, sources, check, DIFFUSERS)
 
 
 class NExTGPT(NativeAdapter):
@@ -102,6 +95,3 @@ class NExTGPT(NativeAdapter):
         from anyplay_adapters.models.nextgpt.chat import NExTGPTChat
 
         self._chat = NExTGPTChat(self.paths(), checked(self.options, NExTGPTOptions), emit)
-
-    def generate(self, request: Request, emit: Emit) -> None:
-        self._chat.generate(request, emit)

@@ -31,16 +31,13 @@ class NExTGPTChat:
         self._delta, self.dialect = delta.read(paths["checkpoint"], base)
         # Encoders and decoders load on demand, and a wrong one should not wait until then to be named.
         imagebind.check(paths["imagebind"], paths)
-        self._encoders = partial(
-            imagebind.encoders, Weights.open(paths["imagebind"], imagebind.TITLE), options.imagebind_heads
-        )
+        weights = Weights.open(paths["imagebind"], imagebind.TITLE)
+        self._encoders = partial(imagebind.encoders, weights, options.imagebind_heads)
         self._decoders = {modality: paths[f"{modality}_decoder"] for modality in decoders.DECODERS}
         for modality, folder in self._decoders.items():
             decoders.check(modality, folder, paths)
         chosen: Mapping[Any, Mapping[str, Any]] = options.arguments
-        self.arguments = {
-            modality: decoders.arguments_for(modality, chosen.get(modality, {})) for modality in self._decoders
-        }
+        self.arguments = {each: decoders.arguments_for(each, chosen.get(each, {})) for each in self._decoders}
         self.network = llama.load(base, options, decoders.room_needed(self._decoders["video"]))
         self._delta.apply(self.network)
         self.cache, self._networks = PrefixCache(self.network), NetworkCache(self.network.device)
@@ -51,9 +48,8 @@ class NExTGPTChat:
 
     def generate(self, request: Request, emit: Emit) -> None:
         # The demo's top-p makes it greedy, which would undo a temperature that the user chose.
-        sampling = (_DEMO_SAMPLING if request.temperature is None else replace(_DEMO_SAMPLING, top_p=1)).as_asked(
-            request
-        )
+        usual = _DEMO_SAMPLING if request.temperature is None else replace(_DEMO_SAMPLING, top_p=1)
+        sampling = usual.as_asked(request)
         emit(Step(f"Running on {self.network.device}", f"Sampling: {sampling}"))
         with self._networks.replying(emit, _ADVICE, self.cache.clear):
             prompt = self.prompt(request.history, sampling.tokens, emit)
@@ -64,15 +60,13 @@ class NExTGPTChat:
                 if isinstance(item, str):
                     emit(Text(item))
                 else:
-                    self._decode(
-                        item, request.seed + outputs, Path(request.folder, f"{item.modality}-{outputs + 1}"), emit
-                    )
+                    stem = Path(request.folder, f"{item.modality}-{outputs + 1}")
+                    self._decode(item, request.seed + outputs, stem, emit)
                     outputs += 1
         emit(Details(raw=self.dialect.vocabulary.spell(writer.made), new_tokens=len(writer.made)))
         if not writer.ended:
-            remedy = (
-                "Raise the maximum tokens for more." if limit == sampling.tokens else "The model's context is full."
-            )
+            full = limit < sampling.tokens
+            remedy = "The model's context is full." if full else "Raise the maximum tokens for more."
             emit(Notice(f"The reply was cut off at {limit:,} tokens. {remedy}"))
 
     def prompt(self, history: Sequence[Message], wanted: int, emit: Emit) -> list[int]:
@@ -80,9 +74,8 @@ class NExTGPTChat:
         system, room = [each for each in history[:1] if each.role == "system"], min(wanted, self._context // 4)
         starts = [index for index, message in enumerate(history) if message.role == "user"]
         for dropped, start in enumerate(starts):
-            slots = self.dialect.encode(
-                segments := self._layout([*system, *history[start if dropped else len(system) :]])
-            )
+            segments = self._layout([*system, *history[start if dropped else len(system) :]])
+            slots = self.dialect.encode(segments)
             if len(slots) <= self._context - room:
                 break
         if len(slots) >= self._context:

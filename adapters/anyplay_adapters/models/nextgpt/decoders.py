@@ -72,9 +72,8 @@ def arguments_for(modality: str, chosen: Mapping[str, Any]) -> dict[str, Any]:
 
 def load(modality: str, folder: Path, dtype: Any) -> Any:
     try:
-        pipe = getattr(diffusers, DECODERS[modality].pipeline).from_pretrained(
-            folder, dtype=dtype, local_files_only=True
-        )
+        kind = getattr(diffusers, DECODERS[modality].pipeline)
+        pipe = kind.from_pretrained(folder, dtype=dtype, local_files_only=True)
     except (OSError, ValueError) as error:
         raise wrong_file(folder, f"{modality} decoder", shorten(str(error), 200).rstrip(".")) from error
     pipe.set_progress_bar_config(disable=True)
@@ -94,9 +93,8 @@ def decode(
     condition = condition.to(pipe.device, pipe.dtype)
     run = partial(pipe, **arguments, generator=torch.Generator().manual_seed(seed))
     if modality == "audio":
-        audio.write(
-            path, run(prompt_embeds=condition[:, 0], callback=on_step).audios[0], pipe.vocoder.config.sampling_rate
-        )
+        samples = run(prompt_embeds=condition[:, 0], callback=on_step).audios[0]
+        audio.write(path, samples, pipe.vocoder.config.sampling_rate)
     elif modality == "video":
         video.write(run(prompt_embeds=condition, callback=on_step, output_type="pil").frames[0], path, _FRAME_RATE)
     else:

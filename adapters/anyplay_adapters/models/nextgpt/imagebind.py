@@ -38,11 +38,10 @@ class SenseEncoder(nn.Module):  # type: ignore[misc]
         if width % heads:
             raise ModelError(f"{weights.path} is not of the published size. Set its `imagebind_heads` in config.toml.")
         hears = sense == "audio"
-        self.stem = (
-            nn.Conv2d(1, width, 16, 10, bias=False)
-            if hears
-            else nn.Conv3d(3, width, (2, 14, 14), (2, 14, 14), bias=False)
-        )
+        if hears:
+            self.stem = nn.Conv2d(1, width, 16, 10, bias=False)
+        else:
+            self.stem = nn.Conv3d(3, width, (2, 14, 14), (2, 14, 14), bias=False)
         self.stem_norm = nn.LayerNorm(width) if hears else nn.Identity()
         self.summary, self.positions = (nn.Parameter(torch.empty(1, length, width)) for length in (1, positions))
         self.first_norm = nn.Identity() if hears else nn.LayerNorm(width, _EPSILON)
@@ -71,9 +70,8 @@ class SenseEncoder(nn.Module):  # type: ignore[misc]
 
 def encoders(weights: Weights, heads: Sequence[int]) -> Any:
     """The vision and the audio encoder, by those names."""
-    return nn.ModuleDict(
-        {sense: _encoder(weights, sense, n) for sense, n in zip(("vision", "audio"), heads, strict=True)}
-    )
+    senses = zip(("vision", "audio"), heads, strict=True)
+    return nn.ModuleDict({sense: _encoder(weights, sense, count) for sense, count in senses})
 
 
 def _encoder(weights: Weights, sense: str, heads: int) -> SenseEncoder:

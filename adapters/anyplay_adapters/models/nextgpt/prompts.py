@@ -72,9 +72,8 @@ def training(history: Sequence[Message]) -> list[Segment]:
     for index, message in enumerate(history):
         items = _items(message)
         if message.role != "user":
-            segments += [
-                segment for item in items for segment in (signals(item.modality) if isinstance(item, Part) else [item])
-            ]
+            for item in items:
+                segments += signals(item.modality) if isinstance(item, Part) else [item]
             segments.append(f"{segments.pop()}\n###" if items and isinstance(items[-1], str) else "###")
         elif index or not items or isinstance(items[0], Part):
             segments += _joined(["Human: " if index else "### Human: ", *items, "\n### Assistant: "])
@@ -110,6 +109,4 @@ class Dialect:
 
 
 def spelled(segments: Sequence[Segment]) -> str:
-    return "".join(
-        f" <Img>[{segment.path}]</Img> " if isinstance(segment, Part) else str(segment) for segment in segments
-    )
+    return "".join(f" <Img>[{each.path}]</Img> " if isinstance(each, Part) else str(each) for each in segments)

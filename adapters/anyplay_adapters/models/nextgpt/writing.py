@@ -9,7 +9,7 @@ import torch
 
 from anyplay_adapters.models.hf.prefix_cache import PrefixCache
 from anyplay_adapters.models.native.modes import TokenSampling
-from anyplay_adapters.models.native.sampler import _draw
+from anyplay_adapters.models.native.sampler import sample_token
 from anyplay_adapters.models.nextgpt.prompts import Dialect
 from anyplay_adapters.protocol import Emit, ModelError, Notice, Progress
 
@@ -38,9 +38,8 @@ class Writer:
         banned[[*filter(vocabulary.is_text, range(vocabulary.text_size)), vocabulary.end, *openings]] = False
         start, sent, owed = 0, "", mode in runs
         while not self.ended and len(self.made) < sampling.tokens:
-            token = _draw(
-                self._read().masked_fill(banned, -torch.inf), [vocabulary.start, *self.made], sampling, random
-            )
+            logits = self._read().masked_fill(banned, -torch.inf)
+            token = sample_token(logits, [vocabulary.start, *self.made], sampling, random)
             if token in openings:
                 yield self._text(start).removeprefix(sent)
                 yield self._signal(openings[token])

@@ -125,9 +125,8 @@ def _report(state: TurnState) -> str:
     """The plan as text. A claim is tied to the evidence with which it shares words beyond the request's."""
     lines = []
     for number, draft in enumerate(state.drafts, 1):
-        lines.append(
-            f"{number}. {draft.modality.label}: {phrase(draft.content)} ← {', '.join(draft.uses) or 'the request'}"
-        )
+        uses = ", ".join(draft.uses) or "the request"
+        lines.append(f"{number}. {draft.modality.label}: {phrase(draft.content)} ← {uses}")
         for claim in sentences(draft.content.text) if isinstance(draft.content, Answer) else ():
             sources = [each.id for each in state.known if (words(claim) - words(state.request)) & words(each.text)]
             lines.append(f"   {claim} ← {', '.join(sources) or 'no evidence; the planner alone'}")

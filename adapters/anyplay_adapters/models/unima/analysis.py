@@ -59,9 +59,8 @@ async def _find_sheet(context: StepContext) -> tables.Sheet | None:
 def _is_about(request: str, sheet: tables.Sheet) -> bool:
     cells = words(" ".join(cell for row in [sheet.header, *sheet.rows[:200]] for cell in row))
     ranks = re.search(r"(?i)\b(how (many|much)|most|least|\w{3,}est|rows?)\b", request)
-    return bool(cells & words(request) or ranks or _ARITHMETIC.search(request)) or (
-        Modality.DOCUMENT in cues.modalities_named(request)
-    )
+    named = Modality.DOCUMENT in cues.modalities_named(request)
+    return bool(named or cells & words(request) or ranks or _ARITHMETIC.search(request))
 
 
 def _columns(sheet: tables.Sheet, question: str) -> str:

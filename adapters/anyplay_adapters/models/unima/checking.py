@@ -76,9 +76,8 @@ async def check(context: StepContext) -> list[Fault]:
 async def judge(context: StepContext, faults: list[Fault]) -> Stage:
     """The step to return to."""
     state, fault = context.state, min(faults, key=lambda fault: fault.step or 0)
-    steps = [
-        name for name, ran in (("reading", state.evidence), ("analysis", state.data_report), ("planning", True)) if ran
-    ]
+    ran = {"reading": state.evidence, "analysis": state.data_report, "planning": True}
+    steps = [name for name in ran if ran[name]]
     if fault.step or len(steps) == 1:
         return fault.step or Stage.PLANNING
     question = f"Request: {shorten(state.restated, 600)}\nFault: {fault.text}"
@@ -150,8 +149,5 @@ def _reports(answer: str, result: str) -> bool:
     figures, given = cues.numbers(result), cues.numbers(cues.in_digits(answer))
     if any(_is_near(number, figures) for number in given):
         return True
-    return (
-        bool({word for word in words(result) if not word[0].isdigit()} & words(answer))
-        or not words(result)
-        or result in ("True", "False")
-    )
+    names = {word for word in words(result) if not word[0].isdigit()}
+    return bool(names & words(answer)) or not words(result) or result in ("True", "False")

@@ -62,9 +62,8 @@ async def deliver(context: StepContext, draft: Draft) -> None:
         made = await _checked(context, draft, made)
     await context.emit(Text(f"{'With that change, here' if draft.edited else 'Here'} is {phrase(content)}:\n\n"))
     kind = "speech" if isinstance(content, Speech) else "music" if draft.spec.make == "music" else ""
-    await context.emit(
-        Output(draft.modality.value, str(made.path), kind, msgspec.json.encode(content).decode(), made.tool)
-    )
+    record = msgspec.json.encode(content).decode()
+    await context.emit(Output(draft.modality.value, str(made.path), kind, record, made.tool))
 
 
 async def _checked(context: StepContext, draft: Draft, made: MadeFile) -> MadeFile:
@@ -109,9 +108,8 @@ async def _make(context: StepContext, draft: Draft, seed: int) -> MadeFile:
             return MadeFile(path, "solid builder")
         case Scene():
             if unknown := painting.undrawable(content):
-                await context.notice(
-                    f"There is no shape or pictogram of {listed(unknown, 'or')}, so a label stands in."
-                )
+                names = listed(unknown, "or")
+                await context.notice(f"There is no shape or pictogram of {names}, so a label stands in.")
             if content.seconds:
                 path = folder / "animation.mp4"
                 await asyncio.to_thread(video.write, painting.animate(content), path, painting.FRAME_RATE)
@@ -156,11 +154,9 @@ async def _turntable(context: StepContext, content: Turntable, folder: Path) -> 
         await asyncio.to_thread(solids.build, mesh, folder / "model.glb")
     for index in range(_TURNTABLE_FRAMES):
         view = (replace(View(), azimuth=35 + 360 * index / _TURNTABLE_FRAMES), (512, 512), "#e8eaef")
-        drawing = (
-            renderer.draw_file(folder / "model.glb", {}, *view)
-            if isinstance(mesh, Scene)
-            else renderer.draw(mesh, *view)
-        )
-        frames.append(await drawing)
+        if isinstance(mesh, Scene):
+            frames.append(await renderer.draw_file(folder / "model.glb", {}, *view))
+        else:
+            frames.append(await renderer.draw(mesh, *view))
     await asyncio.to_thread(video.write, frames, path := folder / "turntable.mp4", painting.FRAME_RATE)
     return path

@@ -66,9 +66,8 @@ async def list_outputs(context: StepContext) -> list[OutputSpec]:
     media = f"{'Attached' if attached else 'Earlier'}: {present}\n" if present else ""
     request = state.request if len(state.request) < 900 else f"{state.request[:500]} … {state.request[-400:]}"
     few_shot = prompts.PLAN if context.options.reasoning else prompts.PLAN_AT_ONCE
-    specs = (
-        await context.fill(few_shot, f"{media}Request: {' '.join(request.split())}", OutputList, make=kinds)
-    ).outputs
+    question = f"{media}Request: {' '.join(request.split())}"
+    specs = (await context.fill(few_shot, question, OutputList, make=kinds)).outputs
     tidy = plan_rules.tidied(state.request, specs) if context.options.reasoning else specs
     return tidy if all(spec.make in kinds for spec in tidy) else specs
 
@@ -82,11 +81,8 @@ class Drafter:
         # The planner's summary drops details, so it is used only to tell several outputs apart.
         self._brief = shorten(state.request, 1000) if alone else spec.of
         self._task = state.request if alone else f"{state.request}\n\nOf that, write only this {spec.make}: {spec.of}"
-        planned = [
-            Artifact(i.modality, state.turn, True, None, i.content, "")
-            for i in before
-            if i.modality is not Modality.TEXT
-        ]
+        media = [each for each in before if each.modality is not Modality.TEXT]
+        planned = [Artifact(each.modality, state.turn, True, None, each.content, "") for each in media]
         self._artifacts = [
             e for e in (*state.artifacts, *planned) if context.job.mode in (AUTO, e.modality) or spec.make != EDIT
         ]
@@ -154,21 +150,22 @@ class Drafter:
         return f"Known: {shorten(facts, context.characters // 2)}\n" if facts else ""
 
     async def _speech(self) -> Speech:
-        context = self._context
-        quoted = cues.quotations(context.state.request)
+        context, request = self._context, self._context.state.request
+        quoted = cues.quotations(request)
         meant = [text for text in quoted if self._alone or words(text) <= words(self._brief)]
         if len(meant) == 1 and not re.search(
-            r"(?i)translat|explain|about|mean|\bin [A-Z]", context.state.request.replace(meant[0], "")
+            r"(?i)translat|explain|about|mean|\bin [A-Z]", request.replace(meant[0], "")
         ):
             return Speech(meant[0])
         earlier = [i.content.text for i in self._before if isinstance(i.content, Answer)]
         earlier = earlier or [prose(reply) for _, reply in context.job.history[-1:] if not context.state.evidence]
-        repeats = re.search(
-            r"(?i)\b(read|say|speak) (it|that|(the|your) (last )?(answer|reply))\b", context.state.request
-        )
+        repeats = re.search(r"(?i)\b(read|say|speak) (it|that|(the|your) (last )?(answer|reply))\b", request)
         if any(earlier) and (repeats or words(self._brief) <= _ONLY_A_REFERENCE):
             return Speech(re.sub(r"[*#`_]", "", earlier[-1]))
-        return Speech((await context.fill(prompts.SPEECH, f"{self._facts()}Recording: {self._brief}", SpeechReply)).say)
+        return await self._spoken(f"{self._facts()}Recording: {self._brief}")
+
+    async def _spoken(self, question: str) -> Speech:
+        return Speech((await self._context.fill(prompts.SPEECH, question, SpeechReply)).say)
 
     async def _sheet(self, question: str) -> Sheet:
         rows = (await self._context.fill(prompts.SHEET, question, Rows)).rows
@@ -213,9 +210,7 @@ class Drafter:
                 task = f"{fenced(Code(code, language))}\n\nRewrite this code: {brief}"
                 return writing.source_in(await self._write(writing.CODE, task, rewrite=True))
             case Speech(text):
-                return Speech(
-                    (await context.fill(prompts.SPEECH, f"Known: {text}\nRecording: {brief}", SpeechReply)).say
-                )
+                return await self._spoken(f"Known: {text}\nRecording: {brief}")
             case Sheet():
                 return await self._sheet(f"Known: {content.outline(50)}\nTable: the same, but: {brief}")
             case Document(markdown):

@@ -35,11 +35,9 @@ def initial_state(job: CompositeRequest) -> TurnState:
             for part in parts:
                 if isinstance(part, Media | Code):
                     kind = modality_of(part)
-                    label = (
-                        f"The {kind.label} that you made in turn {turn}"
-                        if own
-                        else f"The user's {kind.label} {part.name}"
-                    )
+                    label = f"The user's {kind.label} {part.name}"
+                    if own:
+                        label = f"The {kind.label} that you made in turn {turn}"
                     artifacts.append(Artifact(kind, turn, bool(own), part, _content_of(part), label.strip()))
     return TurnState(prose(job.prompt) or "Describe what is attached.", len(job.history) + 1, artifacts)
 
@@ -85,20 +83,16 @@ def _relevant_to(state: TurnState) -> list[Artifact]:
     earlier = [each for each in state.artifacts if each.turn < state.turn]
     named = cues.modalities_named(state.request)
     if attached:
-        earlier = [
-            each for each in earlier if each.modality in named and each.modality not in {a.modality for a in attached}
-        ]
+        others = set(named) - {each.modality for each in attached}
+        earlier = [each for each in earlier if each.modality in others]
     meant, _ = cues.referent(state.request, earlier)
     if not meant or not (
         cues.refers_back(state.request) or "?" in state.request or cues.ordinal(state.request) is not None
     ):
         return attached
     same_turn = [each for each in earlier if each.turn == meant.turn and (not named or each.modality in named)]
-    one_of_each = [
-        next((each for each in reversed(earlier) if each.modality is kind), meant)
-        for kind in named
-        if kind is not meant.modality
-    ]
+    latest = {each.modality: each for each in earlier}
+    one_of_each = [latest.get(kind, meant) for kind in named if kind is not meant.modality]
     recalled = [meant] if cues.ordinal(state.request) is not None else [meant, *one_of_each, *same_turn]
     chosen = list({id(each): each for each in recalled}.values())[:_RECALLED]
     return sorted(chosen, key=lambda each: each.turn) + attached

@@ -38,11 +38,9 @@ class Chart(Struct, frozen=True, tag=True):
 
     def data(self) -> str:
         pairs = [f"{label} {value:g}" for label, value in zip(self.labels, self.values, strict=True)]
-        return (
-            ", ".join(pairs)
-            if len(pairs) <= 20
-            else f"{len(pairs)} values from {min(self.values):g} to {max(self.values):g}"
-        )
+        if len(pairs) <= 20:
+            return ", ".join(pairs)
+        return f"{len(pairs)} values from {min(self.values):g} to {max(self.values):g}"
 
 
 def of_columns(sheet: Sheet, kind: ChartKind, x: str, y: str, combine: str) -> Chart:
@@ -118,9 +116,8 @@ def draw(chart: Chart, path: Path) -> None:
             axes.bar_label(bars, fmt="%g" if len(names) <= 16 else lambda value: "")
         if not numeric:
             step, crowded = math.ceil(len(names) / _MOST_LABELS), sum(map(len, names)) > 60
-            axes.set_xticks(
-                places[::step], names[::step], rotation=45 if crowded else 0, ha="right" if crowded else "center"
-            )
+            rotation, align = (45, "right") if crowded else (0, "center")
+            axes.set_xticks(places[::step], names[::step], rotation=rotation, ha=align)
         axes.set(xlabel=plain(chart.axes[0]), ylabel=plain(chart.axes[1]))
         axes.spines[["top", "right"]].set_visible(False)
     axes.set_title(plain(chart.title))

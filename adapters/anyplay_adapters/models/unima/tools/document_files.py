@@ -65,9 +65,8 @@ def write_pdf(markdown: str, path: Path) -> None:
             story.append(Table(cells, style=[("GRID", (0, 0), (-1, -1), 0.5, "grey")], spaceAfter=9))
             cells = []
         elif token.type in ("fence", "code_block"):
-            story.append(
-                Paragraph(escape(token.content).replace("\n", "<br/>").replace("  ", "\xa0\xa0"), style("Mono", 9))
-            )
+            code = escape(token.content).replace("\n", "<br/>").replace("  ", "\xa0\xa0")
+            story.append(Paragraph(code, style("Mono", 9)))
         elif token.type == "inline" and before.tag in ("th", "td"):
             cells[-1].append(Paragraph(_markup(token), style("Bold" if before.tag == "th" else "Body", 9)))
         elif token.type == "inline" and before.type == "heading_open":

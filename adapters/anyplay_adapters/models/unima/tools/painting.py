@@ -125,14 +125,8 @@ def paint(scene: Scene, side: int = 768, time: float = 0.0) -> Image.Image:
     for thing in scene.things:
         x, y, scale, angle = _pose(thing, scene, time)
         widest = round(side * 1.8 * min(thing.x, 1 - thing.x))
-        sprite = _sprite(
-            thing.name,
-            thing.lettering,
-            thing.colour,
-            scene.background,
-            max(2, round(side * thing.size)),
-            max(2, widest),
-        )
+        size = max(2, round(side * thing.size))
+        sprite = _sprite(thing.name, thing.lettering, thing.colour, scene.background, size, max(2, widest))
         if scale != 1:
             sprite = ImageOps.scale(sprite, max(scale, 2 / min(sprite.size)))
         if angle:

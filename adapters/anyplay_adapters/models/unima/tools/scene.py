@@ -96,10 +96,8 @@ class Scene(Struct, frozen=True, tag=True):
         elif len({round(thing.y, 1) for thing in self.things}) == 1:
             order = "left to right", sorted(self.things, key=lambda thing: thing.x)
         else:
-            order = (
-                "the top left to the bottom right",
-                sorted(self.things, key=lambda thing: (round(thing.y, 1), thing.x)),
-            )
+            by_rows = sorted(self.things, key=lambda thing: (round(thing.y, 1), thing.x))
+            order = "the top left to the bottom right", by_rows
         names = [f"{thing.colour} {thing.name}".removeprefix(f"{NATURAL} ") for thing in order[1]]
         return f"From {order[0]}: {', '.join(names)}." if 1 < len(set(names)) <= len(names) <= 12 else ""
 
@@ -114,11 +112,9 @@ def _shares(places: Sequence[int]) -> dict[int, tuple[float, float]]:
 
 def arrange(groups: Sequence[Group]) -> list[Thing]:
     """Gives each thing a cell of its own, so that none hides another."""
-    placed = [
-        ({"top": 0, "bottom": 2}.get(group.place, 1), {"left": 0, "right": 2}.get(group.place, 1), group)
-        for group in groups
-        for _ in range(group.count)
-    ][:MOST_THINGS]
+    rows, columns = {"top": 0, "bottom": 2}, {"left": 0, "right": 2}
+    singly = [group for group in groups for _ in range(group.count)][:MOST_THINGS]
+    placed = [(rows.get(group.place, 1), columns.get(group.place, 1), group) for group in singly]
     things = []
     for band, side in dict.fromkeys((band, side) for band, side, _ in placed):
         top, height = _shares([each[0] for each in placed])[band]
