@@ -70,9 +70,9 @@ def test_each_module(parity):
         close((tokens := encoder.tokens(views.flatten(0, 1)))[:, :8], expected[f"{kind}.tokens_first8"])
         close(encoder.trunk(tokens)[:, :8], expected[f"{kind}.trunk_first8"])
         close(summaries := torch.stack([encoder(each) for each in views]), expected[f"{kind}.embedding"])
-        close(trained.inlet(summaries), expected[f"{kind}.projected"])
+        close(trained.input_projection(summaries), expected[f"{kind}.projected"])
         inputs = (expected[f"out_{kind}.{name}"] for name in ("hidden", "token_embeds"))
-        close(trained.outlets[kind](*inputs), expected[f"out_{kind}.output"])
+        close(trained.output_projections[kind](*inputs), expected[f"out_{kind}.output"])
 
 
 def test_files_become_the_same_tensors(parity):
@@ -96,7 +96,7 @@ def test_files_become_the_same_tensors(parity):
         close(
             summary := settings["audio" if "clip_samples" in facts else "vision"](views), expected[f"{name}.embedding"]
         )
-        close(trained.inlet(summary), expected[f"{name}.projected"])
+        close(trained.input_projection(summary), expected[f"{name}.projected"])
 
 
 def parts_of(text, folder):
