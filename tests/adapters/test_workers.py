@@ -98,5 +98,5 @@ async def test_the_least_recently_used_goes_first(engine, monkeypatch):
 def test_the_workers_side_needs_only_the_standard_library_of_python_3_8():
     for module in (protocol, worker, wire, launcher):
         ast.parse(Path(module.__file__).read_text(), feature_version=(3, 8))
-    roots = os.pathsep.join(str(Path(module.__file__).parents[1]) for module in (worker, wire))
+    roots = os.pathsep.join(str(Path(module.__file__).parents[1]) for module in (protocol, wire))
     subprocess.run([sys.executable, "-S", "-c", f"import {worker.__name__}"], env={"PYTHONPATH": roots}, check=True)
