@@ -1,4 +1,4 @@
-"""Imports and exports for both fronts, with the probes' formats and with scores for imported replies."""
+"""Import and export as the window and the command line use them: with the probes' formats, and with scoring."""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,13 +11,13 @@ from anyplay_sessions.formats.importer import Imported, Importer
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import count
 
-FORMATS = export.FORMATS | {name: probe.format for name, probe in PROBES.items()}
-_KINDS = (*import_formats.KINDS, *(kind for probe in PROBES.values() for kind in probe.kinds))
+FORMATS = export.FORMATS | {name: probe.export_format for name, probe in PROBES.items()}
+_READERS = (*import_formats.KINDS, *(each for probe in PROBES.values() for each in probe.import_formats))
 
 
 def import_path(library: Library, path: Path, model: str = "", tick: Callable[[], None] = lambda: None) -> Imported:
-    """`model` names the model whose results the files are."""
-    return import_formats.import_path(Importer(library, model, partial(score_again, library), tick), path, _KINDS)
+    """Imports a file or a folder. With `model`, the files are read as that model's results."""
+    return import_formats.import_path(Importer(library, model, partial(score_again, library), tick), path, _READERS)
 
 
 def account(outcome: Imported) -> str:

@@ -4,7 +4,7 @@ import pytest
 
 from anyplay.exchange import FORMATS, import_path
 from anyplay.probes import coherence_scores, ureason_scores, xmodbench_scores
-from anyplay.probes.coherence_scores import Outcome
+from anyplay.probes.coherence_scores import ItemResult
 from anyplay_sessions.formats.export import export
 from anyplay_sessions.formats.samples import samples_of
 from support.driving import lines_of
@@ -21,7 +21,7 @@ def test_xmodbenchs_published_rows(checks):
         assert xmodbench_scores.by_direction(row["accuracy_by_family"]) == pytest.approx(
             expected["mean_of_families"], abs=0.01
         )
-        for name, value in found.items():
+        for name, value in found._asdict().items():
             assert value == pytest.approx(expected[name], abs=0.01)
 
 
@@ -30,7 +30,7 @@ def test_ureasons_published_rows(checks):
         by_task = {
             task: {setting: own[task] for setting, own in row["accuracy"].items()} for task in row["accuracy"]["direct"]
         }
-        expected, overall = dict(row["recomputed_and_published"]), ureason_scores.overall(by_task)
+        expected, overall = dict(row["recomputed_and_published"]), ureason_scores.mean_of_tasks(by_task)
         assert overall == pytest.approx(expected.pop("overall"))
         assert ureason_scores.gains(overall) == pytest.approx(expected)
 
@@ -38,19 +38,17 @@ def test_ureasons_published_rows(checks):
 def test_coherences_cases_and_published_rows(checks):
     for case in checks["coherence_constructed_cases"]:
         order = coherence_scores.read_order(str(case["prediction"]))
-        assert (order == case["answer"], sorted(order) == sorted(case["answer"])) == (
-            case["exact"],
-            case["is_permutation"],
-        )
+        assert (order == case["answer"]) == case["exact"]
+        assert (sorted(order) == sorted(case["answer"])) == case["is_permutation"]
         assert coherence_scores.partial_match(order, case["answer"]) == pytest.approx(case["partial"], abs=1e-5)
     for row in checks["coherence"]:
         outcomes = [
-            Outcome("scored", 4, item < own["exact_count_inferred"], own["partial"] / 100, True)
+            ItemResult("scored", 4, item < own["exact_count_inferred"], own["partial"] / 100, True)
             for own in row["domains"].values()
             for item in range(own["items_inferred"])
         ]
-        found = coherence_scores.pooled(outcomes)
-        assert {name: round(found[name], 2) for name in ("exact", "partial")} == row["recomputed_and_published"]
+        found = coherence_scores.match_figures(outcomes)
+        assert {name: round(vars(found)[name], 2) for name in ("exact", "partial")} == row["recomputed_and_published"]
 
 
 def test_the_sample_records_import_and_come_back_the_same(shared, checks, library, tmp_path):
@@ -63,8 +61,8 @@ def test_the_sample_records_import_and_come_back_the_same(shared, checks, librar
     (written,) = (tmp_path / "xmodbench").glob("results/*/*.json")
     assert json.loads(written.read_text()) == json.loads((data / expected["file"]).read_text())
     items = [samples_of(library, key)[0] for key in library.session_ids(query="tag:xmodbench")]
-    (run,) = xmodbench_scores.summarise(library, items).runs
-    assert [value for value in run["accuracy"].values() if value] == [
+    (run,) = xmodbench_scores.summarise(items).runs
+    assert [value for value in run.accuracy.values() if value] == [
         pytest.approx(expected["score_without_nulls"], abs=0.001)
     ]
-    assert (sum(run["counts"].values()), run["counts"]["failed"]) == (expected["rows"], expected["null_responses"])
+    assert (sum(run.counts.values()), run.counts["failed"]) == (expected["rows"], expected["null_responses"])

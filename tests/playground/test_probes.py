@@ -14,8 +14,9 @@ from PIL import Image, ImageColor
 
 from anyplay.exchange import import_path
 from anyplay.probes import coherence_scores, ureason_scores, xmodbench_scores
+from anyplay.probes.base import Material
 from anyplay.probes.registry import PROBES
-from anyplay.probes.running import Material, ProbeRun
+from anyplay_sessions.dialogue import Setup
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.formats.export import export
 from anyplay_sessions.formats.samples import samples_of
@@ -28,8 +29,8 @@ COLOURS = ("red", "green", "blue", "black")
 
 
 async def probe(engine, name, material, *models):
-    await (job := ProbeRun(engine, name, lambda text: None)).run(material, models)
-    return job.findings(engine.library)
+    await (job := PROBES[name](engine, lambda text: None)).run(material, models)
+    return job.summarise(engine.library)
 
 
 def colour_of(data):
@@ -83,7 +84,7 @@ def article(tmp_path):
     ],
 )
 def test_xmodbenchs_reading(reply, letter, doubtful):
-    assert (xmodbench_scores.read_letter(reply), bool(xmodbench_scores.doubt(reply))) == (letter, doubtful)
+    assert (xmodbench_scores.read_letter(reply), bool(xmodbench_scores.reading_warning(reply))) == (letter, doubtful)
 
 
 @pytest.mark.parametrize(
@@ -97,7 +98,7 @@ def test_xmodbenchs_reading(reply, letter, doubtful):
     ],
 )
 def test_ureasons_cut(trace, prompt, doubtful):
-    assert (ureason_scores.refined_prompt(trace), bool(ureason_scores.doubt(trace))) == (prompt, doubtful)
+    assert (ureason_scores.refined_prompt(trace), bool(ureason_scores.cut_warning(trace))) == (prompt, doubtful)
 
 
 @pytest.mark.parametrize(
@@ -117,7 +118,8 @@ def test_coherences_reading(reply, order):
 @given(st.text("[]0123,- \nABCD().:*") | st.text(), st.permutations(range(4)))
 def test_no_reply_breaks_a_reading_and_chance_is_a_half(reply, answer):
     assert 0 <= coherence_scores.partial_match(coherence_scores.read_order(reply), answer) <= 1
-    assert xmodbench_scores.read_letter(reply) in (None, *"ABCD") and isinstance(xmodbench_scores.doubt(reply), str)
+    assert xmodbench_scores.read_letter(reply) in (None, *"ABCD")
+    assert isinstance(xmodbench_scores.reading_warning(reply), str)
     assert len(ureason_scores.refined_prompt(reply)) <= len(reply)
     assert sum(
         coherence_scores.partial_match(order, answer) for order in itertools.permutations(answer)
@@ -125,10 +127,8 @@ def test_no_reply_breaks_a_reading_and_chance_is_a_half(reply, answer):
 
 
 async def test_xmodbench_tells_a_perfect_a_random_and_a_deaf_model_apart(engine, library, concepts, tmp_path):
-    sounds, dice = (
-        {base64.b64encode(sound.read_bytes()).decode(): name for name, _, sound in concepts},
-        random.Random(0),
-    )
+    sounds = {base64.b64encode(sound.read_bytes()).decode(): name for name, _, sound in concepts}
+    dice = random.Random(0)
 
     def perfect(request):
         context, *options = re.findall("|".join(COLOURS), perceived(request, sounds))
@@ -141,15 +141,15 @@ async def test_xmodbench_tells_a_perfect_a_random_and_a_deaf_model_apart(engine,
         best, *random_ones, unable = (
             await probe(engine, "xmodbench", Material(concepts=concepts), deaf["model"], *guessers, "deaf")
         ).runs
-    assert (set(best["accuracy"].values()), best["disparity"]["T_vs_A"], best["counts"]["scored"]) == ({100}, 0, 24)
-    assert sum(each["mean"] for each in random_ones) / 3 == pytest.approx(25, abs=12)
-    assert (unable["accuracy"]["a2t"], unable["mean"], unable["imbalance"]["v2t_minus_t2v"]) == (None, None, 0)
-    assert unable["counts"] == {"scored": 8, "unparsed": 0, "failed": 0, "unsupported": 16}
+    assert (set(best.accuracy.values()), best.disparity["T_vs_A"], best.counts["scored"]) == ({100}, 0, 24)
+    assert sum(each.mean for each in random_ones) / 3 == pytest.approx(25, abs=12)
+    assert (unable.accuracy["a2t"], unable.mean, unable.imbalance["v2t_minus_t2v"]) == (None, None, 0)
+    assert unable.counts == {"scored": 8, "unparsed": 0, "failed": 0, "unsupported": 16}
     media = [
         part for key in library.session_ids() for part in library.path(key)[0].prompt.parts if hasattr(part, "name")
     ]
     assert {part.name for part in media} == {"image.png", "audio.wav"}
-    export(library, [], PROBES["xmodbench"].format, out := tmp_path / "out")
+    export(library, [], PROBES["xmodbench"].export_format, out := tmp_path / "out")
     with closing(Library(tmp_path / "other")) as other:
         outcome = import_path(other, out / "data")
         assert (set(outcome.sessions), outcome.missing_media) == (set(library.session_ids()), 0)
@@ -172,10 +172,7 @@ def test_coherence_marks_each_gap_and_flags_a_list_that_is_no_permutation(articl
     assert lines_of(tmp_path / "out/jsonl/own.jsonl")[0]["answer"] != [0, 1, 2, 3]
     with closing(Library(tmp_path / "other")) as other:
         (key,) = import_path(other, tmp_path / "out").sessions
-        assert sorted(each["exact"] for each in coherence_scores.summarise(other, samples_of(other, key)).runs) == [
-            0,
-            100,
-        ]
+        assert sorted(each.exact for each in coherence_scores.summarise(samples_of(other, key)).runs) == [0, 100]
     assert "no permutation" in run("probe", "coherence", "--library").stdout
 
 
@@ -194,7 +191,7 @@ async def test_a_random_order_scores_near_chance(engine):
 
     with answering(guess) as server:
         runs = (await probe(engine, "coherence", Material(), *(f"openai:{server.url}#{n}" for n in range(8)))).runs
-    assert sum(each["partial"] for each in runs) / 8 == pytest.approx(50, abs=15)
+    assert sum(each.partial for each in runs) / 8 == pytest.approx(50, abs=15)
 
 
 async def test_ureason_draws_three_ways_and_the_judge_never_sees_the_scenario(engine, library, tmp_path):
@@ -209,16 +206,30 @@ async def test_ureason_draws_three_ways_and_the_judge_never_sees_the_scenario(en
         await probe(engine, "ureason", material, "scripted:all")
     with (
         serving(draw) as model,
-        answering(lambda r: {"points": [{"score": 5 * perceived(r).startswith("blue")}]}) as judge,
+        answering(lambda r: {"points": [{"score": 5 if perceived(r).startswith("blue") else 0}]}) as judge,
     ):
         engine.configure(replace(engine.config, judge=f"openai:{judge.url}#judge"))
         models = (f"imug:{model.url}/infer", f"imug:{model.url}/perfect", "scripted:text")
         findings = await probe(engine, "ureason", material, *models)
     misled, perfect, mute = findings.runs
-    assert (list(misled["accuracy"].values()), list(misled["gains"].values())) == ([0, 0, 100], [0, 100])
-    assert (set(perfect["accuracy"].values()), set(mute["accuracy"].values())) == ({100}, {None})
-    assert [counts["unsupported"] for counts in mute["counts"].values()] == [1, 1, 1]
+    assert (list(misled.accuracy.values()), list(misled.gains.values())) == ([0, 0, 100], [0, 100])
+    assert (set(perfect.accuracy.values()), set(mute.accuracy.values())) == ({100}, {None})
+    assert [counts["unsupported"] for counts in mute.counts.values()] == [1, 1, 1]
     assert not any("painted" in perceived(request) for request in judge.requests)
-    export(library, [], PROBES["ureason"].format, out := tmp_path / "out")
+    export(library, [], PROBES["ureason"].export_format, out := tmp_path / "out")
     (judged,) = lines_of(next(out.glob("results/*infer/think-generated_prompts/own/eval_vision_results.jsonl")))
     assert (judged["prompt"], judged["evaluation_result"], len(list(out.rglob("*.png")))) == ("A blue disc.", 1, 6)
+
+
+@pytest.mark.parametrize("name", list(PROBES))
+async def test_a_reply_whose_server_failed_counts_as_not_played(engine, library, concepts, name):
+    await probe(engine, name, Material(concepts=concepts))
+    key = library.session_ids()[0]
+    with serving(lambda request: request.send({"error": "Later"}, 503)) as server:
+        engine.configure(replace(engine.config, models={"down": {"model": f"imug:{server.url}", "retry_for": 0}}))
+        engine.catch_up(key, Setup(("down",)), None)
+        await engine.wait()
+    assert [reply.unreached for reply in library.path(key)[0].replies] == [True]
+    findings = await probe(engine, name, Material(from_library=True))
+    assert findings.runs == []
+    assert findings.items == []

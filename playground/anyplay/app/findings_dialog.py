@@ -1,6 +1,5 @@
-"""A probe's figures, and each of its items as it was played."""
+"""The dialog that shows a probe's findings."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QSize, Signal
@@ -8,8 +7,8 @@ from PySide6.QtWidgets import QGridLayout, QListWidget, QSplitter, QTabWidget, Q
 
 from anyplay.app.export_dialog import ExportDialog
 from anyplay.app.leaderboard_dialog import table_views
-from anyplay.probes.items import Cell, Findings, Panel
-from anyplay.probes.registry import PROBES
+from anyplay.probes.base import Probe
+from anyplay.probes.findings import Cell, Findings, PlayedItem
 from anyplay_widgets.common.controls import STRETCH, Dialog, Label, column, frame, link_button, push_button, row
 from anyplay_widgets.common.table_view import scrolling
 from anyplay_widgets.common.view_context import ViewContext
@@ -20,25 +19,19 @@ _MARKS = {True: ("right", "good"), False: ("wrong", "bad"), None: ("", "")}
 
 
 class FindingsDialog(Dialog):
+    """A probe's results in two tabs: the figures, and each item as it was played."""
+
     session_wanted = Signal(str)
 
-    def __init__(
-        self,
-        near: QWidget,
-        context: ViewContext,
-        library_folder: Path,
-        name: str,
-        findings: Findings,
-        session_ids: Sequence[str],
-    ) -> None:
-        super().__init__(near, f"{PROBES[name].title}: {PROBES[name].question}")
-        self._context, self._panels = context, findings.panels
+    def __init__(self, near: QWidget, context: ViewContext, folder: Path, probe: Probe, findings: Findings) -> None:
+        super().__init__(near, f"{probe.title}: {probe.question}")
+        self._context = context
         self.items = QListWidget()
         self.items.setUniformItemSizes(True)
         self.items.setAccessibleName("Items")
-        self.items.addItems([f"{_signs(panel)}  {panel.title}" for panel in findings.panels])
+        self.items.addItems([f"{_tick_marks(item)}  {item.title}" for item in findings.items])
         self.detail = scrolling("The item")
-        self.items.currentRowChanged.connect(lambda place: self.detail.setWidget(self._view(self._panels[place])))
+        self.items.currentRowChanged.connect(lambda at: self.detail.setWidget(self._item_view(findings.items[at])))
         self.items.setCurrentRow(0)
         splitter = QSplitter(childrenCollapsible=False, handleWidth=0)
         for widget in (self.items, self.detail):
@@ -48,27 +41,26 @@ class FindingsDialog(Dialog):
         self.tabs.setAccessibleName("Findings")
         self.tabs.addTab(scrolling("Figures", *table_views(findings.tables, "No model has played these.")), "Figures")
         self.tabs.addTab(splitter, "Items")
-        export = push_button("Export…", lambda: ExportDialog(self, library_folder, session_ids, name).open())
+        export = push_button("Export…", lambda: ExportDialog(self, folder, probe.session_ids, probe.name).open())
         self.buttons.addButton(export, self.buttons.ButtonRole.ActionRole)
         self.fill(self.tabs)
         self.resize(self.screen().availableSize().boundedTo(QSize(1180, 720)))
 
-    def _view(self, panel: Panel) -> QWidget:
+    def _item_view(self, item: PlayedItem) -> QWidget:
         grid = QGridLayout()
-        for place, cell in enumerate(panel.cells):
-            grid.addWidget(self._cell(cell), *divmod(place, _CELLS_A_LINE))
+        for place, cell in enumerate(item.cells):
+            grid.addWidget(self._cell_view(cell), *divmod(place, _CELLS_A_LINE))
             grid.setColumnStretch(place % _CELLS_A_LINE, 1)
-        opening = link_button("Open its session", lambda: self.session_wanted.emit(panel.session_id))
-        notes = [Label(panel.note, "warning", wrap=True)] if panel.note else []
-        return frame(
-            "", column(row(Label(panel.title, bold=True), STRETCH, opening), *notes, grid, STRETCH, margins=(12, 8))
-        )
+        opening = link_button("Open its session", lambda: self.session_wanted.emit(item.session_id))
+        notes = [Label(item.note, "warning", wrap=True)] if item.note else []
+        heading = row(Label(item.title, bold=True), STRETCH, opening)
+        return frame("", column(heading, *notes, grid, STRETCH, margins=(12, 8)))
 
-    def _cell(self, cell: Cell) -> QWidget:
+    def _cell_view(self, cell: Cell) -> QWidget:
         heading = row(Label(cell.heading, bold=True), Label(*_MARKS[cell.right], bold=True), STRETCH)
         notes = [Label(cell.note, "muted", scale=0.9, wrap=True)] if cell.note else []
         return frame("", column(heading, *notes, PartsView(self._context, cell.parts), STRETCH, margins=(0, 6)))
 
 
-def _signs(panel: Panel) -> str:
-    return "".join("✓" if cell.right else "✗" for cell in panel.cells if cell.right is not None) or "–"
+def _tick_marks(item: PlayedItem) -> str:
+    return "".join("✓" if cell.right else "✗" for cell in item.cells if cell.right is not None) or "–"

@@ -1,37 +1,32 @@
-"""`anyplay probe`."""
+"""`anyplay probe`: runs a probe and prints its findings."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import click
 
 from anyplay.cli.output import json_option, say, say_json
-from anyplay.cli.replay import Watcher
+from anyplay.cli.replay import ReplayProgress
 from anyplay.cli.running import judge_option, open_engine, run, yes_option
-from anyplay.probes.items import Panel
+from anyplay.probes.base import Material
+from anyplay.probes.findings import PlayedItem
+from anyplay.probes.items import played_replies
 from anyplay.probes.registry import PROBES
-from anyplay.probes.running import Material, ProbeRun
 from anyplay_sessions.dialogue import Status
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.formats.export import export
 from anyplay_sessions.wording import encodable
 
-_PANELS_SHOWN = 12
-_OWN_OPTIONS = {"concepts": "xmodbench", "scenario": "ureason", "shows": "ureason", "reply_id": "coherence"}
+_ITEMS_SHOWN = 12
+_CONCEPT_HELP = "xmodbench: four times. A SOUND of - speaks the name."
 
 
 @click.command()
 @click.argument("name", type=click.Choice(list(PROBES), case_sensitive=False))
 @click.argument("path", required=False, type=click.Path(path_type=Path))
 @click.option("--model", "models", multiple=True, help="Repeat it to compare several.")
-@click.option(
-    "--concept",
-    "concepts",
-    nargs=3,
-    multiple=True,
-    metavar="NAME PICTURE SOUND",
-    help="xmodbench: four times. A SOUND of - speaks the name.",
-)
+@click.option("--concept", "concepts", nargs=3, multiple=True, metavar="NAME PICTURE SOUND", help=_CONCEPT_HELP)
 @click.option("--scenario", default="", help="ureason: what happens.")
 @click.option("--shows", default="", help="ureason: what the picture must show.")
 @click.option(
@@ -48,8 +43,8 @@ def probe(name: str, models: tuple[str, ...], out: Path | None, yes: bool, as_js
 
     For coherence, PATH may also be a Markdown article.
     """
-    judge = options.pop("judge")
-    if foreign := [owner for key, owner in _OWN_OPTIONS.items() if options[key] and owner != name]:
+    judge, others = options.pop("judge"), [each for each in PROBES.values() if each is not PROBES[name]]
+    if foreign := [other.name for other in others if any(options[field] for field in other.own_material.value)]:
         raise BadInput(f"An option that you gave belongs to {foreign[0]}. See `anyplay probe --help`.")
     if sum(bool(options[key]) for key in ("path", "concepts", "scenario", "reply_id", "from_library")) > 1:
         raise BadInput("Give the material in one way only: as PATH, by --library, or by the probe's own options.")
@@ -67,36 +62,33 @@ def probe(name: str, models: tuple[str, ...], out: Path | None, yes: bool, as_js
         return True
 
     with open_engine(judge, yes=yes, quiet=True) as engine:
-        models = models or (engine.config.default_model,) * (not material.from_library)
-        watcher = Watcher(engine)
-        job = ProbeRun(engine, name, watcher.tell)
+        if not (models or material.from_library):
+            models = (engine.config.default_model,)
+        progress = ReplayProgress(engine)
+        job = PROBES[name](engine, progress.show)
         if not run(engine, work):
             job.problems.append("Stopped. The same command goes on from here.")
-        findings, unscored, library = job.findings(engine.library), watcher.unscored(), engine.library
+        findings, unscored, library = job.summarise(engine.library), progress.report_unscored(), engine.library
         turns = (turn for key in job.session_ids for turn in library.path(key))
-        replies = (reply for turn in turns for reply in turn.counted().values())
+        replies = (reply for turn in turns for reply in played_replies(turn).values())
         lacking = {reply.run.model for reply in replies if reply.status is not Status.COMPLETE}
         unfinished = lacking & {engine.catalog.resolve(model).name for model in models} if models else lacking
         if out and job.session_ids:
-            export(library, job.session_ids, PROBES[name].format, out)
+            export(library, job.session_ids, job.export_format, out)
     for problem in job.problems:
         say(problem, err=True)
     if as_json:
-        items = [_item_json(panel) for panel in findings.panels]
-        say_json({"probe": name, "sessions": job.session_ids, "runs": findings.runs, "items": items})
+        runs, items = list(map(asdict, findings.runs)), list(map(_item_json, findings.items))
+        say_json({"probe": name, "sessions": job.session_ids, "runs": runs, "items": items})
     else:
-        say(f"{PROBES[name].title}: {PROBES[name].question}")
+        say(f"{job.title}: {job.question}")
         say("\n".join(line for table in findings.tables for line in table.lines()) + "\n")
-        for panel in findings.panels if len(findings.panels) <= _PANELS_SHOWN else ():
-            marks = (
-                f"{cell.heading}: {'right' if cell.right else 'wrong'}"
-                for cell in panel.cells
-                if cell.right is not None
-            )
-            say(f"{panel.title} (session {panel.session_id})\n  {'; '.join(marks)}  {panel.note}".rstrip())
+        for item in findings.items if len(findings.items) <= _ITEMS_SHOWN else ():
+            marks = [f"{c.heading}: {'right' if c.right else 'wrong'}" for c in item.cells if c.right is not None]
+            say(f"{item.title} (session {item.session_id})\n  {'; '.join(marks)}  {item.note}".rstrip())
     return int(bool(job.problems or unscored or unfinished))
 
 
-def _item_json(panel: Panel) -> dict[str, Any]:
-    cells = [{"heading": cell.heading, "right": cell.right, "note": cell.note} for cell in panel.cells]
-    return {"title": panel.title, "session": panel.session_id, "note": panel.note, "cells": cells}
+def _item_json(item: PlayedItem) -> dict[str, Any]:
+    cells = [{"heading": cell.heading, "right": cell.right, "note": cell.note} for cell in item.cells]
+    return {"title": item.title, "session": item.session_id, "note": item.note, "cells": cells}

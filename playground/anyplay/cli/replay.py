@@ -1,4 +1,4 @@
-"""`anyplay replay`."""
+"""`anyplay replay`: has a model answer the prompts of stored sessions."""
 
 import time
 from typing import Any
@@ -17,8 +17,8 @@ _PROGRESS_SECONDS = 2
 _FAILURES_SHOWN = 20
 
 
-class Watcher:
-    """Says how far a replay and its scoring are, and the first things that fail."""
+class ReplayProgress:
+    """Prints the progress of a replay and of its scoring, and the first few failures."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine, self._shown_at = engine, time.monotonic()
@@ -27,12 +27,12 @@ class Watcher:
         self._failures: set[str] = set()
         engine.subscribe(self._follow)
 
-    def tell(self, progress: object) -> None:
+    def show(self, progress: object) -> None:
         if time.monotonic() - self._shown_at > _PROGRESS_SECONDS:
             self._shown_at = time.monotonic()
             say(f"{progress}…", err=True)
 
-    def unscored(self) -> int:
+    def report_unscored(self) -> int:
         return report_unscored(self._engine, map(self._engine.library.turn, self._played))
 
     def _follow(self, event: EngineEvent) -> None:
@@ -44,16 +44,12 @@ class Watcher:
                 self._running.add(reply.id)
             elif reply.id in self._running:
                 self._running.remove(reply.id)
-                if (
-                    reply.error
-                    and not reply.unreached
-                    and reply.error not in self._failures
-                    and len(self._failures) < _FAILURES_SHOWN
-                ):
+                is_new = reply.error not in self._failures and len(self._failures) < _FAILURES_SHOWN
+                if reply.error and is_new and not reply.unreached:
                     self._failures.add(reply.error)
                     say(f"Session {reply.session_id}: {reply.status}. {reply.error}", err=True)
         if self._engine.scorer.is_working:
-            self.tell(f"Scoring: {self._engine.library.waiting_for_scores():,} to go")
+            self.show(f"Scoring: {self._engine.library.waiting_for_scores():,} to go")
 
 
 @click.command()
@@ -81,11 +77,11 @@ def replay(session_ids: tuple[str, ...], judge: str | None, yes: bool, as_json: 
         return True
 
     with open_engine(judge, yes=yes, quiet=True) as engine:
-        job, watcher = Replay(engine, session_ids, plan), Watcher(engine)
-        job.on_progress = lambda: watcher.tell(job.tally)
+        job, progress = Replay(engine, session_ids, plan), ReplayProgress(engine)
+        job.on_progress = lambda: progress.show(job.tally)
         if not run(engine, work):
             job.tally.problems.append("Stopped.")
-        unscored = watcher.unscored()
+        unscored = progress.report_unscored()
     tally = job.tally
     for problem in tally.problems:
         say(problem, err=True)
@@ -94,15 +90,8 @@ def replay(session_ids: tuple[str, ...], judge: str | None, yes: bool, as_json: 
     if as_json:
         outcomes = (Status.COMPLETE, Status.FAILED, Status.UNSUPPORTED, UNAVAILABLE, SKIPPED)
         counts = {str(key): tally.counts[key] for key in outcomes}
-        say_json(
-            {
-                "turns": tally.total,
-                **counts,
-                "unplayed": tally.unplayed,
-                "not_scored": unscored,
-                "problems": tally.problems,
-            }
-        )
+        unfinished = {"unplayed": tally.unplayed, "not_scored": unscored, "problems": tally.problems}
+        say_json({"turns": tally.total, **counts, **unfinished})
     else:
         say(f"{tally}.")
     return int(bool(unscored or not tally.went_well))

@@ -1,113 +1,68 @@
-"""What the probes share: their items in the library, the fate of a reply, and the form of their findings."""
+"""Helpers for a probe's items as sessions in the library: their labels, replies and media files."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from msgspec.structs import replace
 
-from anyplay.reports.tables import TextTable
-from anyplay_sessions.dialogue import Reply, Run, Sampling, Status, Turn
+from anyplay_sessions.dialogue import Reply, Run, Sampling, Turn
+from anyplay_sessions.formats.export import Format
 from anyplay_sessions.formats.json_records import Fields
 from anyplay_sessions.formats.media_paths import is_url, stays_inside
 from anyplay_sessions.formats.samples import ExportJob, Sample
 from anyplay_sessions.media.saving import safe_name
-from anyplay_sessions.parts import Code, Media, Modality, Parts, Reasoning, text_of
+from anyplay_sessions.parts import Code, Media, Modality
 
 XMODBENCH, UREASON, COHERENCE = "xmodbench", "ureason", "coherence"
-SCORED, UNPARSED, FAILED, UNSUPPORTED = STATES = ("scored", "unparsed", "failed", "unsupported")
-# Turns the name of a record's media into a part.
-Finder = Callable[[Modality, str], Media | Code]
+FindMedia = Callable[[Modality, str], Media | Code]  # turns a file name in a record into a part
 
 
-@dataclass(frozen=True)
-class Cell:
-    heading: str
-    parts: Parts
-    note: str = ""
-    right: bool | None = None
+def item_labels(probe: str, **labels: object) -> dict[str, Any]:
+    return {"tags": [probe], "probe": {"name": probe, **labels}}
 
 
-@dataclass(frozen=True)
-class Panel:
-    """One item as one run played it."""
-
-    title: str
-    session_id: str
-    cells: list[Cell]
-    note: str = ""
+def probe_labels(sample: Sample, probe: str) -> Fields:
+    """The labels that the probe gave the sample, which are empty unless it is one of its items."""
+    labels = sample.labels.get("probe")
+    return labels if isinstance(labels, dict) and labels.get("name") == probe else {}
 
 
-@dataclass
-class Findings:
-    runs: list[dict[str, Any]] = field(default_factory=list)
-    tables: list[TextTable] = field(default_factory=list)
-    panels: list[Panel] = field(default_factory=list)
+def probe_format(title: str, write: Callable[[ExportJob], None]) -> Format:
+    return Format(title, "That probe's items and results.", "item", write)
 
 
-def labels_for(probe: str, **facts: object) -> dict[str, Any]:
-    return {"tags": [probe], "probe": {"name": probe, **facts}}
-
-
-def facts_of(sample: Sample, probe: str) -> Fields:
-    """Empty unless the sample is an item of that probe."""
-    facts = sample.labels.get("probe")
-    return facts if isinstance(facts, dict) and facts.get("name") == probe else {}
-
-
-def of_probe(job: ExportJob, probe: str) -> Iterable[Sample]:
+def export_items(job: ExportJob, probe: str) -> Iterable[Sample]:
     for sample in job.samples(for_benchmark=True):
-        if facts_of(sample, probe):
+        if probe_labels(sample, probe):
             yield sample
         else:
             job.report.leave_out(sample, 0, "A session that is no item of this probe.")
 
 
-def by_run(samples: Iterable[Sample]) -> dict[str, tuple[Run, list[tuple[Sample, Reply]]]]:
-    """Each run's replies to the items' first turns, by the run's id."""
-    runs, played = {}, defaultdict(list)
+def played_replies(turn: Turn) -> dict[str, Reply]:
+    """The reply that counts for each run, by run id. A run whose server failed has not played the turn."""
+    return {run_id: reply for run_id, reply in turn.counted().items() if not reply.unreached}
+
+
+def replies_by_run(samples: Iterable[Sample]) -> list[tuple[Run, list[tuple[Sample, Reply]]]]:
+    """Each run, with its replies to the items' first turns."""
+    played = defaultdict(list)
     for sample in samples:
-        for run_id, reply in sample.turns[0].counted().items():
-            runs[run_id] = reply.run
+        for run_id, reply in played_replies(sample.turns[0]).items():
             played[run_id].append((sample, reply))
-    return {run_id: (run, played[run_id]) for run_id, run in runs.items()}
+    return [(own[-1][1].run, own) for own in played.values()]
 
 
-def name_of(run: Run) -> str:
-    """The probe's own sampling is the same for all, so it is left out."""
+def model_label(run: Run) -> str:
+    """The run's label without its sampling, which the probe sets alike for all runs."""
     return replace(run, sampling=Sampling()).label
 
 
-def mishap(reply: Reply) -> str:
-    """Why there is nothing to read, if so."""
-    return {Status.COMPLETE: "", Status.UNSUPPORTED: UNSUPPORTED}.get(reply.status, FAILED)
+class MediaRenamer:
+    """Finds a record's media and renames them, because a file name can give the answer away."""
 
-
-def said(reply: Reply) -> str:
-    return text_of(part for part in reply.parts if not isinstance(part, Reasoning))
-
-
-def counted(states: Iterable[str]) -> dict[str, int]:
-    counts = Counter(states)
-    return {state: counts[state] for state in STATES}
-
-
-def counts_text(counts: Mapping[str, Any]) -> str:
-    return "/".join(str(counts[state]) for state in STATES)
-
-
-COUNTS_HEADING = "/".join(STATES).capitalize()
-
-
-def figure(value: float | None, sign: str = "") -> str:
-    return "unavailable" if value is None else f"{value:{sign}.1f}"
-
-
-class Nameless:
-    """Finds media, and takes their names off: a name can give the answer away."""
-
-    def __init__(self, find: Finder) -> None:
+    def __init__(self, find: FindMedia) -> None:
         self._find = find
         self.files: dict[str, str] = {}
 
@@ -119,7 +74,7 @@ class Nameless:
         return replace(part, name=f"{part.modality}.{part.format}", made_by="", state="") if part.file else part
 
 
-def place_file(job: ExportJob, sample: Sample, turn: Turn, name: str, folder: str = "") -> str:
+def export_file(job: ExportJob, sample: Sample, turn: Turn, name: str, folder: str = "") -> str:
     """Copies a record's file into the export, and returns the name to write in the record."""
     file = sample.sources[turn.prompt.id].files.get(name, "")
     if not job.library.files.has(file):

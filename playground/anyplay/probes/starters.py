@@ -1,19 +1,18 @@
-"""A small set of items for each probe. The texts are model-written and the pictures drawn here."""
+"""The starter sets: a few items for each probe. The texts are model-written and the pictures drawn here."""
 
 import math
+from collections.abc import Iterator
 from pathlib import Path
 
 from PIL import Image, ImageDraw
 
-from anyplay.probes import coherence, ureason
-from anyplay_sessions.formats.importer import Dialogue
 from anyplay_sessions.media import intake
-from anyplay_sessions.parts import Media, Part, Text
+from anyplay_sessions.parts import Media, Parts, Text
 from anyplay_sessions.store.library import Library
 
 CONCEPTS = ("red circle", "blue square", "green triangle", "yellow star")
-_COLOURS = {"red": "#d62828", "blue": "#1d4ed8", "green": "#15933a", "yellow": "#f5c400", "black": "#111111"}
-_SCENARIOS = (
+_COLOURS = {"red": "#d62828", "blue": "#1d4ed8", "green": "#15933a", "yellow": "#f5c400"}
+SCENARIOS = (
     ("arithmetic", "Five red circles lie in a row. Three of them are taken away.", "Exactly two red circles."),
     ("attribute", "A square is green. It is painted yellow, and after that blue.", "One blue square."),
     (
@@ -48,7 +47,7 @@ _ARTICLES = {
 }
 
 
-def picture(library: Library, concept: str, number: int = 1) -> Media:
+def draw_shapes(library: Library, concept: str, number: int = 1) -> Media:
     colour, shape = concept.split()
     canvas, radius = Image.new("RGB", (384, 384), "white"), 130 if number == 1 else 70
     pen = ImageDraw.Draw(canvas)
@@ -57,8 +56,8 @@ def picture(library: Library, concept: str, number: int = 1) -> Media:
         if shape == "circle":
             pen.circle((x, y), radius, _COLOURS[colour])
         elif shape == "star":
-            reaches = [(radius * (0.4 if step % 2 else 1), step * math.pi / 5) for step in range(10)]
-            pen.polygon([(x + r * math.sin(turn), y - r * math.cos(turn)) for r, turn in reaches], _COLOURS[colour])
+            corners = [(radius * (0.4 if step % 2 else 1), step * math.pi / 5) for step in range(10)]
+            pen.polygon([(x + r * math.sin(a), y - r * math.cos(a)) for r, a in corners], _COLOURS[colour])
         else:
             pen.regular_polygon((x, y, radius), 4 if shape == "square" else 3, fill=_COLOURS[colour])
     canvas.save(path := Path(library.scratch, "picture.png"))
@@ -67,15 +66,7 @@ def picture(library: Library, concept: str, number: int = 1) -> Media:
     return stored
 
 
-def scenarios() -> list[Dialogue]:
-    return [item for task, scenario, shows in _SCENARIOS for item in ureason.own_items(scenario, shows, task)]
-
-
-def articles(library: Library) -> list[Dialogue]:
-    items = []
+def articles(library: Library) -> Iterator[tuple[str, str, Parts]]:
     for (domain, title), steps in _ARTICLES.items():
-        parts: list[Part] = []
-        for words, number, concept in steps:
-            parts += [Text(words), picture(library, concept, number)]
-        items.append(coherence.own_item(title, tuple(parts), domain))
-    return items
+        pairs = [(Text(words), draw_shapes(library, concept, number)) for words, number, concept in steps]
+        yield domain, title, tuple(part for pair in pairs for part in pair)
