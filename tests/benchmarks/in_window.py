@@ -44,7 +44,7 @@ def use(window, model, judge="none", max_tokens=None, **options):
 
     window.engine.configure(Config(models={model: options} if options else {}, judge=judge))
     window.open_session(None)
-    window.pane.choose_model(model)
+    window.pane.model_bar.choose(model)
     window.pane.settings.temperature.set_value(0)
     window.pane.settings.max_tokens.set_value(max_tokens)
 

@@ -18,9 +18,8 @@ def checks(shared):
 def test_xmodbenchs_published_rows(checks):
     for row in checks["xmodbench"]:
         found, expected = xmodbench_scores.contrasts(row["accuracy"]), row["recomputed"]
-        assert xmodbench_scores.by_direction(row["accuracy_by_family"]) == pytest.approx(
-            expected["mean_of_families"], abs=0.01
-        )
+        accuracy = xmodbench_scores.by_direction(row["accuracy_by_family"])
+        assert accuracy == pytest.approx(expected["mean_of_families"], abs=0.01)
         for name, value in found._asdict().items():
             assert value == pytest.approx(expected[name], abs=0.01)
 

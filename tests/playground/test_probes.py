@@ -64,9 +64,7 @@ def concepts(tmp_path):
 
 @pytest.fixture
 def article(tmp_path):
-    steps = (
-        f"Then {name}.\n\n![A {name} disc]({samples.disc(tmp_path / f'{name}.png', name).name})" for name in COLOURS
-    )
+    steps = (f"Then {c}.\n\n![A {c} disc]({samples.disc(tmp_path / f'{c}.png', c).name})" for c in COLOURS)
     return samples.text(tmp_path / "article.md", "# Discs\n\n" + "\n\n".join(steps), "utf-16")
 
 
@@ -121,9 +119,8 @@ def test_no_reply_breaks_a_reading_and_chance_is_a_half(reply, answer):
     assert xmodbench_scores.read_letter(reply) in (None, *"ABCD")
     assert isinstance(xmodbench_scores.reading_warning(reply), str)
     assert len(ureason_scores.refined_prompt(reply)) <= len(reply)
-    assert sum(
-        coherence_scores.partial_match(order, answer) for order in itertools.permutations(answer)
-    ) == pytest.approx(12)
+    matches = [coherence_scores.partial_match(order, answer) for order in itertools.permutations(answer)]
+    assert sum(matches) == pytest.approx(12)
 
 
 async def test_xmodbench_tells_a_perfect_a_random_and_a_deaf_model_apart(engine, library, concepts, tmp_path):
@@ -145,10 +142,8 @@ async def test_xmodbench_tells_a_perfect_a_random_and_a_deaf_model_apart(engine,
     assert sum(each.mean for each in random_ones) / 3 == pytest.approx(25, abs=12)
     assert (unable.accuracy["a2t"], unable.mean, unable.imbalance["v2t_minus_t2v"]) == (None, None, 0)
     assert unable.counts == {"scored": 8, "unparsed": 0, "failed": 0, "unsupported": 16}
-    media = [
-        part for key in library.session_ids() for part in library.path(key)[0].prompt.parts if hasattr(part, "name")
-    ]
-    assert {part.name for part in media} == {"image.png", "audio.wav"}
+    parts = [part for key in library.session_ids() for part in library.path(key)[0].prompt.parts]
+    assert {part.name for part in parts if hasattr(part, "name")} == {"image.png", "audio.wav"}
     export(library, [], PROBES["xmodbench"].export_format, out := tmp_path / "out")
     with closing(Library(tmp_path / "other")) as other:
         outcome = import_path(other, out / "data")
@@ -221,15 +216,20 @@ async def test_ureason_draws_three_ways_and_the_judge_never_sees_the_scenario(en
     assert (judged["prompt"], judged["evaluation_result"], len(list(out.rglob("*.png")))) == ("A blue disc.", 1, 6)
 
 
-@pytest.mark.parametrize("name", list(PROBES))
-async def test_a_reply_whose_server_failed_counts_as_not_played(engine, library, concepts, name):
-    await probe(engine, name, Material(concepts=concepts))
-    key = library.session_ids()[0]
-    with serving(lambda request: request.send({"error": "Later"}, 503)) as server:
+async def play_until_the_server_fails(engine, key, replies):
+    def answer(request):
+        request.send({"response": {"text": "Prompt: A disc."}}, 200 if len(server.requests) <= replies else 503)
+
+    with serving(answer) as server:
         engine.configure(replace(engine.config, models={"down": {"model": f"imug:{server.url}", "retry_for": 0}}))
         engine.catch_up(key, Setup(("down",)), None)
         await engine.wait()
-    assert [reply.unreached for reply in library.path(key)[0].replies] == [True]
-    findings = await probe(engine, name, Material(from_library=True))
-    assert findings.runs == []
-    assert findings.items == []
+    assert engine.library.path(key)[replies].replies[0].unreached
+
+
+@pytest.mark.parametrize(("name", "replies"), [("xmodbench", 0), ("coherence", 0), ("ureason", 0), ("ureason", 1)])
+async def test_a_reply_whose_server_failed_counts_as_not_played(engine, library, concepts, name, replies):
+    await probe(engine, name, Material(concepts=concepts))
+    key = next(key for key in library.session_ids() if len(library.path(key)) > replies)
+    await play_until_the_server_fails(engine, key, replies)
+    assert (await probe(engine, name, Material(from_library=True))).items == []

@@ -125,11 +125,11 @@ async def test_search_narrows_the_list_and_a_click_opens(open_window):
 
 async def test_the_composer_warns_of_what_the_model_cannot_take_and_retry_uses_the_new_one(open_window, tmp_path):
     window = open_window(model="scripted:text")
-    assert "Takes text; gives" in words(window.pane.picker)
+    assert "Takes text; gives" in words(window.pane.model_bar.picker)
     await write(window, "say Hi\n", samples.audio(tmp_path / "a.wav"))
     assert "scripted:text cannot take a.wav (audio)" in words(window.pane.composer)
     await send(window, "")
-    box = window.pane.picker.box
+    box = window.pane.model_bar.picker.box
     box.showPopup()
     assert "Takes text and image" in box.itemData(box.findData("smolvlm"), SECOND_LINE)
     box.hidePopup()

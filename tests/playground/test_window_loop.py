@@ -23,22 +23,21 @@ from support.qt import button, dialog, send, words
 
 def cells(parent):
     table = parent.tabs.currentWidget().findChild(QTableWidget)
-    return [
-        [table.item(row, column).text() for column in range(table.columnCount())] for row in range(table.rowCount())
-    ]
+    columns = range(table.columnCount())
+    return [[table.item(row, column).text() for column in columns] for row in range(table.rowCount())]
 
 
 @pytest.mark.parametrize("peeked", [False, True])
 async def test_a_vote_is_blind_only_if_the_names_were_never_shown(open_window, peeked):
     window = open_window(model="scripted:one")
-    window.pane.compare("scripted:two")
-    window.pane.set_blind(True)
+    window.pane.model_bar.compare("scripted:two")
+    window.pane.model_bar.set_blind(True)
     await send(window, "say Hi")
     await window.engine.wait()
     if peeked:
-        window.pane.set_blind(False)
+        window.pane.model_bar.set_blind(False)
         await until(lambda: "scripted:two" in words(window.pane.transcript))
-        window.pane.set_blind(True)
+        window.pane.model_bar.set_blind(True)
     await until(lambda: "Vote to see" in words(window.pane.transcript))
     button(window.pane.transcript, "Tie").click()
     assert [vote.blind for vote in window.pane.transcript.turns[0].votes] == [not peeked]
@@ -49,8 +48,8 @@ async def test_an_added_model_catches_up_in_a_column_and_stays_hidden_until_the_
     transcript, picture = window.pane.transcript, samples.image(tmp_path / "by-one.png")
     window.scores_button.click()
     await send(window, f"step One\nstep Two\nas one make image {picture}\nas two fail scripted:two broke")
-    window.pane.compare("scripted:two")
-    window.pane.set_blind(True)
+    window.pane.model_bar.compare("scripted:two")
+    window.pane.model_bar.set_blind(True)
     await window.engine.wait()
     await window.engine.scorer.wait()
     await asyncio.sleep(0.1)
@@ -58,10 +57,8 @@ async def test_an_added_model_catches_up_in_a_column_and_stays_hidden_until_the_
     assert (left.y(), left.x() < right.x(), abs(left.width() - right.width()) < 2) == (right.y(), True, True)
     shown = [each for column in columns for each in column.findChildren(QWidget) if each.isVisible()]
     told = " ".join(f"{each.toolTip()} {each.accessibleName()}" for each in shown) + words(transcript)
-    assert (
-        not any(clue in told for clue in ("scripted", "by-one", "GQ", "Inspect"))
-        and not window.pane.scores.chart.series
-    )
+    assert not any(clue in told for clue in ("scripted", "by-one", "GQ", "Inspect"))
+    assert not window.pane.scores.chart.series
     button(transcript, "B").click()
     await until(lambda: "scripted:two broke" in words(transcript) and "GQ" in words(transcript))
     (vote,) = transcript.turns[0].votes
@@ -93,10 +90,8 @@ async def test_editing_and_retrying_keep_the_originals_a_step_away(open_window):
     await window.engine.wait()
     await until(lambda: "2/2" in words(transcript.view(1)))
     button(transcript.view(1), "Previous retry").click()
-    assert (list(transcript.view(1).replies), text_of(transcript.turns[1].replies[0].parts)[-7:]) == (
-        [first],
-        "['Uno']",
-    )
+    assert list(transcript.view(1).replies) == [first]
+    assert text_of(transcript.turns[1].replies[0].parts).endswith("['Uno']")
     button(transcript.view(0), "Previous branch").click()
     assert text_of(transcript.turns[1].replies[0].parts).endswith("['One']")
 
@@ -154,11 +149,8 @@ async def test_a_benchmark_is_imported_replayed_stopped_and_binned(open_window, 
     await asyncio.sleep(0.05)
     await window.engine.wait()
     replayer.close()
-    assert [[r.status for r in library.path(key)[0].replies] for key in library.session_ids()] == [
-        ["complete"],
-        ["stopped"],
-        [],
-    ]
+    statuses = [[reply.status for reply in library.path(key)[0].replies] for key in library.session_ids()]
+    assert statuses == [["complete"], ["stopped"], []]
     window.library_actions.bin_or_restore()
     window.library_actions.empty_bin()
     (await until(lambda: window.findChild(QMessageBox))).button(QMessageBox.StandardButton.Yes).click()
@@ -178,11 +170,9 @@ async def test_a_probe_runs_from_its_dialog(open_window):
     guide.source.setCurrentIndex(0)
     guide.accept()
     findings = await until(lambda: window.findChild(FindingsDialog))
-    assert (cells(findings)[0][:2], cells(findings)[0][-1], findings.items.count()) == (
-        ["scripted:all", "all"],
-        "0/4/0/0",
-        4,
-    )
+    assert cells(findings)[0][:2] == ["scripted:all", "all"]
+    assert cells(findings)[0][-1] == "0/4/0/0"
+    assert findings.items.count() == 4
     findings.close()
     guide.close()
 
@@ -190,7 +180,7 @@ async def test_a_probe_runs_from_its_dialog(open_window):
 async def test_picking_a_model_that_lacks_its_parts_opens_its_set_up(open_window, tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     window = open_window()
-    window.pane.choose_model("mio")
+    window.pane.model_bar.choose("mio")
     assert "to download" in words(dialog(SetupDialog))
     dialog(SetupDialog).close()
     assert button(window, "Set up").isVisible()

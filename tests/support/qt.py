@@ -58,7 +58,7 @@ def clean_qt(application, runner, monkeypatch):
 
 @pytest.fixture
 def host(clean_qt, library, runner):
-    """A shown window with a `stage`, and `add` to put a widget into it."""
+    """A shown window with a `context`, and `add` to put a widget into it."""
     host = QWidget()
     host.context = ViewContext(library.files, library.scratch, host)
     host.setLayout(column(STRETCH))

@@ -1,4 +1,4 @@
-"""Follows the system's light or dark scheme, unless the user has chosen one."""
+"""The window's light or dark theme."""
 
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QApplication
@@ -6,10 +6,12 @@ from PySide6.QtWidgets import QApplication
 from anyplay_sessions.store.library import Library
 from anyplay_widgets.common import theme
 
-CHOICES = {"system": "Follow the &System", "light": "&Light", "dark": "&Dark"}
+THEMES = {"system": "Follow the &System", "light": "&Light", "dark": "&Dark"}
 
 
 class Appearance(QObject):
+    """Applies the theme that the user chose, or else the system's."""
+
     changed = Signal()
 
     def __init__(self, library: Library, parent: QObject) -> None:

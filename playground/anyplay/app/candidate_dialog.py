@@ -1,4 +1,4 @@
-"""Edits a session's benchmark candidates, beside a list of what each format still lacks."""
+"""The Candidate dialog."""
 
 from collections.abc import Callable
 
@@ -22,20 +22,22 @@ _TURNS_LISTED = 200
 
 
 class CandidateDialog(Dialog):
+    """Labels a session as a benchmark sample, beside a list of what each export format still lacks."""
+
     def __init__(
         self, near: QWidget, library: Library, session_id: str, edit_turn: Callable[[Turn, QWidget], None]
     ) -> None:
         super().__init__(near, "Candidate", "Save")
         self._library, self._edit_turn = library, edit_turn
-        self._usual = replace(current_path(library, session_id), id=new_id())
+        self._new_candidate = replace(current_path(library, session_id), id=new_id())
         self._stored = library.candidates(session_id)
-        self._edited = {each.id: each for each in (*self._stored, self._usual)}
-        self._shown = self._usual
-        self._ids: list[str] = []
+        self._edited = {each.id: each for each in (*self._stored, self._new_candidate)}
+        self._shown = self._new_candidate
+        self._turn_ids: list[str] = []
         self.choice = QComboBox()
         for candidate in self._stored:
             self.choice.addItem(shorten(candidate.name, 40), candidate.id)
-        self.choice.addItem("A new one, of the current path", self._usual.id)
+        self.choice.addItem("A new one, of the current path", self._new_candidate.id)
         self.name, self.last_turn = QLineEdit(), QSpinBox(minimum=1)
         self.system_prompt = QPlainTextEdit(tabChangesFocus=True, placeholderText="None")
         self.system_prompt.setMaximumHeight(60)
@@ -59,17 +61,17 @@ class CandidateDialog(Dialog):
         sides.addLayout(right, 1)
         self.fill(sides)
         self.resize(1040, 640)
-        self._checker = Refresher(self, self._check, lambda error: self.checklist.setPlainText(str(error)))
+        self._refresher = Refresher(self, self._show_checklist, lambda error: self.checklist.setPlainText(str(error)))
         self._show(self._edited[self.choice.currentData()])
         self.choice.activated.connect(self._switch)
         for signal in (self.form.changed, self.last_turn.valueChanged, self.system_prompt.textChanged):
-            signal.connect(lambda: self._checker.request())
+            signal.connect(lambda: self._refresher.request())
 
     def candidate(self) -> Candidate:
         return replace(
             self._shown,
-            name=encodable(self.name.text().strip()) or self._usual.name,
-            head_id=self._ids[self.last_turn.value() - 1],
+            name=encodable(self.name.text().strip()) or self._new_candidate.name,
+            head_id=self._turn_ids[self.last_turn.value() - 1],
             system_prompt=encodable(self.system_prompt.toPlainText()),
             labels=with_labels(self._shown.labels, self.form.labels()),
         )
@@ -77,31 +79,31 @@ class CandidateDialog(Dialog):
     def show_turns(self) -> None:
         selected = self.turns.currentRow()
         self.turns.clear()
-        for number, turn in enumerate(self._library.turns(self._ids[:_TURNS_LISTED]), 1):
+        for number, turn in enumerate(self._library.turns(self._turn_ids[:_TURNS_LISTED]), 1):
             expects = describe_expectation(turn.expectation).replace("Expectation", "No expectation")
             self.turns.addItem(f"{number}. {shorten(text_of(turn.prompt.parts), 60)}\n     {expects}")
         self.turns.setCurrentRow(max(0, min(selected, self.turns.count() - 1)))
-        self._checker.request()
+        self._refresher.request()
 
     def accept(self) -> None:
         shown = self.candidate()
         with self._library.atomic():
             for candidate in (self._edited | {shown.id: shown}).values():
-                if candidate is shown or candidate not in (*self._stored, self._usual):
+                if candidate is shown or candidate not in (*self._stored, self._new_candidate):
                     self._library.save_candidate(candidate)
         super().accept()
 
     def _show(self, candidate: Candidate) -> None:
         self._shown, own = candidate, self._library.path_ids(candidate.session_id, candidate.head_id)
         current = self._library.path_ids(candidate.session_id)
-        self._ids = current if candidate.head_id in current else own
+        self._turn_ids = current if candidate.head_id in current else own
         self.name.setText(candidate.name)
         self.name.setCursorPosition(0)
-        self.last_turn.setMaximum(len(self._ids))
+        self.last_turn.setMaximum(len(self._turn_ids))
         self.last_turn.setValue(len(own))
         self.system_prompt.setPlainText(candidate.system_prompt)
         self.form.show_labels(read_labels(candidate.labels))
-        self._remove.setEnabled(candidate.id != self._usual.id)
+        self._remove.setEnabled(candidate.id != self._new_candidate.id)
         self.show_turns()
 
     def _switch(self) -> None:
@@ -115,9 +117,9 @@ class CandidateDialog(Dialog):
         self._show(self._edited[self.choice.currentData()])
 
     def _edit_selected(self) -> None:
-        self._edit_turn(self._library.turn(self._ids[self.turns.currentRow()]), self)
+        self._edit_turn(self._library.turn(self._turn_ids[self.turns.currentRow()]), self)
 
-    async def _check(self) -> None:
+    async def _show_checklist(self) -> None:
         candidate = self.candidate()
         lists = await in_library(self._library.folder, lambda library, tick: checklist(library, candidate))
         blocks = ("\n  ".join([heading, *(lines or ["Ready."])]) for heading, lines in lists.items())

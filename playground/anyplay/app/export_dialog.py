@@ -1,4 +1,4 @@
-"""Exports from the window."""
+"""The Export dialog."""
 
 from collections.abc import Callable, Sequence
 from itertools import count as counting
@@ -18,16 +18,18 @@ from anyplay_widgets.common.path_field import PathField
 
 
 class ExportDialog(JobDialog):
+    """Writes sessions into a new folder, in a chosen format."""
+
     def __init__(self, near: QWidget, library_folder: Path, scope: Scope | Sequence[str], kind: str = "") -> None:
-        """`scope` may also be the ids of the very sessions."""
+        """`scope` is a choice of sessions, or their ids."""
         super().__init__(near, "Export", "Export")
         self._library_folder, self._scope = library_folder, scope
         self.scope = scope.box() if isinstance(scope, Scope) else choice_box({count(len(scope), "session"): ""})
         self.format = choice_box({f"{each.title}: {each.about}": key for key, each in FORMATS.items()}, kind)
         self.folder = PathField("New folder", files=False, folders=True)
-        self.folder.line.setText(str(_unused(Path.home())))
+        self.folder.line.setText(str(_new_folder_in(Path.home())))
         self.folder.browsed.connect(
-            lambda path: self.folder.line.setText(str(_unused(path) if any(path.iterdir()) else path))
+            lambda path: self.folder.line.setText(str(_new_folder_in(path) if any(path.iterdir()) else path))
         )
         self.lay_out(form({"Sessions": self.scope, "Format": self.format, "New folder": self.folder}))
 
@@ -37,17 +39,16 @@ class ExportDialog(JobDialog):
             raise BadInput("Name a new or empty folder to export to.")
 
         def run(library: Library, tick: Callable[[], None]) -> tuple[Report, list[str]]:
-            report = export(
-                library, scope.ids(library, choice) if isinstance(scope, Scope) else scope, kind, folder, tick
-            )
+            ids = scope.ids(library, choice) if isinstance(scope, Scope) else scope
+            report = export(library, ids, kind, folder, tick)
             return report, report.lines()
 
-        report, lines = await self.counted("Exporting sessions", self._library_folder, run)
+        report, lines = await self.run_counting("Exporting sessions", self._library_folder, run)
         self.outcome.say(f"Exported {count(report.exported, kind.unit)} to {folder}")
         self.show_remarks(lines)
-        self.folder.line.setText(str(_unused(folder.absolute().parent)))
+        self.folder.line.setText(str(_new_folder_in(folder.absolute().parent)))
 
 
-def _unused(parent: Path) -> Path:
+def _new_folder_in(parent: Path) -> Path:
     names = ("anyplay-export" + (f"-{number}" if number > 1 else "") for number in counting(1))
     return next(parent / name for name in names if not (parent / name).exists())

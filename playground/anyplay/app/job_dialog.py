@@ -1,4 +1,4 @@
-"""What the dialogs of long jobs share: a choice of sessions, progress, Stop, and work off the window's thread."""
+"""The base class of dialogs that run a long job, and a way to use the library off the window's thread."""
 
 import asyncio
 import threading
@@ -28,7 +28,7 @@ class _Cancelled(Exception):
 async def in_library(
     folder: Path, work: Callable[[Library, Callable[[], None]], _T], on_tick: Callable[[], None] = lambda: None
 ) -> _T:
-    """`work` gets a connection of its own, and a function to call now and then, which ends it if this is cancelled."""
+    """Runs `work` in a thread, with its own connection and a `tick` to call often, which raises once cancelled."""
     cancelled = threading.Event()
 
     def tick() -> None:
@@ -48,7 +48,7 @@ async def in_library(
 
 @dataclass(frozen=True)
 class Scope:
-    """What the window has in sight."""
+    """The sessions that a job can be limited to: the open one, or those that the search lists."""
 
     session_id: str | None
     query: str
@@ -66,7 +66,7 @@ class Scope:
 
 
 class JobDialog(Dialog):
-    """Its main button runs `work`, and the other one stops it or else closes the dialog."""
+    """A dialog with a progress bar. Its main button runs `work`; the other stops that, or else closes it."""
 
     def __init__(self, near: QWidget, title: str, verb: str) -> None:
         super().__init__(near, title, verb)
@@ -78,12 +78,12 @@ class JobDialog(Dialog):
         self.remarks = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         self.remarks.setMinimumHeight(160)
         self.remarks.setAccessibleName("Remarks")
-        self._other_button = next(each for each in self.buttons.buttons() if each is not self.accept_button)
-        self._other_button.setText("Close")
+        self._stop_or_close = next(each for each in self.buttons.buttons() if each is not self.accept_button)
+        self._stop_or_close.setText("Close")
         self._task: asyncio.Task[None] | None = None
-        self._doing, self._ticks = "", 0
-        self._ticker = QTimer(self, interval=200)
-        self._ticker.timeout.connect(lambda: self.outcome.say(f"{self._doing}: {self._ticks:,}…"))
+        self._activity, self._ticks = "", 0
+        self._count_timer = QTimer(self, interval=200)
+        self._count_timer.timeout.connect(lambda: self.outcome.say(f"{self._activity}: {self._ticks:,}…"))
         self.setMinimumWidth(620)
 
     def lay_out(self, *items: Item) -> None:
@@ -94,19 +94,20 @@ class JobDialog(Dialog):
     async def work(self) -> None:
         raise NotImplementedError
 
-    async def counted(self, doing: str, folder: Path, work: Callable[[Library, Callable[[], None]], _T]) -> _T:
+    async def run_counting(self, activity: str, folder: Path, work: Callable[[Library, Callable[[], None]], _T]) -> _T:
         def count() -> None:
             self._ticks += 1
 
-        self._doing, self._ticks = doing, 0
-        self._ticker.start()
+        self._activity, self._ticks = activity, 0
+        self._count_timer.start()
         result = await in_library(folder, work, count)
-        self._ticker.stop()
+        self._count_timer.stop()
         return result
 
     def show_remarks(self, lines: list[str]) -> None:
-        more = [f"… and {len(lines) - _REMARKS_SHOWN:,} more lines."] * (len(lines) > _REMARKS_SHOWN)
-        self.remarks.setPlainText("\n".join(lines[:_REMARKS_SHOWN] + more))
+        if len(lines) > _REMARKS_SHOWN:
+            lines = [*lines[:_REMARKS_SHOWN], f"… and {len(lines) - _REMARKS_SHOWN:,} more lines."]
+        self.remarks.setPlainText("\n".join(lines))
         self.remarks.setHidden(not lines)
 
     def accept(self) -> None:
@@ -134,7 +135,7 @@ class JobDialog(Dialog):
 
     def _show_running(self, running: bool) -> None:
         self._task = self._task if running else None
-        self._ticker.stop()
+        self._count_timer.stop()
         self.bar.setVisible(running)
         self.accept_button.setDisabled(running)
-        self._other_button.setText("Stop" if running else "Close")
+        self._stop_or_close.setText("Stop" if running else "Close")

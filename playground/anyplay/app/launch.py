@@ -23,10 +23,8 @@ def make_application() -> QApplication:
     os.environ.setdefault("QT_XCB_GL_INTEGRATION", "none")  # nothing here draws with Qt's OpenGL
     guessing = sys.platform == "linux" and not os.environ.get("QT_QPA_PLATFORM")
     # Qt aborts when no platform starts. With offscreen last, it starts, and we can say what is wrong.
-    platforms = (
-        ["-platform", "wayland;" * bool(os.environ.get("WAYLAND_DISPLAY")) + "xcb;offscreen"] if guessing else []
-    )
-    application = QApplication(["anyplay", *platforms])
+    platforms = "wayland;xcb;offscreen" if os.environ.get("WAYLAND_DISPLAY") else "xcb;offscreen"
+    application = QApplication(["anyplay", "-platform", platforms] if guessing else ["anyplay"])
     if guessing and application.platformName() == "offscreen":
         raise AnyplayError(
             "The window cannot open: there is no display, or a system library of Qt is missing. Start it from a "

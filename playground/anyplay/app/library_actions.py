@@ -1,87 +1,120 @@
-"""What the window can do to the library as a whole. Each dialog is imported on first use, to keep the start short."""
+"""The window's commands on sessions and on the library. Dialogs are imported on first use, to keep the start short."""
 
-from typing import TYPE_CHECKING
+from PySide6.QtWidgets import QAbstractButton, QLineEdit
 
+from anyplay.app.dialogue_pane import DialoguePane
 from anyplay.app.job_dialog import Scope, in_library
+from anyplay.app.questions import ask
 from anyplay_sessions.parts import images_in
 from anyplay_sessions.store import upkeep
 from anyplay_sessions.store.search import BIN
 from anyplay_sessions.wording import count, encodable
 from anyplay_widgets.common.background import spawn
-
-if TYPE_CHECKING:
-    from anyplay.app.window import Window
+from anyplay_widgets.common.controls import Dialog
+from anyplay_widgets.transcript.session_list import SessionList
 
 _RECENT_TURNS = 50
 
 
 class LibraryActions:
-    def __init__(self, window: "Window") -> None:
-        self._window, self._engine, self._library = window, window.engine, window.engine.library
+    """What the menus and the buttons under the session list do, such as import, export, replay and bin."""
+
+    def __init__(self, pane: DialoguePane, sessions: SessionList, sessions_button: QAbstractButton) -> None:
+        self._pane, self.sessions, self._sessions_button = pane, sessions, sessions_button
+        self._engine, self._library, self._announce = pane.engine, pane.engine.library, pane.context.announced.emit
+
+    def open_session(self, session_id: str | None) -> None:
+        self._pane.open_session(session_id)
+        if not self.sessions.list.hasFocus() or session_id is None:
+            self._pane.composer.setFocus()
 
     def export(self) -> None:
         from anyplay.app.export_dialog import ExportDialog
 
-        ExportDialog(self._window, self._library.folder, self._scope()).open()
+        ExportDialog(self._pane, self._library.folder, self._scope()).open()
 
     def import_files(self) -> None:
         from anyplay.app.library_dialogs import ImportDialog
 
-        dialog = ImportDialog(self._window, self._library.folder)
-        dialog.imported.connect(lambda key: self._window.open_session(key or self._window.pane.session_id))
+        dialog = ImportDialog(self._pane, self._library.folder)
+        dialog.imported.connect(lambda key: self.open_session(key or self._pane.session_id))
         dialog.open()
 
     def check(self) -> None:
         from anyplay.app.library_dialogs import CheckDialog
 
-        self._window.pane.save()
-        CheckDialog(self._window, self._engine).open()
+        self._pane.save()
+        CheckDialog(self._pane, self._engine).open()
 
     def replay(self) -> None:
         from anyplay.app.replay_dialog import ReplayDialog
 
-        ReplayDialog(self._window, self._engine, self._scope(), self._window.pane.model_names()).show()
+        ReplayDialog(self._pane, self._engine, self._scope(), self._pane.model_bar.all_names()).show()
 
     def leaderboard(self) -> None:
         from anyplay.app.leaderboard_dialog import LeaderboardDialog
 
-        LeaderboardDialog(self._window, self._engine, self._scope()).show()
+        LeaderboardDialog(self._pane, self._engine, self._scope()).show()
 
     def probes(self) -> None:
         from anyplay.app.probe_dialog import ProbeDialog
 
-        window, transcript = self._window, self._window.pane.transcript
+        pane, transcript = self._pane, self._pane.transcript
         turns = (turn for turn in transcript.turns[-_RECENT_TURNS:] if not transcript.order.hides(turn))
         illustrated = [reply for turn in turns for reply in turn.replies if len(images_in(reply.parts)) > 1]
-        dialog = ProbeDialog(window, self._engine, window.context, window.pane.model_names(), illustrated)
-        dialog.session_wanted.connect(window.open_session)
+        dialog = ProbeDialog(pane, self._engine, pane.context, pane.model_bar.all_names(), illustrated)
+        dialog.session_wanted.connect(self.open_session)
         dialog.show()
 
+    def rename(self) -> None:
+        if (session_id := self._pane.session_id) is None:
+            self._announce("A session gets its name with its first turn.")
+            return
+
+        def store() -> None:
+            if title := encodable(field.text().strip()):
+                self._library.rename(session_id, title)
+                self._pane.changed.emit()
+
+        dialog = Dialog(self._pane, "Rename Session", "Rename")
+        field = QLineEdit(self._library.session(session_id).title)
+        field.setMinimumWidth(380)
+        field.setAccessibleName("Name of the session")
+        dialog.fill(field)
+        field.setFocus()
+        field.selectAll()
+        dialog.accepted.connect(store)
+        dialog.open()
+
+    def find_session(self) -> None:
+        self._sessions_button.setChecked(True)
+        self.sessions.search.setFocus()
+        self.sessions.search.selectAll()
+
     def bin_or_restore(self) -> None:
-        if key := self._window.pane.session_id:
+        if key := self._pane.session_id:
             binning = not self._library.session(key).deleted_at
             self._engine.stop(key)
             self._library.set_binned([key], binning)
-            self._window.open_session(None if binning else key)
-            self._window.announce("Moved to the bin. Library ▸ Show the Bin lists it." if binning else "Restored.")
+            self.open_session(None if binning else key)
+            self._announce("Moved to the bin. Library ▸ Show the Bin lists it." if binning else "Restored.")
 
     def show_bin(self) -> None:
-        self._window.sessions_button.setChecked(True)
-        self._window.sessions.search.setText(f"{BIN} ")
+        self._sessions_button.setChecked(True)
+        self.sessions.search.setText(f"{BIN} ")
 
     def empty_bin(self) -> None:
         async def empty() -> None:
             if not (keys := self._library.session_ids(query=BIN)):
-                window.announce("The bin is empty.")
-            elif await window.ask("Empty the Bin", f"Delete {count(len(keys), 'session')} for good?"):
-                window.open_session(None if window.pane.session_id in keys else window.pane.session_id)
+                self._announce("The bin is empty.")
+            elif await ask(self._pane, "Empty the Bin", f"Delete {count(len(keys), 'session')} for good?"):
+                self.open_session(None if self._pane.session_id in keys else self._pane.session_id)
                 removed = await in_library(self._library.folder, lambda library, tick: upkeep.empty_bin(library))
-                window.pane.changed.emit()
-                window.announce(f"Deleted {count(removed, 'session')}. Library ▸ Check Library frees their media.")
+                self._pane.changed.emit()
+                self._announce(f"Deleted {count(removed, 'session')}. Library ▸ Check Library frees their media.")
 
-        window = self._window
-        spawn(window, empty())
+        spawn(self._pane, empty())
 
     def _scope(self) -> Scope:
-        self._window.pane.save()
-        return Scope(self._window.pane.session_id, encodable(self._window.sessions.search.text()))
+        self._pane.save()
+        return Scope(self._pane.session_id, encodable(self.sessions.search.text()))

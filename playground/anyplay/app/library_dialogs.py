@@ -1,4 +1,4 @@
-"""Imports into the library, and checks it."""
+"""The Import and Check Library dialogs."""
 
 from pathlib import Path
 
@@ -16,6 +16,8 @@ from anyplay_widgets.common.path_field import PathField
 
 
 class ImportDialog(JobDialog):
+    """Imports a benchmark, its results or an export, and lists what was left out."""
+
     imported = Signal(str)  # the last session's id
 
     def __init__(self, near: QWidget, library_folder: Path) -> None:
@@ -33,11 +35,9 @@ class ImportDialog(JobDialog):
     async def work(self) -> None:
         if not (path := self.source.path()):
             raise BadInput("Name the file or the folder to import.")
-        model = encodable(self.model.text().strip())
-        outcome = await self.counted(
-            "Reading records",
-            self._library_folder,
-            lambda library, tick: exchange.import_path(library, path, model, tick),
+        model, folder = encodable(self.model.text().strip()), self._library_folder
+        outcome = await self.run_counting(
+            "Reading records", folder, lambda library, tick: exchange.import_path(library, path, model, tick)
         )
         self.outcome.say(exchange.account(outcome))
         skipped = [f"Passed over: {name}" for name in outcome.skipped]
@@ -46,6 +46,8 @@ class ImportDialog(JobDialog):
 
 
 class CheckDialog(JobDialog):
+    """Verifies every session and media file, and can delete unused media."""
+
     def __init__(self, near: QWidget, engine: Engine) -> None:
         super().__init__(near, "Check Library", "Check")
         self._engine = engine

@@ -1,21 +1,19 @@
 """The window's menus and shortcuts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.metadata import version
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QAction, QActionGroup, QDesktopServices, QKeySequence
-from PySide6.QtWidgets import QApplication, QMenu
+from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QToolButton
 
-from anyplay.app.appearance import CHOICES
+from anyplay.app.appearance import THEMES, Appearance
+from anyplay.app.dialogue_pane import DialoguePane
+from anyplay.app.library_actions import LibraryActions
 from anyplay_widgets.common.controls import message_box
 
-if TYPE_CHECKING:
-    from anyplay.app.window import Window
-
-_KEYS = """Enter sends, and Shift+Enter starts a new line.
+_KEYBOARD_HELP = """Enter sends, and Shift+Enter starts a new line.
 Tab reaches every control, also inside the transcript.
 In the transcript, the arrow keys, Page Up, Page Down, Home and End scroll.
 On a waveform or a video's bar, the arrow keys seek.
@@ -31,22 +29,24 @@ def _add(menu: QMenu, text: str, action: Callable[[], object], shortcut: str = "
     return entry
 
 
-def _to_focus(method: str) -> None:
+def _call_on_focused(method: str) -> None:
     if action := getattr(QApplication.focusWidget(), method, None):
         action()
 
 
-def add_menus(window: "Window") -> None:
-    bar, pane, folder = window.menuBar(), window.pane, window.engine.library.folder
-    actions = window.library_actions
+def add_menus(
+    window: QMainWindow, pane: DialoguePane, actions: LibraryActions, theme: Appearance, panels: Sequence[QToolButton]
+) -> None:
+    bar, folder = window.menuBar(), pane.engine.library.folder
+    sessions_button, settings_button, scores_button = panels
     file = bar.addMenu("&File")
-    _add(file, "&New Session", lambda: window.open_session(None), "Ctrl+N")
-    window.sessions.list.addAction(_add(file, "&Rename Session…", window.rename, "F2"))
-    window.sessions.list.addAction(_add(file, "&Candidate…", pane.edit_candidate, "Ctrl+D"))
-    window.sessions.list.addAction(_add(file, "Move to the &Bin, or Restore", actions.bin_or_restore))
+    _add(file, "&New Session", lambda: actions.open_session(None), "Ctrl+N")
+    actions.sessions.list.addAction(_add(file, "&Rename Session…", actions.rename, "F2"))
+    actions.sessions.list.addAction(_add(file, "&Candidate…", pane.edit_candidate, "Ctrl+D"))
+    actions.sessions.list.addAction(_add(file, "Move to the &Bin, or Restore", actions.bin_or_restore))
     file.addSeparator()
     _add(file, "&Import…", actions.import_files, "Ctrl+I")
-    window.sessions.list.addAction(_add(file, "&Export…", actions.export, "Ctrl+E"))
+    actions.sessions.list.addAction(_add(file, "&Export…", actions.export, "Ctrl+E"))
     _add(file, "Open &Library Folder", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(folder)))
     file.addSeparator()
     _add(file, "&Quit", window.close, "Ctrl+Q")
@@ -59,9 +59,9 @@ def add_menus(window: "Window") -> None:
         ("&Copy", "copy", "Ctrl+C"),
         ("&Paste", "paste", "Ctrl+V"),
     ):
-        _add(edit, text, partial(_to_focus, method), shortcut)
+        _add(edit, text, partial(_call_on_focused, method), shortcut)
     edit.addSeparator()
-    _add(edit, "&Find Session", window.find_session, "Ctrl+F")
+    _add(edit, "&Find Session", actions.find_session, "Ctrl+F")
 
     prompt = bar.addMenu("&Prompt")
     _add(prompt, "&Write", pane.composer.setFocus, "Ctrl+L")
@@ -70,10 +70,10 @@ def add_menus(window: "Window") -> None:
     _add(prompt, "&Expectation…", pane.composer.edit_expectation, "Ctrl+T")
     _add(prompt, "&Stop", pane.stop, "Esc")
     prompt.addSeparator()
-    _add(prompt, "Choose &Model", pane.picker.box.showPopup, "Ctrl+M")
-    _add(prompt, "&Compare Models", pane.picker.show_comparing, "Ctrl+Shift+M")
-    _add(prompt, "UniMA's R&oles…", pane.edit_roles)
-    _add(prompt, "&Unload Idle Models", window.unload_models)
+    _add(prompt, "Choose &Model", pane.model_bar.picker.box.showPopup, "Ctrl+M")
+    _add(prompt, "&Compare Models", pane.model_bar.picker.show_compare_menu, "Ctrl+Shift+M")
+    _add(prompt, "UniMA's R&oles…", pane.model_bar.edit_roles)
+    _add(prompt, "&Unload Idle Models", pane.unload_models)
 
     library = bar.addMenu("&Library")
     _add(library, "&Leaderboard…", actions.leaderboard, "Ctrl+Shift+L")
@@ -85,17 +85,17 @@ def add_menus(window: "Window") -> None:
     _add(library, "&Check Library…", actions.check)
 
     view = bar.addMenu("&View")
-    _add(view, "Sessio&ns", window.sessions_button.toggle, "Ctrl+B")
-    _add(view, "System &Prompt and Sampling", window.settings_button.toggle, "Ctrl+,")
-    _add(view, "S&cores and Judge", window.scores_button.toggle, "Ctrl+J")
+    _add(view, "Sessio&ns", sessions_button.toggle, "Ctrl+B")
+    _add(view, "System &Prompt and Sampling", settings_button.toggle, "Ctrl+,")
+    _add(view, "S&cores and Judge", scores_button.toggle, "Ctrl+J")
     view.addSeparator()
     group = QActionGroup(view)
-    for choice, text in CHOICES.items():
-        entry = group.addAction(_add(view, text, partial(window.appearance.choose, choice)))
+    for choice, text in THEMES.items():
+        entry = group.addAction(_add(view, text, partial(theme.choose, choice)))
         entry.setCheckable(True)
-        entry.setChecked(choice == window.appearance.choice)
+        entry.setChecked(choice == theme.choice)
 
     about = f"Anyplay {version('anyplay')}\nA playground for any-to-any interleaved chat.\n\nLibrary: {folder}"
     help_menu = bar.addMenu("&Help")
-    _add(help_menu, "&Keyboard", lambda: message_box(window, "Keyboard", _KEYS).open(), "F1")
+    _add(help_menu, "&Keyboard", lambda: message_box(window, "Keyboard", _KEYBOARD_HELP).open(), "F1")
     _add(help_menu, "&About Anyplay", lambda: message_box(window, "About Anyplay", about).open())

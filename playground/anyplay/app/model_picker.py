@@ -1,4 +1,4 @@
-"""Chooses the model, and shows what each one takes and gives."""
+"""The drop-down list of models, and the dialog for one that is not in it."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -10,21 +10,12 @@ from anyplay_adapters.runtime.catalog import Catalog
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.parts import Modality
 from anyplay_sessions.wording import encodable, listed
-from anyplay_widgets.common.controls import (
-    STRETCH,
-    Dialog,
-    ElidedLabel,
-    Label,
-    Problem,
-    passing_menu,
-    row,
-    tip,
-    tool_button,
-)
+from anyplay_widgets.common import controls
+from anyplay_widgets.common.controls import STRETCH, Dialog, ElidedLabel, Label, Problem, row, tip, tool_button
 from anyplay_widgets.common.two_lines import SECOND_LINE, TwoLineDelegate
 
 MOST_COMPARED = 4
-_KINDS = {
+_SCHEMES = {
     "hf": ("A transformers model on this machine", "HuggingFaceTB/SmolLM2-135M-Instruct, or a folder"),
     "openai": ("A vLLM, llama.cpp, Ollama or other OpenAI-style server", "http://127.0.0.1:11434/v1#MODEL"),
     "diffusers": ("A diffusers pipeline for images, video, sound or 3D", "stabilityai/sd-turbo, or a folder"),
@@ -43,6 +34,8 @@ class _ModelBox(QComboBox):
 
 
 class ModelPicker(QWidget):
+    """Lists the models with what each takes and gives, beside the Compare button."""
+
     chosen = Signal(str)
     compared = Signal(str)  # a model to add or to take out
     blinded = Signal(bool)
@@ -61,32 +54,31 @@ class ModelPicker(QWidget):
         self.box.activated.connect(self._activate)
         self.box.opening.connect(self._describe_all)
         self.abilities = ElidedLabel(tone="muted", scale=0.9)
-        self._compare = tool_button("columns", "Compare", self.show_comparing, labelled=True)
+        self._compare = tool_button("columns", "Compare", self.show_compare_menu, labelled=True)
         self._compare.setToolTip("Send each prompt to several models, and vote blind")
-        self._ticked: dict[str, bool] = {}
+        self._is_compared: dict[str, bool] = {}
         self._blind = False
         self.setLayout(row(self.box, self._compare, self.abilities, STRETCH, spacing=6))
 
-    def show_comparing(self) -> None:
-        menu = passing_menu(self)
-        for name, ticked in self._ticked.items():
+    def show_compare_menu(self) -> None:
+        menu = controls.passing_menu(self)
+        for name, ticked in self._is_compared.items():
             entry = menu.addAction(name.replace("&", "&&"), partial(self.compared.emit, name))
             entry.setCheckable(True)
             entry.setChecked(ticked)
         menu.addAction("Another Model…", lambda: self._ask_for_another(self.compared))
         menu.addSeparator()
-        blind = menu.addAction(
-            "&Blind: Hide Names and Scores Until the Vote", lambda: self.blinded.emit(not self._blind)
-        )
+        blind = menu.addAction("&Blind: Hide Names and Scores Until the Vote")
+        blind.triggered.connect(lambda: self.blinded.emit(not self._blind))
         blind.setCheckable(True)
         blind.setChecked(self._blind)
         menu.popup(self._compare.mapToGlobal(self._compare.rect().bottomLeft()))
 
     def show_models(self, names: Sequence[str], current: Sequence[str], blind: bool) -> None:
-        self._ticked, self._blind = {name: name in current for name in (*names, *current)}, blind
+        self._is_compared, self._blind = {name: name in current for name in (*names, *current)}, blind
         self._compare.setText("Compare, blind" if blind else "Compare")
         self.box.clear()
-        for name in self._ticked:
+        for name in self._is_compared:
             self._add(name, self._abilities(name) if name in current else "", name)
         if len(current) > 1:
             self._add(f"{len(current)} models", listed(current), "")
@@ -105,8 +97,8 @@ class ModelPicker(QWidget):
         self.box.setItemData(index, tip(f"{self.box.itemText(index)}\n{second_line}"), Qt.ItemDataRole.ToolTipRole)
 
     def _describe_all(self) -> None:
-        """Left until the list opens, as it reads each model's files."""
-        for index, name in enumerate(self._ticked):
+        """Fills in each model's second line. That reads their files, so it waits until the list opens."""
+        for index, name in enumerate(self._is_compared):
             self._describe(index, self._abilities(name))
 
     def _abilities(self, name: str) -> str:
@@ -133,6 +125,8 @@ class ModelPicker(QWidget):
 
 
 class AnotherModelDialog(Dialog):
+    """Asks for a model by its kind, and its id, folder or address."""
+
     named = Signal(str)
 
     def __init__(self, near: QWidget, catalog: Catalog) -> None:
@@ -146,18 +140,13 @@ class AnotherModelDialog(Dialog):
         self.problem = Problem()
         self.kind.currentIndexChanged.connect(self._show_kind)
         for scheme in sorted(catalog.schemes(), key=lambda name: name not in ("hf", "imug", "openai")):
-            self.kind.addItem(_KINDS.get(scheme, (scheme,))[0], scheme)
+            self.kind.addItem(_SCHEMES.get(scheme, (scheme,))[0], scheme)
         hint = (
             "OpenAI's own key is read from OPENAI_API_KEY. For another server's key, a short name or more options, "
             "give the model a table in config.toml."
         )
-        self.fill(
-            self.kind,
-            row(self._prefix, self.target),
-            Label(hint, "muted", scale=0.9, wrap=True),
-            self.problem,
-            STRETCH,
-        )
+        target = row(self._prefix, self.target)
+        self.fill(self.kind, target, Label(hint, "muted", scale=0.9, wrap=True), self.problem, STRETCH)
         self.setMinimumWidth(520)
         self.target.setFocus()
 
@@ -175,4 +164,4 @@ class AnotherModelDialog(Dialog):
     def _show_kind(self) -> None:
         scheme = self.kind.currentData()
         self._prefix.setText(f"{scheme}:")
-        self.target.setPlaceholderText(_KINDS[scheme][1] if scheme in _KINDS else self._catalog.schemes()[scheme])
+        self.target.setPlaceholderText(_SCHEMES[scheme][1] if scheme in _SCHEMES else self._catalog.schemes()[scheme])

@@ -19,6 +19,7 @@ from anyplay_widgets.common.view_context import ViewContext
 
 _SOURCES = ("The starter set", "My own material", "The benchmark's files", "All its items in this library")
 _STARTER_SET, _OWN, _FILES, _LIBRARY = _SOURCES
+_LIBRARY_HINT = "With no model ticked, the replies so far are summed up."
 
 
 class ProbeDialog(JobDialog):
@@ -55,11 +56,10 @@ class ProbeDialog(JobDialog):
             OwnMaterial.SCENARIO: frame("", form({"Scenario": self.scenario, "The picture must show": self.shows})),
             OwnMaterial.ARTICLE: frame("", article),
         }
-        hint = Label("With no model ticked, the replies so far are summed up.", "muted")
         self._pages = {
             _STARTER_SET: frame("", column(self._starter, STRETCH)),
             _FILES: frame("", form({"File or folder": self.files, "Items from each group": self.limit})),
-            _LIBRARY: frame("", column(hint, STRETCH)),
+            _LIBRARY: frame("", column(Label(_LIBRARY_HINT, "muted"), STRETCH)),
         }
         self._stack = QStackedWidget()
         self._stack.setMaximumHeight(180)

@@ -1,4 +1,4 @@
-"""Replays sessions from the window."""
+"""The Replay dialog."""
 
 from collections.abc import Sequence
 
@@ -14,17 +14,16 @@ from anyplay_widgets.editors.setup_panel import STRATEGIES
 
 
 class ReplayDialog(JobDialog):
+    """Has a model answer the prompts of stored sessions, and shows how far it is."""
+
     def __init__(self, near: QWidget, engine: Engine, scope: Scope, models: Sequence[str]) -> None:
         super().__init__(near, "Replay", "Replay")
         self._engine, self._scope = engine, scope
         self.scope = scope.box()
         self.model = choice_box({name: name for name in models})
         self.model.setEditable(True)
-        runs = {
-            f"Held fixed to the replies of {r.label} [{r.id[:6]}]": r.id
-            for r in engine.library.runs()
-            if r.history == OWN
-        }
+        own_runs = [run for run in engine.library.runs() if run.history == OWN]
+        runs = {f"Held fixed to the replies of {run.label} [{run.id[:6]}]": run.id for run in own_runs}
         self.history = choice_box({"The model's own replies": OWN, "Held fixed to the references": REFERENCES} | runs)
         self.strategy = choice_box({"As each session has it": None} | {text: key for key, text in STRATEGIES.items()})
         self.repeats = QSpinBox(minimum=1, maximum=MAX_REPEATS)
@@ -49,10 +48,10 @@ class ReplayDialog(JobDialog):
             retry_failed=self.retry_failed.isChecked(),
         )
         replay = Replay(self._engine, self._scope.ids(self._engine.library, self.scope.currentData()), plan)
-        replay.on_progress = lambda: self._show(replay.tally)
+        replay.on_progress = lambda: self._show_progress(replay.tally)
         self.bar.setMaximum(0)
         self.outcome.say("Playing the first turn…")
-        self._show(tally := await replay.run())
+        self._show_progress(tally := await replay.run())
         gap = "A fixed history ends at the first turn with no reference or reply. Nothing is put in its place."
         remarks = list(tally.problems)
         if tally.unplayed:
@@ -61,7 +60,7 @@ class ReplayDialog(JobDialog):
             remarks.append(gap)
         self.show_remarks(remarks)
 
-    def _show(self, tally: Tally) -> None:
+    def _show_progress(self, tally: Tally) -> None:
         self.bar.setMaximum(tally.total)
         self.bar.setValue(tally.counts.total())
         self.outcome.say(f"{tally}.")

@@ -1,4 +1,4 @@
-"""Shows the parts of a model with several files, and finds, downloads and checks them."""
+"""The Set up dialog of a model whose weights come in several parts."""
 
 import asyncio
 from functools import partial
@@ -27,18 +27,20 @@ _HINT = (
 
 
 class SetupDialog(Dialog):
+    """Lists a model's parts, and lets the user download them, point at copies, and check them."""
+
     def __init__(self, near: QWidget, engine: Engine, name: str) -> None:
         super().__init__(near, f"Set up {name}")
         self._engine, self._name = engine, name
-        self._verdicts: dict[str, str] = {}
+        self._check_results: dict[str, str] = {}
         self._task: asyncio.Task[None] | None = None
         self._about, self._activity, self.problem = Label(wrap=True), ElidedLabel(tone="muted"), Problem()
         self._bar = QProgressBar(textVisible=False)
         self._bar.setFixedHeight(4)
-        self._cards = column()
+        self._part_list = column()
         scroller = QScrollArea(widgetResizable=True)
         scroller.setFrameShape(QFrame.Shape.NoFrame)
-        scroller.setWidget(controls.frame("", self._cards))
+        scroller.setWidget(controls.frame("", self._part_list))
         self._download = push_button("", partial(self._start, download=True), "primary")
         self._check = push_button("Check", partial(self._start, download=False))
         self._stop = push_button("Stop", lambda: self._task and self._task.cancel())
@@ -50,17 +52,17 @@ class SetupDialog(Dialog):
         self._show()
 
     def _show(self) -> None:
-        controls.clear(self._cards)
+        controls.clear(self._part_list)
         parts: list[dict[str, Any]] = []
         try:
             model = self._engine.catalog.resolve(self._name)
             self._about.say(model.card.about)
-            parts = environment.part_states(model, self._verdicts)
+            parts = environment.part_states(model, self._check_results)
             for part, state in zip(parts, setup.states_of(model), strict=True):
-                self._cards.addWidget(self._card(part, state.component, is_set=part["part"] in model.options))
+                self._part_list.addWidget(self._part_frame(part, state.component, is_set=part["part"] in model.options))
         except AnyplayError as error:
             self.problem.say(str(error))
-        self._cards.addStretch(1)
+        self._part_list.addStretch(1)
         busy, missing = bool(self._task), [part["size"] for part in parts if part["state"] == "to download"]
         self._download.setText(f"Agree and Download {file_size(sum(missing))}")
         self._download.setVisible(bool(missing) and not busy)
@@ -68,9 +70,10 @@ class SetupDialog(Dialog):
         for widget in (self._stop, self._activity, self._bar):
             widget.setVisible(busy)
 
-    def _card(self, part: dict[str, Any], component: Component, *, is_set: bool) -> QFrame:
+    def _part_frame(self, part: dict[str, Any], component: Component, *, is_set: bool) -> QFrame:
         links = {"Choose…": partial(self._browse, component)}
-        links |= {"Reset": partial(self.point, component.option, "")} if is_set else {}
+        if is_set:
+            links["Reset"] = partial(self.point, component.option, "")
         buttons = [controls.link_button(text, action) for text, action in links.items()]
         for button in buttons:
             button.setAccessibleName(f"{button.text()} {component.title}")
@@ -94,7 +97,7 @@ class SetupDialog(Dialog):
         except AnyplayError as error:
             self.problem.say(str(error))
             return
-        self._verdicts = {}  # the other parts may now be found elsewhere
+        self._check_results = {}  # the other parts may now be found elsewhere
         self.problem.say("")
         self._show()
 
@@ -107,21 +110,21 @@ class SetupDialog(Dialog):
 
     def _start(self, *, download: bool) -> None:
         self.problem.say("")
-        self._say(Progress("Starting"))
+        self._show_progress(Progress("Starting"))
         self._task = spawn(self, self._work(download=download))
         self._task.add_done_callback(self._ended)
         self._show()
 
     async def _work(self, *, download: bool) -> None:
-        async def hear(event: Event) -> None:
+        async def on_event(event: Event) -> None:
             if isinstance(event, Progress):
-                self._say(event)
+                self._show_progress(event)
 
         try:
             model = self._engine.catalog.resolve(self._name)
             if download:
-                await setup.download(model, hear, agreed=True)
-            self._verdicts = await setup.check(model, hear)
+                await setup.download(model, on_event, agreed=True)
+            self._check_results = await setup.check(model, on_event)
         except (AnyplayError, ModelError) as error:
             self.problem.say(str(error))
 
@@ -132,7 +135,7 @@ class SetupDialog(Dialog):
         if not task.cancelled():
             task.result()
 
-    def _say(self, progress: Progress) -> None:
+    def _show_progress(self, progress: Progress) -> None:
         self._activity.setText(progress.label)
         self._bar.setMaximum(0 if progress.fraction is None else 1000)
         self._bar.setValue(round(1000 * (progress.fraction or 0)))

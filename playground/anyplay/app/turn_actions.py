@@ -1,15 +1,16 @@
-"""What the buttons inside a turn do."""
+"""The actions behind the buttons of a turn, and the dialog that edits a prompt."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
+from PySide6.QtCore import SignalInstance
 from PySide6.QtWidgets import QWidget
 
 from anyplay.engine.curating import draft_points, promoted
 from anyplay.engine.engine import Engine
 from anyplay_adapters.protocol import Event, Progress
 from anyplay_sessions.blindness import votes_on
-from anyplay_sessions.dialogue import Draft, Expectation, Origin, Outcome, Reply, Turn
+from anyplay_sessions.dialogue import Draft, Expectation, Origin, Outcome, Reply, Setup, Turn
 from anyplay_sessions.errors import AnyplayError
 from anyplay_sessions.store import user_marks
 from anyplay_widgets.common.controls import Dialog, Label, Problem, row, tool_button
@@ -18,12 +19,12 @@ from anyplay_widgets.editors.expectation_editor import ExpectationEditor
 from anyplay_widgets.editors.prompt_edit import PromptEdit
 from anyplay_widgets.scores.score_dialog import ScoreDialog
 from anyplay_widgets.transcript.inspector import Inspector
-
-if TYPE_CHECKING:
-    from anyplay.app.dialogue_pane import DialoguePane
+from anyplay_widgets.transcript.transcript_view import Transcript
 
 
 class EditDialog(Dialog):
+    """Edits an earlier prompt, and sends it as a new branch."""
+
     def __init__(self, near: QWidget, context: ViewContext, turn: Turn, send: Callable[[Draft], object]) -> None:
         super().__init__(near, "Edit Prompt", "Send as a Branch")
         self._turn, self._send = turn, send
@@ -50,82 +51,88 @@ class EditDialog(Dialog):
             super().accept()
 
 
+@dataclass(eq=False)
 class TurnActions:
-    def __init__(self, pane: "DialoguePane", engine: Engine, context: ViewContext) -> None:
-        self._pane, self._engine, self._library, self._context = pane, engine, engine.library, context
-        requests = pane.transcript.requests
-        actions: dict[str, Callable[..., object]] = {
-            "expectation": self.edit_expectation,
-            "inspect": lambda turn, reply: Inspector(pane, reply, self._library.record(reply.id)).open(),
-            "retry": lambda reply: engine.retry(reply, pane.setup()),
-            "reasons": self._show_reasons,
-            "rescore": self._rescore,
-            "promote": self._promote,
-            "edit": self._edit,
-            "catch_up": lambda turn: pane.catch_up(turn.prompt.id),
-            "branch": self._go_to,
-            "choose": self._choose,
-            "vote": self._vote,
-        }
-        for name, action in actions.items():
-            getattr(requests, name).connect(lambda *arguments, action=action: pane.attempt(action, *arguments))
+    """Carries out what the buttons of a turn ask for, such as retry, edit, vote and inspect."""
+
+    engine: Engine
+    context: ViewContext
+    transcript: Transcript
+    setup: Callable[[], Setup]
+    save: Callable[[], None]
+    show_path: Callable[[int], None]  # shows the current branch, scrolled to that turn
+    turn_changed: SignalInstance
+
+    def by_request(self) -> list[tuple[SignalInstance, Callable[..., object]]]:
+        requests, library = self.transcript.requests, self.engine.library
+        return [
+            (requests.expectation, lambda turn, field: self.edit_expectation(turn, field=field)),
+            (requests.inspect, lambda turn, reply: Inspector(self.transcript, reply, library.record(reply.id)).open()),
+            (requests.retry, lambda reply: self.engine.retry(reply, self.setup())),
+            (requests.reasons, self._show_reasons),
+            (requests.rescore, self._rescore),
+            (requests.promote, self._use_as_reference),
+            (requests.edit, self._edit_prompt),
+            (requests.branch, self._go_to_branch),
+            (requests.choose, self._choose_reply),
+            (requests.vote, self._vote),
+        ]
 
     def edit_expectation(
-        self, turn: Turn, field: str, near: QWidget | None = None, start: Expectation | None = None
+        self, turn: Turn, near: QWidget | None = None, field: str = "", start: Expectation | None = None
     ) -> None:
         def store(expectation: Expectation) -> None:
             if expectation != turn.expectation:
-                self._engine.set_expectation(turn.prompt.id, expectation)
+                self.engine.set_expectation(turn.prompt.id, expectation)
 
-        async def drafter(tell: Callable[[str], None]) -> tuple[tuple[str, ...], Origin]:
-            async def hear(event: Event) -> None:
+        async def drafter(on_progress: Callable[[str], None]) -> tuple[tuple[str, ...], Origin]:
+            async def on_event(event: Event) -> None:
                 if isinstance(event, Progress):
-                    tell(event.label)
+                    on_progress(event.label)
 
-            tell("Drafting")
-            return await draft_points(self._engine, turn, hear)
+            on_progress("Drafting")
+            return await draft_points(self.engine, turn, on_event)
 
-        earlier = self._library.path_ids(turn.prompt.session_id, turn.prompt.id)[:-1]
-        editor = ExpectationEditor(
-            near or self._pane, self._context, start or turn.expectation, earlier, field, drafter
-        )
+        earlier = self.engine.library.path_ids(turn.prompt.session_id, turn.prompt.id)[:-1]
+        shown = start or turn.expectation
+        editor = ExpectationEditor(near or self.transcript, self.context, shown, earlier, field, drafter)
         editor.saved.connect(store)
         editor.open()
 
-    def _promote(self, turn: Turn, reply: Reply) -> None:
-        self.edit_expectation(turn, "reference", start=promoted(turn.expectation, reply))
+    def _use_as_reference(self, turn: Turn, reply: Reply) -> None:
+        self.edit_expectation(turn, field="reference", start=promoted(turn.expectation, reply))
 
-    def _edit(self, turn: Turn) -> None:
+    def _edit_prompt(self, turn: Turn) -> None:
         def send(draft: Draft) -> None:
-            self._engine.send(turn.prompt.session_id, draft, self._pane.setup(), instead_of=turn.prompt.id)
-            self._pane.show_path(at=place)
+            self.engine.send(turn.prompt.session_id, draft, self.setup(), instead_of=turn.prompt.id)
+            self.show_path(place)
 
-        place = self._pane.transcript.turns.places[turn.prompt.id]
-        EditDialog(self._pane, self._context, turn, send).open()
+        place = self.transcript.turns.places[turn.prompt.id]
+        EditDialog(self.transcript, self.context, turn, send).open()
 
-    def _go_to(self, prompt_id: str) -> None:
-        self._library.go_to(prompt_id)
-        self._pane.show_path(at=len(self._library.path_ids("", prompt_id)) - 1)
+    def _go_to_branch(self, prompt_id: str) -> None:
+        self.engine.library.go_to(prompt_id)
+        self.show_path(len(self.engine.library.path_ids("", prompt_id)) - 1)
 
-    def _choose(self, reply_id: str) -> None:
-        self._library.choose_reply(reply_id)
-        self._engine.announce(self._library.reply(reply_id).prompt_id)
+    def _choose_reply(self, reply_id: str) -> None:
+        self.engine.library.choose_reply(reply_id)
+        self.engine.announce(self.engine.library.reply(reply_id).prompt_id)
 
     def _vote(self, replies: Sequence[Reply], verdict: Reply | Outcome, hidden: bool) -> None:
-        ids = [reply.id for reply in replies]
-        self._pane.save()
-        with self._library.atomic():
-            self._library.withdraw_votes(ids)
-            for vote in votes_on(replies, verdict, blind=hidden and not user_marks.revealed(self._library, ids)):
-                self._library.save_vote(vote)
-        self._engine.announce(replies[0].prompt_id)
+        library, ids = self.engine.library, [reply.id for reply in replies]
+        self.save()
+        with library.atomic():
+            library.withdraw_votes(ids)
+            for vote in votes_on(replies, verdict, blind=hidden and not user_marks.revealed(library, ids)):
+                library.save_vote(vote)
+        self.engine.announce(replies[0].prompt_id)
 
     def _show_reasons(self, turn: Turn, reply: Reply) -> None:
-        dialog = ScoreDialog(self._pane, turn, reply.id)
-        dialog.overridden.connect(lambda *override: self._engine.scorer.override(reply, *override))
+        dialog = ScoreDialog(self.transcript, turn, reply.id)
+        dialog.overridden.connect(lambda *override: self.engine.scorer.override(reply, *override))
         dialog.rescore_wanted.connect(lambda: self._rescore(turn, reply))
-        self._pane.turn_changed.connect(dialog.show_turn)
+        self.turn_changed.connect(dialog.show_turn)
         dialog.open()
 
     def _rescore(self, turn: Turn, reply: Reply) -> None:
-        self._engine.rescore([self._library.turn(turn.prompt.id)], reply.id)
+        self.engine.rescore([self.engine.library.turn(turn.prompt.id)], reply.id)

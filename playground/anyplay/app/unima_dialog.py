@@ -1,4 +1,4 @@
-"""Sets UniMA's profile, roles and switches, in config.toml."""
+"""The Roles dialog of UniMA."""
 
 from typing import Any
 
@@ -13,8 +13,12 @@ from anyplay_sessions.errors import AnyplayError
 from anyplay_sessions.wording import encodable
 from anyplay_widgets.common.controls import STRETCH, Dialog, Label, Problem, column
 
+_HINT = f"A role takes any model name, such as hf:ID, diffusers:ID or openai:URL#MODEL. “{NONE}” turns a tool off."
+
 
 class UnimaDialog(Dialog):
+    """Edits UniMA's profile, roles and switches, and saves them in config.toml."""
+
     def __init__(self, near: QWidget, engine: Engine, name: str) -> None:
         """`name` is `unima`, or the user's own name for it."""
         super().__init__(near, f"Roles of {name}", "Save")
@@ -41,11 +45,8 @@ class UnimaDialog(Dialog):
         for switch, box in self.switches.items():
             box.setChecked(getattr(options, switch))
         self.problem = Problem()
-        hint = (
-            f"A role takes any model name, such as hf:ID, diffusers:ID or openai:URL#MODEL. “{NONE}” turns a tool off."
-        )
         switches = column(*self.switches.values(), spacing=2)
-        self.fill(Label(hint, "muted", scale=0.9, wrap=True), form, switches, self.problem, STRETCH)
+        self.fill(Label(_HINT, "muted", scale=0.9, wrap=True), form, switches, self.problem, STRETCH)
         self.setMinimumWidth(600)
         self._show_defaults()
 
@@ -65,6 +66,6 @@ class UnimaDialog(Dialog):
         super().accept()
 
     def _show_defaults(self) -> None:
-        usual = Options(self.profile.currentData()).filled()
+        defaults = Options(self.profile.currentData()).filled()
         for role, field in self.roles.items():
-            field.setPlaceholderText(getattr(usual, role) or NONE)
+            field.setPlaceholderText(getattr(defaults, role) or NONE)

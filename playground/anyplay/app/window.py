@@ -1,29 +1,32 @@
-"""The main window: the list of sessions, the open one, and its settings."""
+"""The main window."""
 
 import asyncio
 from itertools import permutations
 
 from PySide6.QtCore import QByteArray, QEvent, QSize
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QLineEdit, QMainWindow, QMessageBox, QSplitter
+from PySide6.QtWidgets import QMainWindow, QSplitter
 
 from anyplay.app.appearance import Appearance
 from anyplay.app.dialogue_pane import DialoguePane
 from anyplay.app.library_actions import LibraryActions
 from anyplay.app.menus import add_menus
+from anyplay.app.questions import ask
 from anyplay.config import Config
 from anyplay.engine.engine import Engine
 from anyplay_sessions.errors import StorageError
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import count, encodable, shorten, visible
 from anyplay_widgets.common import background
-from anyplay_widgets.common.controls import Dialog, Label, link_button, message_box, tip, tool_button
+from anyplay_widgets.common.controls import Label, link_button, tip, tool_button
 from anyplay_widgets.common.icons import icon
 from anyplay_widgets.common.view_context import ViewContext
 from anyplay_widgets.transcript.session_list import PAGE, SessionList
 
 
 class Window(QMainWindow):
+    """The main window: the list of sessions, the open session, and the panels of scores and settings."""
+
     def __init__(self, library: Library, config: Config, session_id: str | None) -> None:
         super().__init__()
         self.closing = asyncio.Event()
@@ -32,14 +35,16 @@ class Window(QMainWindow):
         self.context = ViewContext(library.files, library.scratch, self)
         self.sessions = SessionList()
         self.pane = DialoguePane(self.engine, self.context)
-        self._lister = background.Refresher(self, self._list_sessions, lambda error: self.announce(str(error)))
-        self._listed = PAGE
-        self.library_actions = LibraryActions(self)
+        self._list_refresher = background.Refresher(self, self._list_sessions, lambda error: self.announce(str(error)))
+        self._list_limit = PAGE
+        self.sessions_button = tool_button("sidebar", "Show or hide the sessions")
+        self.library_actions = LibraryActions(self.pane, self.sessions, self.sessions_button)
+        self.open_session = self.library_actions.open_session
         self._lay_out()
-        add_menus(self)
+        add_menus(self, self.pane, self.library_actions, self.appearance, self._panel_buttons)
         self.sessions.chosen.connect(self.open_session)
-        self.sessions.search.textChanged.connect(lambda: self._list(PAGE))
-        self.sessions.more_wanted.connect(lambda: self._list(len(self.sessions.model.sessions) + PAGE))
+        self.sessions.search.textChanged.connect(lambda: self._set_list_limit(PAGE))
+        self.sessions.more_wanted.connect(lambda: self._set_list_limit(len(self.sessions.model.sessions) + PAGE))
         self.sessions.known_terms = lambda: {"model": sorted({r.model for r in library.runs()}), "tag": library.tags()}
         self.pane.changed.connect(self._show_state)
         self.context.announced.connect(self.announce)
@@ -59,18 +64,14 @@ class Window(QMainWindow):
         splitter.setStretchFactor(1, 1)
         splitter.setSizes([240, 760, 280, 280])
         self.setCentralWidget(splitter)
-        self.sessions_button = tool_button("sidebar", "Show or hide the sessions")
         self.settings_button = tool_button("settings", "Settings", labelled=True)
         self.settings_button.setToolTip("System prompt, sampling and seed")
         self.scores_button = tool_button("chart", "Scores", labelled=True)
         self.scores_button.setToolTip("Scores by turn, and the judge")
-        self._panels = {
-            self.sessions_button: self.sessions,
-            self.settings_button: pane.settings,
-            self.scores_button: pane.scores,
-        }
+        self._panel_buttons = (self.sessions_button, self.settings_button, self.scores_button)
+        panels = (self.sessions, pane.settings, pane.scores)
         shown = library.recall("panels", tuple[bool, bool, bool], (True, False, False))
-        for (button, panel), is_shown in zip(self._panels.items(), shown, strict=True):
+        for button, panel, is_shown in zip(self._panel_buttons, panels, shown, strict=True):
             button.setCheckable(True)
             button.setChecked(is_shown)
             button.toggled.connect(panel.setVisible)
@@ -88,62 +89,22 @@ class Window(QMainWindow):
         pane.header.insertWidget(0, self.sessions_button)
         pane.header.addWidget(self.scores_button)
         pane.header.addWidget(self.settings_button)
-        for first, second in (
-            (last_tool, self.sessions_button),
-            (pane.candidate_button, self.scores_button),
-            (self.scores_button, self.settings_button),
-        ):
-            self.setTabOrder(first, second)
-        self._elsewhere = Label(tone="muted", scale=0.9)
-        self._elsewhere.setContentsMargins(0, 0, 8, 0)
-        self._stop_elsewhere = link_button("Stop", pane.stop)
+        self.setTabOrder(last_tool, self.sessions_button)
+        self.setTabOrder(pane.candidate_button, self.scores_button)
+        self.setTabOrder(self.scores_button, self.settings_button)
+        self._activity = Label(tone="muted", scale=0.9)
+        self._activity.setContentsMargins(0, 0, 8, 0)
+        self._stop_others = link_button("Stop", pane.stop)
         self.statusBar().setSizeGripEnabled(False)
-        self.statusBar().addPermanentWidget(self._elsewhere)
-        self.statusBar().addPermanentWidget(self._stop_elsewhere)
+        self.statusBar().addPermanentWidget(self._activity)
+        self.statusBar().addPermanentWidget(self._stop_others)
         self.setWindowIcon(icon("app", "accent"))
         self.setAcceptDrops(True)
         self.resize(self.screen().availableSize().boundedTo(QSize(1280, 820)))
         self.restoreGeometry(QByteArray(library.recall("geometry", bytes, b"")))
 
-    def open_session(self, session_id: str | None) -> None:
-        self.pane.open_session(session_id)
-        if not self.sessions.list.hasFocus() or session_id is None:
-            self.pane.composer.setFocus()
-
     def announce(self, text: str) -> None:
         self.statusBar().showMessage(text, 6000)
-
-    def find_session(self) -> None:
-        self.sessions_button.setChecked(True)
-        self.sessions.search.setFocus()
-        self.sessions.search.selectAll()
-
-    def rename(self) -> None:
-        if (session_id := self.pane.session_id) is None:
-            self.announce("A session gets its name with its first turn.")
-            return
-
-        def store() -> None:
-            if title := encodable(field.text().strip()):
-                self.engine.library.rename(session_id, title)
-                self._show_state()
-
-        dialog = Dialog(self, "Rename Session", "Rename")
-        field = QLineEdit(self.engine.library.session(session_id).title)
-        field.setMinimumWidth(380)
-        field.setAccessibleName("Name of the session")
-        dialog.fill(field)
-        field.setFocus()
-        field.selectAll()
-        dialog.accepted.connect(store)
-        dialog.open()
-
-    def unload_models(self) -> None:
-        async def unload() -> None:
-            await self.engine.pool.unload_idle()
-            self._show_state()
-
-        background.spawn(self, unload())
 
     async def shut_down(self) -> None:
         self.hide()
@@ -154,7 +115,7 @@ class Window(QMainWindow):
         await self.context.close()
         try:
             self.engine.library.remember("geometry", bytes(self.saveGeometry().data()))
-            self.engine.library.remember("panels", [button.isChecked() for button in self._panels])
+            self.engine.library.remember("panels", [button.isChecked() for button in self._panel_buttons])
         except StorageError:
             pass  # a full disk must not keep the window from closing
 
@@ -165,7 +126,7 @@ class Window(QMainWindow):
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow() and not self.closing.is_set():
             self.pane.refresh()
-            self._lister.request()
+            self._list_refresher.request()
         super().changeEvent(event)
 
     def focusNextPrevChild(self, forward: bool) -> bool:
@@ -185,41 +146,25 @@ class Window(QMainWindow):
         self.setWindowTitle(f"{shorten(title, 80).replace('[*]', '[*][*]')} — Anyplay" if title else "Anyplay")
         others = [event for event in self.engine.running() if event.reply.session_id != session_id]
         loaded = self.engine.pool.loaded_names()
-        resting = f"{count(len(loaded), 'model')} loaded" if loaded else ""
-        self._elsewhere.setText(f"{count(len(others), 'answer')} under way in other sessions" if others else resting)
-        self._elsewhere.setToolTip(tip("\n".join(loaded)))
-        self._stop_elsewhere.setVisible(bool(others))
-        self._lister.request()
+        idle = f"{count(len(loaded), 'model')} loaded" if loaded else ""
+        self._activity.setText(f"{count(len(others), 'answer')} under way in other sessions" if others else idle)
+        self._activity.setToolTip(tip("\n".join(loaded)))
+        self._stop_others.setVisible(bool(others))
+        self._list_refresher.request()
 
-    def _list(self, limit: int) -> None:
-        self._listed = limit
-        self._lister.request()
+    def _set_list_limit(self, limit: int) -> None:
+        self._list_limit = limit
+        self._list_refresher.request()
 
     async def _list_sessions(self) -> None:
         query = encodable(self.sessions.search.text())
-        found = await asyncio.to_thread(self.engine.library.sessions, query, self._listed)
-        self.sessions.show_sessions(
-            found, self.pane.session_id, {event.reply.session_id for event in self.engine.running()}
-        )
+        found = await asyncio.to_thread(self.engine.library.sessions, query, self._list_limit)
+        busy = {event.reply.session_id for event in self.engine.running()}
+        self.sessions.show_sessions(found, self.pane.session_id, busy)
 
     async def _may_download(self, question: str) -> bool:
-        return await self.ask("Download a Model", f"{question}\n\nDownload it?")
+        return await ask(self, "Download a Model", f"{question}\n\nDownload it?")
 
     async def _may_run(self, code: str) -> bool:
         warning = "A model wrote this code. There is no sandbox here, so it could reach your files and the network."
-        return await self.ask("Run Code", f"{warning}\n\n{visible(code)}\n\nRun it?")
-
-    async def ask(self, title: str, question: str) -> bool:
-        answer: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
-        box = message_box(self, title, question)
-        box.setStandardButtons(QMessageBox.StandardButton.Yes | QMessageBox.StandardButton.No)
-        box.setDefaultButton(QMessageBox.StandardButton.No)  # the user may be typing
-        box.finished.connect(
-            lambda choice: None if answer.done() else answer.set_result(choice == QMessageBox.StandardButton.Yes)
-        )
-        box.open()
-        try:
-            return await answer
-        except asyncio.CancelledError:
-            box.close()
-            raise
+        return await ask(self, "Run Code", f"{warning}\n\n{visible(code)}\n\nRun it?")

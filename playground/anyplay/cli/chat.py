@@ -6,8 +6,8 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from anyplay.cli.expecting import check_parts, expectation, expectation_options, store_parts
 from anyplay.cli.output import json_option, print_session, say
+from anyplay.cli.prompt_options import check_parts, expectation_of, expectation_options, store_parts
 from anyplay.cli.running import judge_option, open_engine, report_unscored, run, sampling_options, yes_option
 from anyplay.engine.engine import Engine
 from anyplay.engine.events import EngineEvent, TurnChanged
@@ -37,7 +37,7 @@ def chat(session_id: str | None, title: str | None, yes: bool, as_json: bool, **
     """
     with open_engine(options["judge"], yes=yes) as engine:
         library = engine.library
-        setup = _setup(library.session(session_id).setup if session_id is not None else Setup(), options)
+        setup = _setup_from(library.session(session_id).setup if session_id is not None else Setup(), options)
         for name in setup.models:
             engine.catalog.resolve(name)
         earlier, old, replaced = library.path_ids(session_id) if session_id else [], Draft(), ""
@@ -47,15 +47,14 @@ def chat(session_id: str | None, title: str | None, yes: bool, as_json: bool, **
             turn, earlier = library.turn(replaced := earlier[number - 1]), earlier[: number - 1]
             old = Draft((), turn.expectation, turn.prompt.mode)
         checked = check_parts(options["parts"])  # before any file is stored, so that bad input changes nothing
-        expected = expectation(library.files, earlier, options, old.expectation)
+        expected = expectation_of(library.files, earlier, options, old.expectation)
         parts = store_parts(library.files, checked, options["audio_kind"] or "")
 
         def send() -> Turn:
             if options["models"]:
                 engine.choose(setup.models)
-            turn = engine.send(
-                session_id, Draft(parts, expected, options["mode"] or old.mode), setup, instead_of=replaced
-            )
+            draft = Draft(parts, expected, options["mode"] or old.mode)
+            turn = engine.send(session_id, draft, setup, instead_of=replaced)
             if title and title.strip():
                 library.rename(turn.prompt.session_id, encodable(title.strip()))
             return turn
@@ -79,7 +78,7 @@ def _play(engine: Engine, start: Callable[[], Turn], as_json: bool) -> int:
     played: dict[str, Turn] = {}  # as announced, which holds a reply that the disk would not take
     library, began = engine.library, now()
 
-    def follow(event: EngineEvent) -> None:
+    def on_event(event: EngineEvent) -> None:
         if isinstance(event, TurnChanged):
             played[event.turn.prompt.id] = event.turn
 
@@ -88,7 +87,7 @@ def _play(engine: Engine, start: Callable[[], Turn], as_json: bool) -> int:
         await engine.wait()
         await engine.scorer.wait()
 
-    engine.subscribe(follow)
+    engine.subscribe(on_event)
     run(engine, play)
     if not played:
         raise click.Abort
@@ -102,7 +101,7 @@ def _play(engine: Engine, start: Callable[[], Turn], as_json: bool) -> int:
     return int(bool(report_unscored(engine, played.values()) or unfinished))
 
 
-def _setup(setup: Setup, options: dict[str, Any]) -> Setup:
+def _setup_from(setup: Setup, options: dict[str, Any]) -> Setup:
     sampling = {name: options[name] for name in ("temperature", "top_p", "max_tokens") if options[name] is not None}
     return Setup(
         tuple(map(encodable, options["models"])) or setup.models,

@@ -1,4 +1,4 @@
-"""`anyplay expect` and `candidate`."""
+"""`anyplay expect` and `candidate`: set what a turn should get, and label a session as a benchmark sample."""
 
 from contextlib import closing
 from typing import Any
@@ -6,8 +6,8 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from anyplay.cli.expecting import expectation, expectation_options
 from anyplay.cli.output import json_option, print_session, say, say_json
+from anyplay.cli.prompt_options import expectation_of, expectation_options
 from anyplay.cli.running import Ticker, judge_option, open_engine, report_unscored, run, yes_option
 from anyplay.config import library_folder
 from anyplay.engine.curating import draft_points, promoted
@@ -32,7 +32,7 @@ def expect(prompt_id: str, reply_id: str | None, drafting: bool, yes: bool, as_j
     """Change what a turn should get, and score its replies again. What is not given stays."""
 
     async def work() -> None:
-        new = expectation(library.files, earlier, options, turn.expectation)
+        new = expectation_of(library.files, earlier, options, turn.expectation)
         if drafting:
             points, origin = await draft_points(engine, turn, Ticker().hear)
             new = replace(new, points=points, points_from=origin)
@@ -73,13 +73,12 @@ def candidate(session_id: str, name: str | None, remove: bool, as_json: bool, **
     given = {key: encodable(v) if isinstance(v, str) else v for key, v in given.items() if v not in (None, ())}
     given |= {"tags": tuple(map(encodable, given["tags"]))} if "tags" in given else {}
     with closing(Library(library_folder())) as library:
-        usual = current_path(library, session_id)
+        current = current_path(library, session_id)
         known = [each for each in library.candidates(session_id) if name in (None, each.name)]
         if len(known) > 1 or (remove and not known):
-            raise BadInput(
-                f"Say which with --name: {', '.join(each.name for each in known) or 'it has none so named'}."
-            )
-        chosen = known[0] if known else replace(usual, id=new_id(), name=encodable(name or usual.name))
+            names = ", ".join(each.name for each in known) or "it has none so named"
+            raise BadInput(f"Say which with --name: {names}.")
+        chosen = known[0] if known else replace(current, id=new_id(), name=encodable(name or current.name))
         chosen = replace(chosen, labels=with_labels(chosen.labels, replace(read_labels(chosen.labels), **given)))
         if remove:
             library.remove_candidate(chosen.id)
@@ -89,6 +88,8 @@ def candidate(session_id: str, name: str | None, remove: bool, as_json: bool, **
     if as_json:
         say_json({"id": chosen.id, "name": chosen.name, "labels": chosen.labels, "checklist": lists})
         return
-    say(f"{'Removed ' * remove}{chosen.name}" + "".join(f"\n  {key}: {value}" for key, value in chosen.labels.items()))
+    say(f"Removed {chosen.name}" if remove else chosen.name)
+    for key, value in chosen.labels.items():
+        say(f"  {key}: {value}")
     for heading, lines in lists.items():
         say("\n  ".join([f"\n{heading}", *(lines or ["Ready."])]))

@@ -1,4 +1,4 @@
-"""`anyplay import` and `export`."""
+"""`anyplay import` and `export`: read and write benchmarks and their results."""
 
 from contextlib import closing
 from dataclasses import asdict

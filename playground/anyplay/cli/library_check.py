@@ -1,4 +1,4 @@
-"""`anyplay doctor --library`."""
+"""`anyplay doctor --library`: verifies the library, and can free unused media."""
 
 from contextlib import closing
 from dataclasses import asdict
@@ -17,5 +17,5 @@ def check_library(*, reclaim: bool, as_json: bool) -> int:
     if as_json:
         say_json(asdict(health) | {"freed_bytes": freed})
     else:
-        say("\n".join([*health.problems, f"{health}{f' Freed {file_size(freed)}.' * reclaim}"]))
+        say("\n".join([*health.problems, f"{health} Freed {file_size(freed)}." if reclaim else str(health)]))
     return int(bool(health.problems))

@@ -1,4 +1,4 @@
-"""`anyplay sessions`, `show`, `inspect`, `choose`, `vote` and `bin`."""
+"""The commands that need the library but no model: `sessions`, `show`, `inspect`, `choose`, `vote` and `bin`."""
 
 from contextlib import closing
 from datetime import datetime
@@ -102,9 +102,8 @@ def bin_(session_ids: tuple[str, ...], restore: bool, empty: bool, as_json: bool
         raise BadInput("Name the sessions to move, or pass --empty alone.")
     with closing(Library(library_folder())) as library:
         library.set_binned(keys := library.session_ids(session_ids) if session_ids else [], not restore)
-        verb, number = (
-            ("deleted", upkeep.empty_bin(library)) if empty else ("restored" if restore else "binned", len(keys))
-        )
+        verb = "deleted" if empty else "restored" if restore else "binned"
+        number = upkeep.empty_bin(library) if empty else len(keys)
     if as_json:
         say_json({verb: number})
     else:

@@ -14,7 +14,7 @@ from anyplay_sessions.errors import AnyplayError, BadInput
 
 
 def set_up(name: str, places: Sequence[str], *, download: bool, check: bool, yes: bool) -> dict[str, Any]:
-    """The model's state afterwards."""
+    """Points at, downloads and checks the model's parts as asked, and returns its state afterwards."""
     folder = library_folder()
     model = Catalog(read_config(folder).models).resolve(name)
     if (places or download or check) and not setup.has_setup(model):
@@ -27,10 +27,10 @@ def set_up(name: str, places: Sequence[str], *, download: bool, check: bool, yes
     try:
         if download:
             _download(model, yes=yes)
-        verdicts = asyncio.run(setup.check(model, Ticker().hear)) if download or check else {}
+        check_results = asyncio.run(setup.check(model, Ticker().hear)) if download or check else {}
     except ModelError as error:
         raise AnyplayError(str(error)) from error
-    return environment.model_states(catalog, [name])[0] | {"parts": environment.part_states(model, verdicts)}
+    return environment.model_states(catalog, [name])[0] | {"parts": environment.part_states(model, check_results)}
 
 
 def _download(model: Model, *, yes: bool) -> None:

@@ -4,13 +4,14 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
 from anyplay.cli.output import say
-from anyplay.cli.running import Ticker, agrees, run
+from anyplay.cli.running import Ticker, confirm_download, run
 from anyplay.config import library_folder, read_config
 from anyplay.engine.engine import Engine
 from anyplay_adapters.protocol import Card
@@ -55,12 +56,9 @@ class _Trial:
 
 
 def try_out(name: str, *, yes: bool) -> list[dict[str, Any]]:
-    async def confirm(question: str) -> bool:
-        return agrees(question, yes=yes)
-
     config = replace(read_config(library_folder()), judge="none")
     with tempfile.TemporaryDirectory() as folder, closing(Library(Path(folder, "library"))) as library:
-        engine = Engine(library, config, confirm)
+        engine = Engine(library, config, partial(confirm_download, yes=yes))
         engine.subscribe(Ticker().follow)
         if (turns := run(engine, lambda: _play_all(engine, name, Path(folder)))) is None:
             raise AnyplayError("Stopped.")
@@ -95,14 +93,14 @@ def _trials(card: Card) -> Iterator[_Trial]:
 def _draft(engine: Engine, trial: _Trial, card: Card, folder: Path) -> Draft:
     if not trial.is_input:
         return Draft((Text(_REQUESTS[trial.medium]),), mode=trial.medium if trial.medium in card.modes else AUTO)
-    part = take_in(engine.library.files, _sample(trial.modality, folder))
+    part = take_in(engine.library.files, _write_sample_file(trial.modality, folder))
     if isinstance(part, Media) and trial.medium in _SOUNDS:
         part = replace(part, kind=trial.medium)
     words = [Text("Describe this in one sentence.")] if "text" in card.takes else []
     return Draft((part, *words), mode="text" if "text" in card.modes else AUTO)
 
 
-def _sample(modality: str, folder: Path) -> Path:
+def _write_sample_file(modality: str, folder: Path) -> Path:
     import numpy as np
     from PIL import Image, ImageDraw
 
@@ -128,9 +126,9 @@ def _sample(modality: str, folder: Path) -> Path:
 def _result(trial: _Trial, reply: Reply) -> dict[str, Any]:
     words = shorten(answer_of(reply.parts), 80)
     media = [f"{part.modality.label} ({summary(part)})" for part in reply.parts if isinstance(part, Media)]
-    given = {*output_counts(reply.parts), *["text"] * bool(words)}
+    is_given = bool(words) if trial.modality == "text" else trial.modality in output_counts(reply.parts)
     error = (reply.error or reply.status.value) if reply.status is not Status.COMPLETE else None
-    if not (error or trial.is_input or trial.modality in given):
+    if not (error or trial.is_input or is_given):
         error = " ".join([f"The reply held no {trial.medium}.", *reply.notices])
-    gave = ", ".join([*[f"“{words}”"] * bool(words), *media]) or "nothing"
+    gave = ", ".join([f"“{words}”", *media] if words else media) or "nothing"
     return {"turn": str(trial), "ok": not error, "error": error, "gave": gave, "seconds": reply.timings.total}

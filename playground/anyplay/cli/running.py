@@ -34,25 +34,25 @@ yes_option = click.option("--yes", is_flag=True, help="Agree to a large or restr
 def sampling_options(command: _T) -> _T:
     options = (
         click.option("--seed", type=click.IntRange(0, MAX_SEED)),
-        click.option("--temperature", type=click.FloatRange(0, 5), callback=_a_number, help="0 is greedy."),
-        click.option("--top-p", type=click.FloatRange(0, 1, min_open=True), callback=_a_number),
+        click.option("--temperature", type=click.FloatRange(0, 5), callback=_refuse_nan, help="0 is greedy."),
+        click.option("--top-p", type=click.FloatRange(0, 1, min_open=True), callback=_refuse_nan),
         click.option("--max-tokens", type=click.IntRange(1, 1_000_000)),
         click.option("--strategy", metavar="none|cot|verify:K|best-of:N", help="Spend more time on each turn."),
     )
     return functools.reduce(lambda inner, option: option(inner), reversed(options), command)  # type: ignore[type-var]
 
 
-def _a_number(context: click.Context, option: click.Parameter, value: float | None) -> float | None:
+def _refuse_nan(context: click.Context, option: click.Parameter, value: float | None) -> float | None:
     if value is not None and math.isnan(value):
         raise BadInput("--temperature and --top-p take a number, such as 0.7.")
     return value
 
 
 class Ticker:
-    """Prints each new stage, and a download every few seconds."""
+    """Prints progress on standard error: each new stage, and a download every few seconds."""
 
     def __init__(self, *, quiet: bool = False) -> None:
-        """A quiet one prints only downloads and loading."""
+        """With `quiet`, it prints only downloads, loading and retries."""
         self._quiet = quiet
         self._shown: dict[str, tuple[str, float]] = {}
 
@@ -80,22 +80,23 @@ def agrees(question: str, *, yes: bool) -> bool:
     return yes or (sys.stdin.isatty() and click.confirm(f"{question} Download it?", err=True))
 
 
+async def confirm_download(question: str, *, yes: bool) -> bool:
+    return agrees(question, yes=yes)
+
+
 @contextlib.contextmanager
 def open_engine(judge: str | None, *, yes: bool, quiet: bool = False) -> Iterator[Engine]:
-    async def confirm(question: str) -> bool:
-        return agrees(question, yes=yes)
-
     folder = library_folder()
     config = read_config(folder)
     with contextlib.closing(Library(folder)) as library:
-        engine = Engine(library, config, confirm)
+        engine = Engine(library, config, functools.partial(confirm_download, yes=yes))
         engine.configure(replace(config, judge=engine.scorer.check(encodable(judge or config.judge))))
         engine.subscribe(Ticker(quiet=quiet).follow)
         yield engine
 
 
 def run(engine: Engine, work: Callable[[], Awaitable[_T]]) -> _T | None:
-    """None if the user stopped it. What is unscored then stays queued for the window."""
+    """Runs `work` and closes the engine. Returns None after Ctrl+C; unscored replies then stay queued."""
 
     async def main() -> _T | None:
         task = asyncio.ensure_future(work())
@@ -112,15 +113,14 @@ def run(engine: Engine, work: Callable[[], Awaitable[_T]]) -> _T | None:
 
 
 def report_unscored(engine: Engine, turns: Iterable[Turn]) -> int:
-    """Says what failed, and returns how much."""
+    """Prints the scores that failed or still wait, and returns their number."""
     problems = [engine.scorer.problem] if engine.scorer.problem else []
     waiting = 0
     for turn in turns:
         waiting += len(turn.awaiting)
         for reply_id, scores in turn.scores.items():
-            failed = [
-                s for s in scores.values() if s.value is None and not s.items and s.judge in ("", engine.config.judge)
-            ]
+            empty = [score for score in scores.values() if score.value is None and not score.items]
+            failed = [score for score in empty if score.judge in ("", engine.config.judge)]
             problems += [f"Reply {reply_id}: {title(score.metric)} is not scored. {score.why_none}" for score in failed]
     for problem in problems:
         say(problem, err=True)

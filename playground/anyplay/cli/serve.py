@@ -2,13 +2,14 @@
 
 import tempfile
 from contextlib import closing
+from functools import partial
 from ipaddress import ip_address
 from pathlib import Path
 
 import click
 
 from anyplay.cli.output import json_option, say, say_json
-from anyplay.cli.running import Ticker, agrees, run, yes_option
+from anyplay.cli.running import Ticker, confirm_download, run, yes_option
 from anyplay.config import library_folder, read_config
 from anyplay.engine.engine import Engine
 from anyplay.serving.answering import Answerer
@@ -27,9 +28,6 @@ from anyplay_sessions.wording import encodable
 @json_option
 def serve(name: str | None, host: str, port: int, yes: bool, as_json: bool) -> int:
     """Offer a model over IMUG-Bench's /infer protocol, until Ctrl+C. Requests are not kept."""
-
-    async def confirm(question: str) -> bool:
-        return agrees(question, yes=yes)
 
     async def work() -> None:
         if not model.composite:
@@ -51,7 +49,7 @@ def serve(name: str | None, host: str, port: int, yes: bool, as_json: bool) -> i
         closing(Library(Path(scratch, "library"))) as library,
         InferServer(host or "127.0.0.1", port, lambda line: say(line, err=True)) as server,
     ):
-        engine = Engine(library, config, confirm)
+        engine = Engine(library, config, partial(confirm_download, yes=yes))
         model = engine.catalog.resolve(encodable(name or config.default_model))
         run(engine, work)
     return 0

@@ -112,13 +112,11 @@ def _score_item(sample: Sample, reply: Reply) -> tuple[ItemResult, PlayedItem]:
         chosen = order[gap] if gap < len(order) else None
         lead = Text(shorten(leads[gap].strip().rpartition("\n")[2], 160) if gap < len(leads) else "")
         shown = pictures[chosen : chosen + 1] if chosen is not None else []
-        note = (
-            "" if chosen == right else f"Image {right} belongs here; it chose {'none' if chosen is None else chosen}."
-        )
-        cells.append(Cell(f"Gap {gap + 1}", (lead, *shown), note, None if failure_of(reply) else chosen == right))
+        note = f"Image {right} belongs here; it chose {'none' if chosen is None else chosen}."
+        is_right = None if failure_of(reply) else chosen == right
+        cells.append(Cell(f"Gap {gap + 1}", (lead, *shown), "" if chosen == right else note, is_right))
     note = "" if order else f"No list on its last line: “{shorten(answer_of(reply.parts)[-200:], 200)}”"
     if state == SCORED and not result.is_permutation:
         note = f"Its list is no permutation, yet its official partial match is {partial:.2f}."
-    return result, PlayedItem(
-        f"{model_label(reply.run)} · {sample.name}", sample.session_id, cells, reply.error or note
-    )
+    title = f"{model_label(reply.run)} · {sample.name}"
+    return result, PlayedItem(title, sample.session_id, cells, reply.error or note)

@@ -16,6 +16,8 @@ class Cell(NamedTuple):
 
 
 class PlayedItem(NamedTuple):
+    """One item as one run played it, in cells that are marked right or wrong."""
+
     title: str
     session_id: str
     cells: list[Cell]
@@ -24,6 +26,8 @@ class PlayedItem(NamedTuple):
 
 @dataclass
 class RunFigures:
+    """The base of each probe's figures for one run. The fields are the keys of its JSON."""
+
     run: str  # its id
     model: str
 

@@ -1,4 +1,4 @@
-"""The options that say what a prompt should get, and the PARTs of a message."""
+"""Reads a prompt from the command line: its PARTs, and the options that make its expectation."""
 
 import functools
 import re
@@ -36,13 +36,14 @@ def expectation_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return functools.reduce(lambda inner, option: option(inner), reversed(_OPTIONS), command)
 
 
-def expectation(files: MediaFiles, earlier: Sequence[str], options: dict[str, Any], old: Expectation) -> Expectation:
-    """The old one, with what the options give in its place. An empty text clears a field."""
+def expectation_of(files: MediaFiles, earlier: Sequence[str], options: dict[str, Any], old: Expectation) -> Expectation:
+    """Returns `old` with the fields that the options give replaced. An empty text clears a field."""
     given: dict[str, Any] = {}
     if options["want"] is not None:
         given["wanted"] = _parse_wanted(options["want"])
     for name, check in (("answer", checked_answer), ("grid", checked_grid)):
-        given |= {} if options[name] is None else {name: check(options[name])}
+        if options[name] is not None:
+            given[name] = check(options[name])
     if options["links"]:
         given["links"] = checked_links(" ".join(options["links"]), earlier)
     if any(not 1 <= number <= len(earlier) for number in options["dynamic_from"]):
