@@ -133,4 +133,4 @@ async def test_an_export_is_all_or_nothing_and_never_over_other_files(engine, li
     export(library, [], FORMATS["unim"], out)
     with pytest.raises(BadInput, match="not an empty folder"):
         export(library, [], FORMATS["unim"], out)
-    assert sorted(path.name for path in out.iterdir()) == ["benchmark.jsonl", "responses"]
+    assert sorted(path.name for path in out.iterdir()) == ["README.md", "benchmark.jsonl", "responses"]

@@ -70,4 +70,4 @@ def test_the_anyplay_export_says_that_it_holds_the_originals(library, tmp_path):
     answered(library, "Why?", "B")
     (line,) = export(library, [], FORMATS["anyplay"], tmp_path / "out").lines()
     assert "location and owner" in line
-    assert line in (tmp_path / "out/README.txt").read_text()
+    assert line in (tmp_path / "out/README.md").read_text()

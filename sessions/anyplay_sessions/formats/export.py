@@ -9,27 +9,36 @@ from typing import NamedTuple
 from anyplay_sessions.dialogue import Candidate
 from anyplay_sessions.errors import BadInput, StorageError
 from anyplay_sessions.formats import csv_writer, hf_writer, html_writer, imug_writer, lossless, unim_writer
+from anyplay_sessions.formats.readme import readme
 from anyplay_sessions.formats.samples import ExportJob, Report, sample_of
 from anyplay_sessions.formats.target import Target
 from anyplay_sessions.store import merging, owners
 from anyplay_sessions.store.library import Library
+from anyplay_sessions.wording import count
 
 
 class Format(NamedTuple):
-    """A format that can be exported. `unit` is what its report counts."""
+    """A format that can be exported. `unit` is what its report counts.
+
+    `guide` is the Markdown in its README that tells how to score or load it. The rest of the README is written for
+    every format, after anything that `write` has put into `README.md`, such as a data set's card.
+    """
 
     title: str
     about: str
     unit: str
     write: Callable[[ExportJob], None]
+    guide: str = "`anyplay import FOLDER` reads this folder into a library."
 
 
+_HTML_GUIDE = "Open `index.html` in a browser. It needs no network."
+_CSV_GUIDE = 'Open `scores.csv` in a spreadsheet, or with `pandas.read_csv("scores.csv")`. Scores run from 0 to 1.'
 FORMATS = {
     "imug": Format("IMUG-Bench", "One sample a session; text and images only.", "sample", imug_writer.write),
     "unim": Format("UniM", "One record a turn, with its history; all seven modalities.", "record", unim_writer.write),
-    "hf": Format("Hugging Face", "One row a turn, for the datasets library.", "turn", hf_writer.write),
-    "html": Format("Web page", "One offline page, with the media inside.", "dialogue", html_writer.write),
-    "csv": Format("Spreadsheet", "One row a reply, with its scores.", "row", csv_writer.write),
+    "hf": Format("Hugging Face", "One row a turn, for the datasets library.", "turn", hf_writer.write, hf_writer.GUIDE),
+    "html": Format("Web page", "One offline page, with the media inside.", "dialogue", html_writer.write, _HTML_GUIDE),
+    "csv": Format("Spreadsheet", "One row a reply, with its scores.", "row", csv_writer.write, _CSV_GUIDE),
     "anyplay": Format("Anyplay", "Whole sessions with their original files.", "session", lossless.write),
 }
 
@@ -62,6 +71,9 @@ def export(
     try:
         with closing(Target(partial, library.files)) as target:
             kind.write(job := ExportJob(library, session_ids, target, tick=tick))
+        summary = f"{count(job.report.exported, kind.unit)}. {kind.about}"
+        with (partial / "README.md").open("a", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            file.write(readme(kind.title, summary, kind.guide, job.origins, job.report.lines()))
         if existed:
             for entry in list(partial.iterdir()):
                 entry.rename(folder / entry.name)

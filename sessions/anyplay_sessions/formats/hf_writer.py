@@ -30,9 +30,9 @@ configs: [{{"config_name": "default", "data_files": [{{"split": "test", "path": 
 dataset_info: {{"features": {features}}}
 ---
 
-# Dialogues exported from Anyplay
-
-One row a turn. `datasets.load_dataset(FOLDER)["test"]` opens it, and each `path` is relative to this folder.
+"""
+GUIDE = """
+`datasets.load_dataset(FOLDER)["test"]` opens it, and each `path` is relative to this folder.
 `labels` is JSON. `reference_by` and `points_by` name the model that wrote those, if one did.
 """
 

@@ -16,16 +16,13 @@ from anyplay_sessions.store.bundles import Bundle
 from anyplay_sessions.store.checks import require_consistent
 
 _VERSION = 2
-_ORIGINALS = "It holds the original files, with any location and owner metadata in them."
-_README = f"""An export of whole Anyplay sessions. `anyplay import FOLDER` reads it.
-
-{_ORIGINALS}
-A photo in media/ may so say where it was taken, and by whom. Anyplay's other export formats remove that.
-"""
+_ORIGINALS = (
+    "It holds the original files, with any location and owner metadata in them. "
+    "A photo may so say where it was taken, and by whom. The other formats remove that."
+)
 
 
 def write(job: ExportJob) -> None:
-    job.target.write("README.txt", _README)
     job.report.notes.append(_ORIGINALS)
     for key in job.sessions():
         bundle = job.bundle(key)

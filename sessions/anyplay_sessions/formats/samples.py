@@ -10,6 +10,7 @@ from typing import Any
 
 from anyplay_sessions.dialogue import Candidate, Record, Reply, Run, Status, Turn
 from anyplay_sessions.formats.json_records import Fields
+from anyplay_sessions.formats.readme import Origins
 from anyplay_sessions.formats.redaction import Redactor, hide_urls
 from anyplay_sessions.formats.target import Target
 from anyplay_sessions.media.saving import safe_name
@@ -101,6 +102,7 @@ class ExportJob:
     tick: Callable[[], None] = lambda: None  # hears of each session, and may raise
     only: Sample | None = None
     shared: dict[str, set[str]] = field(default_factory=dict)  # the `edit_hashes` of each session given out whole
+    origins: Origins = field(default_factory=Origins)
 
     @cached_property
     def _redactor(self) -> Redactor:
@@ -122,7 +124,11 @@ class ExportJob:
     def sessions(self) -> Iterator[str]:
         for key in self.session_ids:
             self.tick()
+            exported, counted = self.report.exported, self.origins.dialogues.total()
             yield key
+            if self.report.exported > exported and self.origins.dialogues.total() == counted:  # it was written whole
+                for sample in samples_of(self.library, key):
+                    self.origins.add(self._redactor.hidden(sample.turns), sample.sources)
             while self.target.withheld:
                 reason = f"The file media/{self.target.withheld.pop()}, whose private metadata cannot be removed."
                 self.report.left_out.append(Remark(key, 0, reason))
@@ -132,8 +138,11 @@ class ExportJob:
             for sample in [self.only] if self.only else samples_of(self.library, key):
                 if for_benchmark and sample.labels.get("status") == "rejected":
                     self.report.leave_out(sample, 0, "A rejected candidate.")
-                else:
-                    yield sample if self.only else replace(sample, turns=self._redactor.hidden(sample.turns))
+                    continue
+                exported = self.report.exported
+                yield (shown := sample if self.only else replace(sample, turns=self._redactor.hidden(sample.turns)))
+                if self.report.exported > exported:
+                    self.origins.add(shown.turns, shown.sources)
 
     def note_system_prompts(self, sample: Sample, number: int, replies: Iterable[Reply]) -> None:
         for reply in (reply for reply in replies if reply.status is Status.COMPLETE and reply.id not in sample.sources):

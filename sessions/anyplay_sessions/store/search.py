@@ -17,6 +17,7 @@ _RARE = 2000  # texts of all
 _COMMON = 40  # of the newest `_RARE` texts
 _TERM = re.compile(r'(?:model|tag):"[^"]*"|\S+')
 _COMPARISON = re.compile(r"(\w+)(<=|>=|<|>|=)([01]?\.[0-9]+|[01])")
+_ID = re.compile(r"[0-9a-f]{12}")
 _Clause = tuple[str, list[object]]
 
 # Whether the score `s` of the reply `r` is the one that is shown; `turns.latest_scores` is the same rule.
@@ -78,9 +79,18 @@ def index(db: Database, source_id: str, session_id: str, text: str) -> None:
 def condition(db: Database, query: str) -> _Clause:
     """SQL that holds for a session that meets every term. What is no filter is a word, whatever it holds."""
     terms = _TERM.findall(query.replace("\0", " ").lower())[:_MAX_WORDS]
-    found = [_filter(term) or _word(db, term) for term in terms if term != BIN]
+    found = [_filter(term) or _word_or_id(db, term) for term in terms if term != BIN]
     clauses = [f"deleted_at {'not' if BIN in terms else 'is'} null", *(sql for sql, _ in found)]
     return " and ".join(clauses), [value for _, values in found for value in values]
+
+
+def _word_or_id(db: Database, word: str) -> _Clause:
+    """Exports name sessions, candidates and replies by their ids."""
+    test, values = _word(db, word)
+    if not _ID.fullmatch(word):
+        return test, values
+    owners = "select session_id from candidates where id = ? union select session_id from replies where id = ?"
+    return f"({test} or id = ? or id in ({owners}))", [*values, word, word, word]
 
 
 def _word(db: Database, word: str) -> _Clause:
