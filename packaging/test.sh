@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Sets up whatever is missing, then runs the tests. Arguments go to pytest.
+# Sets up whatever is missing, then runs the quick tests, or with --all every one. Arguments go to pytest.
 set -euo pipefail
 source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/setup.sh"
 set_up dev

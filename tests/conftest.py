@@ -19,6 +19,7 @@ pytest_plugins = ["support.qt", "support.sound_server"]
 
 
 def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="also run the tests marked slow or large_models")
     parser.addoption("--require-conformance", action="store_true", help="fail, not skip, without ANYPLAY_SHARED")
 
 
@@ -28,8 +29,12 @@ def pytest_configure(config):
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """A file's tests share fixtures, so one process runs them. The large models take turns, and start first."""
+    if not config.getoption("all"):
+        left_out = {item for item in items if {"slow", "large_models"} & {mark.name for mark in item.iter_markers()}}
+        config.hook.pytest_deselected(items=list(left_out))
+        items[:] = [item for item in items if item not in left_out]
     items.sort(key=lambda item: not item.get_closest_marker("large_models"))
     for item in items:
         item.add_marker(pytest.mark.xdist_group("large" if item.get_closest_marker("large_models") else item.path.stem))

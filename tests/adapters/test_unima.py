@@ -199,6 +199,7 @@ async def test_a_photo_is_edited_only_where_there_is_a_tool(engine, planner, tmp
 
 async def test_a_tool_that_fails_does_not_take_the_other_outputs_with_it(engine, planner):
     planner.configure(image=f"imug:{planner.url}/nowhere")
+    engine.config.models[f"imug:{planner.url}/nowhere"] = {"retry_for": 0}
     planner.says |= {"PLAN": [plan("picture: a fox", "answer: foxes")], "ANSWER": ["Foxes are shy."]}
     answer = planner.answer
     planner.answer = lambda request: request.send({}, 500) if "nowhere" in request.path else answer(request)

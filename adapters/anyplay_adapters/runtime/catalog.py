@@ -33,7 +33,7 @@ class Model:
     target: str
     options: dict[str, Any]
     card: Card
-    composite: Any = None  # its `Composite`, if it is one; that class is built on the catalog
+    composite: "HasMembers | None" = None  # its adapter, if it is made of other models
     python: str = ""  # the worker's interpreter, if not our own
 
     @property

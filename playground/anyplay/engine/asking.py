@@ -46,7 +46,7 @@ class Listener(Protocol):
 async def ask(services: Services, model: Model, name: str, question: Question, listener: Listener) -> None:
     """`name` is the model's in messages. Raises `Unsupported` for what it cannot take or make."""
     require_support(name, model.card, question.prompt, question.mode)
-    if model.composite:
+    if isinstance(model.composite, Composite):
         await _ask_composite(services, model.composite, model.card, question, listener)
         return
     async with services.pool.lease(model, listener.hear) as loaded:
