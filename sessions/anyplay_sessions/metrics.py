@@ -13,6 +13,7 @@ from anyplay_sessions.errors import BadInput
 GROUP = "anyplay.metrics"
 POINT = "point_"  # followed by its number
 TOP_POINT = 5
+USER_VERDICT = "verdict"  # the name of the override with which the user passes or fails a reply
 
 
 @dataclass(frozen=True)
@@ -111,13 +112,9 @@ def version_for(name: str, turn: Turn) -> int | None:
     return None if metric and not metric.reads_expectation else turn.expectation_version
 
 
-def passes(expectation: Expectation, values: Mapping[str, float | None]) -> bool:
-    """Whether something is expected, and each score that decides it is there and reaches its mark."""
-    marks = {metric.name: metric.pass_mark for metric in applying(expectation) if metric.pass_mark}
-    return bool(marks) and all((values.get(name) or 0) >= mark for name, mark in marks.items())
-
-
 def title(name: str) -> str:
+    if name == USER_VERDICT:
+        return "Your verdict"
     return (metric.title or name) if (metric := all_metrics().get(name)) else name.replace(POINT, "Point ")
 
 

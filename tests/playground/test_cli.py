@@ -26,7 +26,7 @@ def test_chat_show_sessions_and_export(tmp_path):
         {"modality": "text", "text": "B\n"},
         {"modality": "code", "language": "python", "text": "x = 1"},
     ]
-    assert reply["scores"] == {"sts": 0.6667, "les": 1.0, "mcq": 0.5, "mcq_corrected": 0.5}
+    assert reply["scores"] == {"sts": 0.6667, "les": 1.0, "choice": 1.0, "mcq": 0.5, "mcq_corrected": 0.5}
     assert (reply["model"], reply["status"], reply["error"], reply["notices"]) == ("scripted:all", "complete", None, [])
 
     later = run_json("chat", "--session", session["id"], "--title", "Renamed", "--reference", f"@{photo}", "say Again")

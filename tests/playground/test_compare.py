@@ -158,7 +158,7 @@ async def test_filters_find_sessions_and_the_bin_keeps_them_until_it_is_emptied(
         return {names[session.id] for session in library.sessions(query)}
 
     easy = await send(engine, "say B", expectation=Expectation(answer="B"))
-    twin = await send(engine, "say   b", expectation=Expectation(answer="B"))
+    twin = await send(engine, "say   b", expectation=Expectation(answer="A"))
     drawn = await play(
         engine, f"make image {samples.image(tmp_path / 'a.png')}", expectation=Expectation({Modality.IMAGE: 1})
     )

@@ -120,7 +120,7 @@ async def test_editing_the_expectation_rescores(engine):
     reply = await play(engine, "say AC")
     assert values(engine, reply) == {}
     engine.set_expectation(reply.prompt_id, Expectation({Modality.IMAGE: 1}, answer="AC"))
-    assert values(engine, reply) == {"sts": 0, "les": 0, "mcq": 0, "mcq_corrected": 1}
+    assert values(engine, reply) == {"sts": 0, "les": 0, "choice": 1, "mcq": 0, "mcq_corrected": 1}
     engine.set_expectation(reply.prompt_id, Expectation(reference=(Text("Words"),), answer="<DYNAMIC>"))
     assert values(engine, reply) == {"sts": 1, "les": 1}
 

@@ -28,4 +28,8 @@ def test_only_an_imported_result_is_given_the_official_value_of_its_whole_text(r
     parts = tuple(split_reply("<think>A is a dog.</think>B"))
     reply = Reply("r", "s", "p", Run("m", revision), "auto", 0, "", Status.COMPLETE, parts)
     turn = Turn(Prompt("p", "s", None, (), "auto", ""), Expectation(answer="B"))
-    assert {score.metric: score.value for score in instant_scores(turn, reply)} == {"mcq": official, "mcq_corrected": 1}
+    assert {score.metric: score.value for score in instant_scores(turn, reply)} == {
+        "choice": 1,
+        "mcq": official,
+        "mcq_corrected": 1,
+    }

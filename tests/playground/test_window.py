@@ -40,7 +40,7 @@ async def test_a_newcomer_starts_from_a_starter_and_gets_scores(open_window):
 async def test_a_missing_score_leads_to_its_field_and_is_then_computed(open_window):
     window = open_window()
     await send(window, "say AC")
-    button(window, "Multiple choice needs the right answer").click()
+    button(window, "Choice and Multiple choice need the right answer").click()
     editor = dialog(ExpectationEditor)
     QTest.keyClicks(editor.focusWidget(), "AC")
     editor.accept()

@@ -25,6 +25,7 @@ from anyplay_sessions.parts import (
 from anyplay_sessions.store import user_marks
 from anyplay_sessions.store.files import MediaFiles
 from anyplay_sessions.store.library import Library
+from anyplay_sessions.verdicts import ruling_on
 from anyplay_sessions.wording import encodable
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -57,7 +58,7 @@ def print_session(library: Library, session_id: str, as_json: bool, turns: list[
         say(f"\n{number}. You (turn {turn.prompt.id}{branches})\n{_indented(files, turn.prompt.parts)}")
         for reply in turn.replies:
             say(f"   {reply.run.label} ({reply.status}, mode {reply.mode}, reply {reply.id})")
-            scores = turn.scores[reply.id]
+            scores, ruling = turn.scores[reply.id], ruling_on(turn, reply)
             values = [_score_text(scores[name]) for name in in_order(scores)]
             judges = ", ".join(dict.fromkeys(score.judge for score in scores.values() if score.judge))
             if any(OWN_JUDGE in score.marks for score in scores.values()):
@@ -66,6 +67,7 @@ def print_session(library: Library, session_id: str, as_json: bool, turns: list[
                 _indented(files, reply.parts),
                 *(f"     note: {notice}" for notice in reply.notices),
                 f"     error: {reply.error}" if reply.error else "",
+                f"     {ruling.verdict.label}. {ruling.reason}".rstrip() if ruling else "",
                 f"     scores: {', '.join(values)}" if values else "",
                 f"     judge: {judges}" if judges else "",
             ]
@@ -93,12 +95,14 @@ def _indented(files: MediaFiles, parts: Parts) -> str:
 
 def _turn_json(files: MediaFiles, turn: Turn) -> dict[str, Any]:
     def reply_json(reply: Reply) -> dict[str, Any]:
-        scores = turn.scores[reply.id]
+        scores, ruling = turn.scores[reply.id], ruling_on(turn, reply)
         return {
             "id": reply.id,
             "run": reply.run.id,
             "model": reply.run.model,
             "status": reply.status,
+            "verdict": ruling and ruling.verdict,
+            "verdict_reason": ruling and ruling.reason,
             "mode": reply.mode,
             "seed": reply.seed,
             "error": reply.error,

@@ -18,7 +18,7 @@ from anyplay.config import library_folder, read_config
 from anyplay.engine.engine import Engine
 from anyplay.engine.events import EngineEvent, ReplyProgressed, ScoringProgressed
 from anyplay_adapters.protocol import Event, Progress
-from anyplay_sessions.dialogue import MAX_SEED, Turn
+from anyplay_sessions.dialogue import CANNOT_TELL, MAX_SEED, Turn
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.metrics import title
 from anyplay_sessions.store.library import Library
@@ -119,7 +119,7 @@ def report_unscored(engine: Engine, turns: Iterable[Turn]) -> int:
     for turn in turns:
         waiting += len(turn.awaiting)
         for reply_id, scores in turn.scores.items():
-            empty = [score for score in scores.values() if score.value is None and not score.items]
+            empty = [score for score in scores.values() if score.value is None and CANNOT_TELL not in score.marks]
             failed = [score for score in empty if score.judge in ("", engine.config.judge)]
             problems += [f"Reply {reply_id}: {title(score.metric)} is not scored. {score.why_none}" for score in failed]
     for problem in problems:

@@ -16,9 +16,11 @@ from anyplay.scoring.models import NO_JUDGE
 from anyplay_sessions.dialogue import Status
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.formats.samples import paths_of
-from anyplay_sessions.metrics import scale
+from anyplay_sessions.metrics import USER_VERDICT, scale
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import encodable
+
+_VERDICTS = {"pass": "1", "fail": "0", "none": "none"}
 
 
 @click.command()
@@ -61,8 +63,13 @@ def override(reply_id: str, metric: str, value: str, note: str, as_json: bool) -
     """Put your own score in place of one. The original stays.
 
     VALUE is from 0 to 1, or from 0 to 5 for point_1, point_2 and so on; `none` withdraws an override.
+    The METRIC `verdict` takes pass or fail.
     """
     top = scale(metric := metric.lower())
+    if metric == USER_VERDICT:
+        if value.lower() not in _VERDICTS:
+            raise BadInput(f"“{value}” is not a verdict. Give pass, fail or none.")
+        value = _VERDICTS[value.lower()]
     try:
         share = None if value.lower() == "none" else float(value) / top
     except ValueError:

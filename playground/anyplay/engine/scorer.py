@@ -15,7 +15,7 @@ from anyplay_adapters.runtime.composite import Resources
 from anyplay_adapters.runtime.worker_client import OnEvent, is_lasting
 from anyplay_sessions.dialogue import OVERRIDE, Reply, Score, Status
 from anyplay_sessions.errors import AnyplayError, BadInput
-from anyplay_sessions.metrics import in_order, title, version_for
+from anyplay_sessions.metrics import USER_VERDICT, in_order, title, version_for
 from anyplay_sessions.wording import listed
 
 if TYPE_CHECKING:
@@ -66,7 +66,8 @@ class Scorer:
     def override(self, reply: Reply, metric: str, value: float | None, note: str) -> None:
         """None withdraws the override."""
         turn = self._library.turn(reply.prompt_id)
-        if not (scored := turn.scores[reply.id].get(metric)):
+        scored = Score(metric, None, "") if metric == USER_VERDICT else turn.scores[reply.id].get(metric)
+        if not scored:
             known = listed(in_order(turn.scores[reply.id])) or "none"
             raise BadInput(f"This reply has no score “{title(metric)}”. It has: {known}.")
         version = version_for(metric, turn)

@@ -5,7 +5,7 @@ import math
 
 from anyplay_adapters.protocol import ModelError
 from anyplay_adapters.runtime.json_replies import Unreadable
-from anyplay_sessions.dialogue import Score, Turn
+from anyplay_sessions.dialogue import CANNOT_TELL, Score, Turn
 from anyplay_sessions.errors import AnyplayError
 from anyplay_sessions.metrics import Rating, version_for
 
@@ -15,7 +15,7 @@ _log = logging.getLogger(__name__)
 def stored(name: str, rating: Rating, scorer: str, turn: Turn) -> Score:
     version, items, marks = version_for(name, turn), rating.items, rating.marks
     if rating.value is None or math.isnan(rating.value):
-        return Score(name, None, scorer, version, why_none=rating.reason, items=items, marks=marks)
+        return Score(name, None, scorer, version, why_none=rating.reason, items=items, marks=(*marks, CANNOT_TELL))
     value = round(min(1.0, max(0.0, float(rating.value))), 4)
     return Score(name, value, scorer, version, explanation=rating.reason, items=items, marks=marks)
 

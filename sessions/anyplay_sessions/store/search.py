@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable
 
-import msgspec
 from sqlite_utils import Database
 
-from anyplay_sessions.dialogue import OVERRIDE, VERDICTS, Expectation, Status
-from anyplay_sessions.metrics import all_metrics, passes
+from anyplay_sessions.dialogue import OVERRIDE, VERDICTS, Status
+from anyplay_sessions.metrics import all_metrics
 from anyplay_sessions.parts import Code, Damaged, Media, Modality, Part
+from anyplay_sessions.store.turns import read_turns
+from anyplay_sessions.verdicts import Verdict, ruling_on
 
 BIN = "in:bin"
 _TRIGRAM = 3
@@ -28,18 +29,10 @@ _SHOWN = f"""s.position = (
     and (t.scorer != '{OVERRIDE}' or t.value not null and t.position =
         (select max(position) from scores where reply_id = r.id and metric = t.metric and scorer = '{OVERRIDE}'))
     order by t.scorer = '{OVERRIDE}' desc, t.position desc limit 1)"""
-_EXPECTATION = "(select body from expectations where prompt_id = r.prompt_id order by version desc limit 1)"
-_VALUES = f"(select json_group_object(metric, value) from scores s where s.reply_id = r.id and {_SHOWN})"
-_PASSES = (
-    f"r.status = '{Status.COMPLETE}' and r.id not in (select reply_id from score_queue) "
-    f"and passes({_EXPECTATION}, {_VALUES})"
-)
-# The prompts of the session with the id {} that two or more runs played, and every one passed in each retry.
+# The prompts of the session with the id {} that two or more runs played, and every one passed.
 EASY = (
-    "select prompt_id from replies r where r.session_id = {} "
-    f"and (status = '{Status.COMPLETE}' or not exists (select 1 from replies other "
-    f"where other.prompt_id = r.prompt_id and other.run_id = r.run_id and other.status = '{Status.COMPLETE}')) "
-    f"group by prompt_id having count(distinct run_id) > 1 and min({_PASSES})"
+    "select prompt_id from replies where session_id = {} group by prompt_id "
+    f"having count(distinct run_id) > 1 and verdicts(prompt_id) = ' {Verdict.PASS} '"
 )
 # The other sessions that ask all that the prompt with the id {} and those before it ask.
 TWINS = (
@@ -52,10 +45,13 @@ TWINS = (
 def add_functions(db: Database) -> None:
     """Those that the conditions call."""
 
-    def passes_in_sql(expectation: str | None, values: str) -> bool:
-        return passes(msgspec.json.decode(expectation or "{}", type=Expectation), msgspec.json.decode(values))
+    def verdicts(prompt_id: str) -> str:
+        """The different verdicts on the replies that count, each between spaces."""
+        (turn,) = read_turns(db, [prompt_id])
+        rulings = [ruling_on(turn, reply) for reply in turn.counted().values()]
+        return "".join({f" {ruling and ruling.verdict} " for ruling in rulings})
 
-    db.conn.create_function("passes", 2, passes_in_sql, deterministic=True)
+    db.conn.create_function("verdicts", 1, verdicts)
 
 
 def searchable(parts: Iterable[Part]) -> str:
@@ -125,6 +121,8 @@ def _filter(term: str) -> _Clause | None:
         return _any("candidates", "coalesce(json_extract(labels, '$.status'), 'draft') = ?"), [value]
     if name == "status" and value in list(Status):
         return _any("replies", "status = ?"), [value]
+    if name == "verdict" and value in list(Verdict):
+        return _any("prompts", "instr(verdicts(id), ?)"), [f" {value} "]
     if name == "has" and value in list(Modality):
         kind = "coalesce(json_extract(value, '$.modality'), json_extract(value, '$.type'))"
         test = f"exists (select 1 from json_each(parts) where {kind} = ?)"

@@ -11,6 +11,7 @@ from statistics import fmean
 from anyplay.scoring.judges import entailment, examples
 from anyplay.scoring.judges.base import Judge, Shown
 from anyplay.scoring.models import ENTAILMENT, LANGUAGE, MATCHER, VISION
+from anyplay.scoring.options import options_in, stem_of
 from anyplay.scoring.signal.drift import drift_between
 from anyplay_adapters import protocol
 from anyplay_adapters.protocol import ModelError
@@ -31,7 +32,6 @@ _SEEN = (Modality.IMAGE, Modality.VIDEO, Modality.THREE_D)
 _SAMENESS = re.compile(
     r"(?i)\b(same|unchanged|unaltered|consistent|identical|remains?|preserv\w+|retain\w*|keeps?|kept)\b"
 )
-_OPTION = re.compile(r"(?:^|(?<=\s))\(?([A-G])[.):：]\s*(.+?)(?=\s+\(?[A-G][.):：]|\n|$)")
 _SEVERAL = re.compile(r"(?i)all that apply|select all|one or more|multi-?select|multiple (answers|options)")
 _PREAMBLE = re.compile(r"(?i)^.{0,40}\b(here is|here's|here are|this is|(image|picture) (shows|contains|depicts))\s+")
 
@@ -100,12 +100,12 @@ class LocalJudge(Judge):
         return verdicts
 
     async def answer(self, question: str, drawn: Sequence[Shown]) -> tuple[str, str]:
-        options = dict(reversed(_OPTION.findall(question)))
+        options = options_in(question)
         if len(options) < 2:
             raise ModelError(
                 "The local judge finds no options such as “A. …” in the question. Use a chat model as judge."
             )
-        stem = (sentences(question[: next(_OPTION.finditer(question)).start()]) or [""])[-1][-120:]
+        stem = (sentences(stem_of(question)) or [""])[-1][-120:]
         letters = sorted(options)
         texts = [text for letter in letters for text in (options[letter], f"{stem} {options[letter]}")]
         both = await self._log_odds(drawn[-1].image, texts)

@@ -5,6 +5,7 @@ from anyplay.scoring.metrics import choice, coherence, correctness, drift, grid,
 BUILT_IN = (
     structure.StrictStructure,
     structure.LenientStructure,
+    choice.Choice,
     choice.MultipleChoice,
     choice.CorrectedChoice,
     correctness.SemanticCorrectness,

@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from anyplay.scoring.options import committed, options_in
 from anyplay_sessions.dialogue import DYNAMIC, IMPORTED, Expectation, Reply, Turn
 from anyplay_sessions.metrics import Metric, Rating
-from anyplay_sessions.parts import answer_of, text_of
+from anyplay_sessions.parts import answer_of, output_counts, text_of
 from anyplay_sessions.wording import listed
 
 if TYPE_CHECKING:
@@ -34,15 +35,15 @@ class MultipleChoice(Metric):
         return DYNAMIC in expectation.answer and not expectation.points_alone
 
     def compute(self, turn: Turn, reply: Reply) -> Rating | None:
-        return None if DYNAMIC in turn.expectation.answer else self._rated(turn.expectation.answer, reply)
+        return None if DYNAMIC in turn.expectation.answer else self._rated(turn.expectation.answer, turn, reply)
 
     async def judge(self, case: "Case", judge: "Judge") -> Rating:
         letters, reason = await judge.answer(case.question, case.drawn())
         fixed = case.turn.expectation.answer.partition(DYNAMIC)[0]
-        rating = self._rated(answer := "".join(sorted(set(letters + fixed) & set("ABCDEFG"))), case.reply)
+        rating = self._rated(answer := "".join(sorted(set(letters + fixed) & set("ABCDEFG"))), case.turn, case.reply)
         return Rating(rating.value, f"The judge makes the answer {answer}. {reason} {rating.reason}")
 
-    def _rated(self, answer: str, reply: Reply) -> Rating:
+    def _rated(self, answer: str, turn: Turn, reply: Reply) -> Rating:
         letters = corrected_letters if self.corrects else official_letters
         # The official scorer reads reasoning too, and an imported result must keep its published value.
         as_it_came = not self.corrects and reply.run.revision == IMPORTED
@@ -54,7 +55,26 @@ class MultipleChoice(Metric):
 
 class CorrectedChoice(MultipleChoice):
     name, title, about = "mcq_corrected", "Corrected", "The official rule, but reading joined letters such as AC."
-    corrects, pass_mark = "mcq", 0.5
+    corrects = "mcq"
+
+
+class Choice(MultipleChoice):
+    name, title, about = (
+        "choice",
+        "Choice",
+        "The options that the reply commits to are the answer, however it words them.",
+    )
+    pass_mark = 1.0
+
+    def _rated(self, answer: str, turn: Turn, reply: Reply) -> Rating:
+        words, right = answer_of(reply.parts), set(re.findall("[A-G]", answer))
+        if not words.strip() and output_counts(reply.parts):
+            return Rating(None, "It answers with media and no words.")
+        if (chosen := committed(words, options_in(text_of(turn.prompt.parts)))) is None:
+            return Rating(None, "Its words do not plainly name an option.")
+        if chosen == right:
+            return Rating(1.0, f"Chose {listed(sorted(right))}.")
+        return Rating(0.0, f"Chose {listed(sorted(chosen)) or 'no option'}, not {listed(sorted(right))}.")
 
 
 def official_letters(text: str) -> set[str]:
