@@ -6,18 +6,24 @@ from pathlib import Path
 
 from anyplay.probes.registry import PROBES
 from anyplay.scoring.instant import score_again
-from anyplay_sessions.formats import export, import_formats
+from anyplay_sessions.formats import chat_formats, export, import_formats
 from anyplay_sessions.formats.importer import Imported, Importer
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import count
 
-FORMATS = export.FORMATS | {name: probe.export_format for name, probe in PROBES.items()}
+FORMATS = export.FORMATS | chat_formats.FORMATS | {name: probe.export_format for name, probe in PROBES.items()}
 _READERS = (*import_formats.KINDS, *(each for probe in PROBES.values() for each in probe.import_formats))
 
 
-def import_path(library: Library, path: Path, model: str = "", tick: Callable[[], None] = lambda: None) -> Imported:
-    """Imports a file or a folder. With `model`, the files are read as that model's results."""
-    return import_formats.import_path(Importer(library, model, partial(score_again, library), tick), path, _READERS)
+def import_path(
+    library: Library, path: Path, model: str = "", tick: Callable[[], None] = lambda: None, *, references: bool = False
+) -> Imported:
+    """Imports a file or a folder. With `model`, the files are read as that model's results.
+
+    With `references`, the assistant's turns in chat logs become references instead of a run.
+    """
+    readers = (*_READERS, *import_formats.chat_kinds(references=references))
+    return import_formats.import_path(Importer(library, model, partial(score_again, library), tick), path, readers)
 
 
 def account(outcome: Imported) -> str:

@@ -16,7 +16,7 @@ from anyplay_widgets.common.path_field import PathField
 
 
 class ImportDialog(JobDialog):
-    """Imports a benchmark, its results or an export, and lists what was left out."""
+    """Imports a benchmark, its results, chat logs or an export, and lists what was left out."""
 
     imported = Signal(str)  # the last session's id
 
@@ -25,19 +25,24 @@ class ImportDialog(JobDialog):
         self._library_folder = library_folder
         self.source = PathField("File or folder", folders=True)
         self.model = QLineEdit(placeholderText="Only if the files are a model's results, and do not name it")
+        self.references = QCheckBox("In chat logs, take the assistant's turns as references instead of a run")
         about = (
-            "IMUG-Bench, UniM, the probes' files, their results, or an Anyplay export. The format is told from the "
-            "records, and what the library has already is not added again."
+            "IMUG-Bench, UniM, the probes' files, their results, chat logs, or an Anyplay export. The format is told "
+            "from the records, and what the library has already is not added again."
         )
-        self.lay_out(Label(about, "muted", wrap=True), form({"File or folder": self.source, "Results of": self.model}))
+        fields = form({"File or folder": self.source, "Results of": self.model})
+        self.lay_out(Label(about, "muted", wrap=True), fields, self.references)
         self.source.setFocus()
 
     async def work(self) -> None:
         if not (path := self.source.path()):
             raise BadInput("Name the file or the folder to import.")
         model, folder = encodable(self.model.text().strip()), self._library_folder
+        references = self.references.isChecked()
         outcome = await self.run_counting(
-            "Reading records", folder, lambda library, tick: exchange.import_path(library, path, model, tick)
+            "Reading records",
+            folder,
+            lambda library, tick: exchange.import_path(library, path, model, tick, references=references),
         )
         self.outcome.say(exchange.account(outcome))
         skipped = [f"Passed over: {name}" for name in outcome.skipped]

@@ -17,11 +17,12 @@ from anyplay_sessions.wording import count, encodable
 @click.command("import")
 @click.argument("path", type=click.Path(path_type=Path))
 @click.option("--model", default="", help="Read the files as results of this model.")
+@click.option("--references", is_flag=True, help="Take the assistant's turns in chat logs as references, not as a run.")
 @json_option
-def import_(path: Path, model: str, as_json: bool) -> int:
-    """Read a benchmark or its results from a file or a folder. The format is told from the records."""
+def import_(path: Path, model: str, references: bool, as_json: bool) -> int:
+    """Read a benchmark, its results or chat logs from a file or a folder. The format is told from the records."""
     with closing(Library(library_folder())) as library:
-        outcome = exchange.import_path(library, path, encodable(model.strip()))
+        outcome = exchange.import_path(library, path, encodable(model.strip()), references=references)
     for remark in (*outcome.problems, *outcome.notices):
         say(str(remark), err=True)
     if as_json:

@@ -4,12 +4,13 @@ import os
 import re
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, suppress
+from functools import partial
 from itertools import groupby, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from anyplay_sessions.errors import BadInput
-from anyplay_sessions.formats import imug_reader, lossless, unim_reader
+from anyplay_sessions.formats import chat_reader, imug_reader, lossless, unim_reader, vlmevalkit
 from anyplay_sessions.formats.importer import Imported, Importer
 from anyplay_sessions.formats.json_records import MAX_RECORD_CHARACTERS, Fields, JsonRecord, read_records
 from anyplay_sessions.store import upkeep
@@ -39,6 +40,16 @@ KINDS = (
 )
 
 
+def chat_kinds(*, references: bool) -> tuple[ImportFormat, ...]:
+    """Chat logs and other harnesses' files. They go after the benchmarks, whose records may hold messages too."""
+    return (
+        ImportFormat(chat_reader.is_chat, partial(chat_reader.read, references=references)),
+        ImportFormat(chat_reader.is_message, partial(chat_reader.read_bare, references=references)),
+        ImportFormat(chat_reader.is_dataset_info, None),
+        ImportFormat(vlmevalkit.is_row, vlmevalkit.read),
+    )
+
+
 def import_path(importer: Importer, path: Path, kinds: Sequence[ImportFormat] = KINDS) -> Imported:
     """Raises `BadInput`, with nothing changed, if there is nothing to import."""
     path = path.expanduser().absolute()
@@ -51,12 +62,13 @@ def import_path(importer: Importer, path: Path, kinds: Sequence[ImportFormat] = 
             if kind and kind.read:
                 found.append((kind.is_result(file, fields), kinds.index(kind), file))
             elif kind and file == path:
-                raise BadInput("It is one of IMUG-Bench's side files. Import the benchmark file beside it.")
+                raise BadInput("It is a side file of a data set. Import the file of records beside it.")
             elif not kind and file.stat().st_size:  # a side file may well be empty
                 importer.outcome.skipped.append(str(file))
     if not found:
         why = "".join(f" {problem}" for problem in importer.outcome.problems[:1])
-        raise BadInput(f"{path} holds no IMUG-Bench, UniM, probe or Anyplay records.{why or ' Choose their file.'}")
+        known = "IMUG-Bench, UniM, probe, chat, VLMEvalKit or Anyplay"
+        raise BadInput(f"{path} holds no {known} records.{why or ' Choose their file.'}")
     upkeep.note_first_import(importer.library)
     # A commit is safe from a crash without a sync of its own. The checkpoint below syncs them all.
     importer.library.db.execute("pragma synchronous = normal")
@@ -86,6 +98,8 @@ def _read(importer: Importer, kind: ImportFormat, files: list[Path]) -> None:
 
 def _records(file: Path) -> Generator[JsonRecord]:
     """A session is one record however long it has grown, so an `anyplay` export has no limit."""
+    if file.suffix.lower() == ".tsv":
+        return vlmevalkit.records(file)
     head = b""
     with suppress(OSError), file.open("rb") as raw:  # `read_records` reports it
         head = raw.read(64)
@@ -95,7 +109,8 @@ def _records(file: Path) -> Generator[JsonRecord]:
 def _files_under(folder: Path) -> Iterator[Path]:
     for place, below, names in os.walk(folder):
         below[:] = sorted(name for name in below if not name.startswith((".", "__")))
-        paths = (Path(place, name) for name in sorted(names) if name.lower().endswith(_SUFFIXES))
+        suffixes = (*_SUFFIXES, ".tsv") if Path(place) == folder else _SUFFIXES  # a table further down is an attachment
+        paths = (Path(place, name) for name in sorted(names) if name.lower().endswith(suffixes))
         yield from (path for path in paths if not path.name.startswith(".") and path.is_file())
 
 
