@@ -31,6 +31,8 @@ def account(outcome: Imported) -> str:
     replies = f"{outcome.new_replies:,} {'reply' if outcome.new_replies == 1 else 'replies'}"
     sentences = [
         (True, f"Imported {count(outcome.new_sessions, 'session')} and {replies}."),
+        (outcome.new_scores, f"Stored {count(outcome.new_scores, 'score')}."),
+        (not (outcome.new_sessions or outcome.new_replies or outcome.new_scores), "No new score was stored either."),
         (known, f"The library already had {count(known, 'session')} of these."),
         (outcome.binned, f"Left {count(outcome.binned, 'session')} in the bin."),
         (outcome.reworded, f"Took the corrected questions of {count(outcome.reworded, 'sample')} as new branches."),

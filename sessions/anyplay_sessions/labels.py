@@ -1,9 +1,11 @@
 """What a candidate can be labelled with. The names of classes, domains and capabilities are the benchmarks' own."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 import msgspec
 
+from anyplay_sessions.dialogue import Turn
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.parts import Value
 
@@ -14,6 +16,9 @@ IMUG_CLASSES = {
     "Hybrid": "Stack_Simulation DIY Cooking Mirror_Reasoning Storage Paper_Crafting Everyday_Tasks",
 }
 CLASS_OF = {domain: name for name, domains in IMUG_CLASSES.items() for domain in domains.split()}
+UNASSIGNED = "Unassigned"
+# The only places where IMUG's grid detector scores.
+GRID_PLACES = [("Geometric_Coloring", f"cubes_{task}") for task in ("coloring", "completion", "synthesis")]
 UNIM_FIELDS = {
     "natural_science": "math physics chemistry biology computer_science programming engineering medicine "
     "earth_science environmental_science",
@@ -65,4 +70,12 @@ def with_labels(stored: dict[str, Any], labels: Labels) -> dict[str, Any]:
 
 
 def imug_class(stored: dict[str, Any]) -> str:
-    return CLASS_OF.get(stored.get("imug_domain", "")) or str(stored.get("imug_class") or "Unassigned")
+    return CLASS_OF.get(stored.get("imug_domain", "")) or str(stored.get("imug_class") or UNASSIGNED)
+
+
+def with_imug_place(stored: dict[str, Any], turns: Iterable[Turn]) -> dict[str, Any]:
+    """The labels with a domain and a subdomain. Unless it is labelled otherwise, a grid goes where IMUG reads one."""
+    domain, subdomain = GRID_PLACES[0]
+    if stored.get("imug_domain", domain) != domain or not any(turn.expectation.grid for turn in turns):
+        domain, subdomain = "Unlabelled", "unlabelled"
+    return {"imug_domain": domain, "imug_subdomain": subdomain} | stored

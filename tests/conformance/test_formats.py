@@ -39,6 +39,6 @@ def test_unims_records_and_results_come_back_the_same(shared, library, tmp_path)
     data = shared / "data/unim"
     assert import_path(library, data).problems == []
     export(library, [], FORMATS["unim"], out := tmp_path / "out")
-    assert rows(out / "benchmark.jsonl") == rows(*data.glob("records_*.jsonl"), data / "suite_reference.jsonl")
+    assert rows(*out.glob("*/*/benchmark.jsonl")) == rows(*data.glob("records_*.jsonl"), data / "suite_reference.jsonl")
     for path in (*data.glob("*_result.jsonl"), data / "suite_response.jsonl"):
-        assert rows(out / "responses" / path.name) == rows(path)
+        assert rows(*out.glob(f"*/*/{path.name}")) == rows(path)

@@ -174,7 +174,8 @@ async def test_a_unim_export_survives_splitlines_and_a_tool_that_respells_its_va
     first = await play(engine, "say One\n\u2028and\x85more", expectation=Expectation({}))
     await play(engine, "say Two", after=first, expectation=Expectation({}))
     export(library, [], FORMATS["unim"], out := tmp_path / "out")
-    for path, spelled in ((out / "benchmark.jsonl", float), (out / "responses/scripted_all.jsonl", str)):
+    folder = out / "general_domain/unlabelled"
+    for path, spelled in ((folder / "benchmark.jsonl", float), (folder / "scripted_all.jsonl", str)):
         one, two = (row | {"turn": spelled(row["turn"])} for row in map(json.loads, path.read_text().splitlines()))
         write_lines(path, [one, two])
     lacking = {"output": {"modal": {}, "content": ""}, "missing_model_output": True}

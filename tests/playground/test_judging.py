@@ -280,7 +280,8 @@ async def test_reports_give_the_supporting_rate_and_imugs_summary(engine, tmp_pa
         3,
     )
     model = found["imug"]["models"]["scripted_text"]
-    assert model["overall"]["text"] == model["by_class"]["Unassigned"]["all"] == {"mean": 87.5, "count": 2, "total": 4}
+    cell = {"mean": 87.5, "count": 2, "total": 4, "failed": 1, "unsupported": 1, "mean_with_failures": 43.75}
+    assert model["overall"]["text"] == model["by_class"]["Unassigned"]["all"] == cell
     assert (model["by_turn"]["2"]["all"]["mean"], model["overall"]["image"]["mean"]) == (75, None)
 
 

@@ -72,9 +72,10 @@ async def test_unim_numbers_tags_on_and_keeps_order_and_history(engine, library,
     first = await play(engine, "A", files["image"], "B", files["3d"], files["code"], script, expectation=reference)
     await play(engine, "say Fine", after=first, expectation=Expectation({Modality.AUDIO: 2}))
 
-    report = export(library, [first.session_id], FORMATS["unim"], out := tmp_path / "out")
+    report = export(library, [first.session_id], FORMATS["unim"], tmp_path / "out")
 
-    records, responses = lines_of(out / "benchmark.jsonl"), lines_of(out / "responses/scripted_all.jsonl")
+    out = tmp_path / "out/general_domain/unlabelled"
+    records, responses = lines_of(out / "benchmark.jsonl"), lines_of(out / "scripted_all.jsonl")
     assert [record["id"] for record in records] == [response["id"] for response in responses] == ["1", "2"]
     assert records[0]["input"]["content"].startswith("A<image1>B<threeD1><code1>\n")
     assert records[0]["input"]["modal"]["code1"].startswith("```python\ndef greet")
@@ -84,7 +85,7 @@ async def test_unim_numbers_tags_on_and_keeps_order_and_history(engine, library,
     assert records[1]["output"] == {"modal": {}, "content": "<audio1> <audio2>"}
     assert responses[1]["history"] == [{"input": records[0]["input"], "output": responses[0]["output"]}]
     assert records[1]["history"] == [{"input": records[0]["input"], "output": records[0]["output"]}]
-    raw = (out / "responses/scripted_all.jsonl").read_text()
+    raw = (out / "scripted_all.jsonl").read_text()
     assert raw.count("{") == raw.count("}")
     assert report.exported == 2
     assert "count as a tag" in reasons(report.left_out)
@@ -94,7 +95,7 @@ async def test_two_runs_of_a_model_stay_apart_under_safe_names(engine, library, 
     first = await play(engine, "say A", model="scripted:../../x, y")
     second = await play(engine, "say B", model="scripted:../../x, y", sampling=Sampling(0.5))
     export(library, [], FORMATS["unim"], tmp_path / "out")
-    names = {path.name for path in (tmp_path / "out/responses").iterdir()}
+    names = {path.name for path in (tmp_path / "out").glob("*/*/scripted*")}
     assert names == {f"scripted_.._.._x_y-{reply.run.id}.jsonl" for reply in (first, second)}
 
 
@@ -133,4 +134,4 @@ async def test_an_export_is_all_or_nothing_and_never_over_other_files(engine, li
     export(library, [], FORMATS["unim"], out)
     with pytest.raises(BadInput, match="not an empty folder"):
         export(library, [], FORMATS["unim"], out)
-    assert sorted(path.name for path in out.iterdir()) == ["README.md", "benchmark.jsonl", "responses"]
+    assert sorted(path.name for path in out.iterdir()) == ["README.md", "general_domain"]

@@ -1,10 +1,15 @@
 """The Export dialog."""
 
 from collections.abc import Callable, Sequence
+from html import escape
 from itertools import count as counting
+from itertools import islice
 from pathlib import Path
+from urllib.parse import quote, unquote
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QTextBrowser, QWidget
 
 from anyplay.app.job_dialog import JobDialog, Scope
 from anyplay.exchange import FORMATS
@@ -12,16 +17,25 @@ from anyplay_sessions.errors import BadInput
 from anyplay_sessions.formats.export import export
 from anyplay_sessions.formats.samples import Report
 from anyplay_sessions.store.library import Library
-from anyplay_sessions.wording import count
-from anyplay_widgets.common.controls import choice_box, form
+from anyplay_sessions.wording import count, shorten
+from anyplay_widgets.common.controls import choice_box, form, push_button
 from anyplay_widgets.common.path_field import PathField
+
+_SESSIONS_SHOWN = 200  # for each remark
 
 
 class ExportDialog(JobDialog):
     """Writes sessions into a new folder, in a chosen format."""
 
-    def __init__(self, near: QWidget, library_folder: Path, scope: Scope | Sequence[str], kind: str = "") -> None:
-        """`scope` is a choice of sessions, or their ids."""
+    def __init__(
+        self,
+        near: QWidget,
+        library_folder: Path,
+        scope: Scope | Sequence[str],
+        kind: str = "",
+        open_session: Callable[[str], None] | None = None,
+    ) -> None:
+        """`scope` is a choice of sessions, or their ids. With `open_session`, the report's titles are links."""
         super().__init__(near, "Export", "Export")
         self._library_folder, self._scope = library_folder, scope
         self.scope = scope.box() if isinstance(scope, Scope) else choice_box({count(len(scope), "session"): ""})
@@ -31,22 +45,52 @@ class ExportDialog(JobDialog):
         self.folder.browsed.connect(
             lambda path: self.folder.line.setText(str(_new_folder_in(path) if any(path.iterdir()) else path))
         )
+        self.remarks = self.report = QTextBrowser(openLinks=False)  # type: ignore[assignment]
+        self.report.setMinimumHeight(240)
+        self.report.setAccessibleName("Report")
+        self._has_links, self._written = bool(open_session), Path()
+        if open_session:
+            self.report.anchorClicked.connect(lambda link: open_session(unquote(link.toString())))
+        opener = push_button("Open Folder", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(self._written)))
+        self.buttons.addButton(opener, self.buttons.ButtonRole.ActionRole)
         self.lay_out(form({"Sessions": self.scope, "Format": self.format, "New folder": self.folder}))
+        self._opener = opener
+        opener.hide()
 
     async def work(self) -> None:
         scope, choice, kind = self._scope, self.scope.currentData(), FORMATS[self.format.currentData()]
         if not (folder := self.folder.path()):
             raise BadInput("Name a new or empty folder to export to.")
 
-        def run(library: Library, tick: Callable[[], None]) -> tuple[Report, list[str]]:
+        def run(library: Library, tick: Callable[[], None]) -> tuple[Report, str]:
             ids = scope.ids(library, choice) if isinstance(scope, Scope) else scope
             report = export(library, ids, kind, folder, tick)
-            return report, report.lines()
+            return report, _as_html(library, report, links=self._has_links)
 
-        report, lines = await self.run_counting("Exporting sessions", self._library_folder, run)
+        report, html = await self.run_counting("Exporting sessions", self._library_folder, run)
         self.outcome.say(f"Exported {count(report.exported, kind.unit)} to {folder}")
-        self.show_remarks(lines)
+        self.report.setHtml(html)
+        self.report.setVisible(bool(html))
+        self._written = folder.expanduser().absolute()
+        self._opener.show()
         self.folder.line.setText(str(_new_folder_in(folder.absolute().parent)))
+
+
+def _as_html(library: Library, report: Report, *, links: bool) -> str:
+    html = [f"<p>{escape(note)}</p>" for note in report.notes]
+    for heading, reasons in report.grouped():
+        html.append(f"<p><b>{heading}</b></p>")
+        for reason, turns in reasons.items():
+            items = []
+            for key, where in islice(turns.items(), _SESSIONS_SHOWN):
+                title = escape(shorten(library.session(key).title, 70) or "Untitled")
+                name = f'<a href="{quote(key, safe="")}">{title}</a>' if links else title
+                items.append(f"{name}, {where}" if where else name)
+            if len(turns) > _SESSIONS_SHOWN:
+                items.append(f"and {count(len(turns) - _SESSIONS_SHOWN, 'other')}")
+            html.append(f"<p style='margin-bottom: 0'>{escape(reason)}</p>")
+            html.append(f"<p style='margin: 0 0 0 20px'>{'<br>'.join(items)}</p>")
+    return "".join(html)
 
 
 def _new_folder_in(parent: Path) -> Path:

@@ -8,6 +8,7 @@ from typing import Any
 from anyplay.scoring.instant import derived_scores
 from anyplay_sessions.dialogue import Reply, Score, Turn
 from anyplay_sessions.formats.samples import paths_of
+from anyplay_sessions.labels import with_imug_place
 from anyplay_sessions.metrics import applying, self_referenced
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.store.turns import latest_scores
@@ -60,7 +61,9 @@ def entries(
     for session_id in session_ids:
         history, seen = library.score_history(session_id), set()
         for path in paths_of(library, session_id):
-            for number, turn in enumerate(library.path(session_id, path.head_id), 1):
+            turns = library.path(session_id, path.head_id)
+            placed = with_imug_place(path.labels, turns)
+            for number, turn in enumerate(turns, 1):
                 for reply in () if turn.prompt.id in seen else turn.counted().values():
                     if reply.unreached:
                         continue
@@ -69,5 +72,5 @@ def entries(
                     for judge in dict.fromkeys(row.judge for row in rows):
                         for score in latest_scores([row for row in rows if row.judge == judge], version)[0].values():
                             by_judge[labels.get((judge, score.method), judge)][score.metric] = score
-                    yield ReportEntry(number, path.labels, turn, reply, by_judge, latest_scores(rows, version)[1])
+                    yield ReportEntry(number, placed, turn, reply, by_judge, latest_scores(rows, version)[1])
                 seen.add(turn.prompt.id)

@@ -31,6 +31,9 @@ class MetricRow(ScoreName):
     relative: float | None
     total: int  # the turns that call for it
     by_turn: Curve
+    failed: int  # of the turns that call for it
+    unsupported: int
+    mean_with_failures: float | None  # in which those count as 0
 
 
 class VoteRating(Struct):
@@ -87,6 +90,9 @@ class ImugCell(Struct):
     mean: float | None
     count: int
     total: int
+    failed: int
+    unsupported: int
+    mean_with_failures: float | None  # in which those count as 0, as in IMUG's own summary
 
 
 ImugRow = dict[str, ImugCell]  # for all, text and image turns

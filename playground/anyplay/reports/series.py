@@ -33,6 +33,11 @@ def described(table: Table) -> Figures:
     return Figures(mean, _interval(table), len(table))
 
 
+def with_zeros(total: float, count: int, zeros: int, places: int) -> float | None:
+    """The mean of `count` values that add up to `total`, and of so many zeros."""
+    return round(total / (count + zeros), places) if count + zeros else None
+
+
 def by_turn(table: Table) -> Curve:
     return {str(int(number)): described(table[table[:, 2] == number]) for number in np.unique(table[:, 2])}
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from anyplay.reports.report import Figures, MetricRow, Report, RunRow, ScoreName
+from anyplay.reports.report import Figures, ImugCell, MetricRow, Report, RunRow, ScoreName
 from anyplay_sessions.metrics import in_order, title
 from anyplay_sessions.wording import count
 
@@ -71,13 +71,32 @@ def leaderboard(report: Report) -> TextTable:
 
 
 def _brief(row: MetricRow) -> str:
-    return _noted(percent(row.mean), f"{row.scored}/{row.total}", *row.marks)
+    return _noted(
+        percent(row.mean), f"{row.scored}/{row.total}", *row.marks, *_failures(row, percent(row.mean_with_failures))
+    )
+
+
+def _failures(row: MetricRow | ImugCell, mean: str) -> list[str]:
+    counts = [
+        f"{number} {name}" for name, number in (("failed", row.failed), ("unsupported", row.unsupported)) if number
+    ]
+    return [f"{mean} with {' and '.join(counts)} as 0"] if counts else []
+
+
+def _imug_cell(cell: ImugCell) -> str:
+    failures = _failures(cell, str(cell.mean_with_failures))
+    return _noted("-" if cell.mean is None else str(cell.mean), f"{cell.count}/{cell.total}", *failures)
 
 
 def of_run(report: Report, run: RunRow) -> TextTable:
     tallies = "; ".join(", ".join(f"{n} {name}" for name, n in tally.items()) for tally in (run.statuses, run.modes))
     rows = [
-        [score_name(row), _with_interval(row), percent(row.relative), f"{row.scored}/{row.total}"]
+        [
+            score_name(row),
+            _with_interval(row),
+            percent(row.relative),
+            _noted(f"{row.scored}/{row.total}", *_failures(row, percent(row.mean_with_failures))),
+        ]
         for row in run.metrics
     ]
     heading = f"{labels(report)[run.run]}, run {run.run}: {count(run.turns, 'turn')}; {tallies}"
@@ -114,7 +133,7 @@ def imug_tables(report: Report) -> list[TextTable]:
     for name, model in report.imug.models.items():
         turns = {f"Turn {number}": cells for number, cells in model.by_turn.items()}
         rows = [
-            [group, *(f"{'-' if c.mean is None else c.mean} ({c.count}/{c.total})" for c in cells.values())]
+            [group, *map(_imug_cell, cells.values())]
             for groups in ({"Overall": model.overall}, model.by_class, model.by_domain, turns)
             for group, cells in groups.items()
         ]

@@ -8,10 +8,11 @@ from statistics import median
 
 from anyplay.reports.entries import ReportEntry
 from anyplay.reports.report import AgreementRow, MetricRow, RunRow, VoteRating
-from anyplay.reports.series import Series, by_turn, described
+from anyplay.reports.series import Series, by_turn, described, with_zeros
 from anyplay_sessions.dialogue import Run, Status
 from anyplay_sessions.metrics import POINT, all_metrics
 
+_LOST = (Status.FAILED, Status.UNSUPPORTED)
 _SAME_LEVEL = 0.125  # half a step of the five-level scale
 
 
@@ -22,6 +23,7 @@ class RunTotals:
         self.run, self._judges = run, ["", *judges]
         self.series: dict[tuple[str, str], Series] = defaultdict(Series)  # by judge and metric
         self._due = Counter[tuple[str, str]]()
+        self._lost = Counter[tuple[str, str, Status]]()  # by judge, metric and why there is no reply
         self._statuses, self._modes, self._supported = Counter[str](), Counter[str](), 0
         self._seconds, self._speeds = array("d"), array("d")
 
@@ -37,6 +39,8 @@ class RunTotals:
                 and (writing := timings.total - (timings.first_output or 0))
             ):
                 self._speeds.append((timings.new_tokens - 1) / writing)
+        if reply.status in _LOST:
+            self._lost.update((judge, name, reply.status) for judge in self._judges for name in entry.due(judge))
         if reply.refusal == "input":  # UniM's supporting rate does not count a lacking mode or strategy
             return
         self._supported += 1
@@ -52,11 +56,15 @@ class RunTotals:
     def result(self, rating: VoteRating | None) -> RunRow:
         rate, rows = self._supported / self._statuses.total(), []
         for judge, (name, metric) in product(self._judges, all_metrics().items()):
-            if series := self.series.get((judge, name)):
+            lost = [self._lost[judge, name, status] for status in _LOST]
+            # A judge has no row for a formula or a metric that it gave nowhere.
+            is_due = any(lost) and not judge and not metric.terms({})
+            if series := self.series.get((judge, name), Series() if is_due else None):
                 whole, marks, due = described(series.table), sorted(series.marks), self._due[judge, name]
                 relative = round(rate * whole.mean, 4) if whole.mean is not None and metric.relative else None
-                figures = (whole.mean, whole.interval, whole.scored)
-                rows.append(MetricRow(name, judge or None, marks, *figures, relative, due, by_turn(series.table)))
+                figures = (whole.mean, whole.interval, whole.scored, relative, due, by_turn(series.table))
+                counting = with_zeros(float(series.table[:, 3].sum()), whole.scored, sum(lost), 4)
+                rows.append(MetricRow(name, judge or None, marks, *figures, lost[0], lost[1], counting))
         return RunRow(
             self.run.id,
             self.run.model,

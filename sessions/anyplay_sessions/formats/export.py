@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from anyplay_sessions.dialogue import Candidate
 from anyplay_sessions.errors import BadInput, StorageError
-from anyplay_sessions.formats import csv_writer, hf_writer, html_writer, imug_writer, lossless, unim_writer
+from anyplay_sessions.formats import csv_writer, guides, hf_writer, html_writer, imug_writer, lossless, unim_writer
 from anyplay_sessions.formats.readme import readme
 from anyplay_sessions.formats.samples import ExportJob, Report, sample_of
 from anyplay_sessions.formats.target import Target
@@ -31,14 +31,16 @@ class Format(NamedTuple):
     guide: str = "`anyplay import FOLDER` reads this folder into a library."
 
 
-_HTML_GUIDE = "Open `index.html` in a browser. It needs no network."
-_CSV_GUIDE = 'Open `scores.csv` in a spreadsheet, or with `pandas.read_csv("scores.csv")`. Scores run from 0 to 1.'
 FORMATS = {
-    "imug": Format("IMUG-Bench", "One sample a session; text and images only.", "sample", imug_writer.write),
-    "unim": Format("UniM", "One record a turn, with its history; all seven modalities.", "record", unim_writer.write),
-    "hf": Format("Hugging Face", "One row a turn, for the datasets library.", "turn", hf_writer.write, hf_writer.GUIDE),
-    "html": Format("Web page", "One offline page, with the media inside.", "dialogue", html_writer.write, _HTML_GUIDE),
-    "csv": Format("Spreadsheet", "One row a reply, with its scores.", "row", csv_writer.write, _CSV_GUIDE),
+    "imug": Format(
+        "IMUG-Bench", "One sample a session; text and images only.", "sample", imug_writer.write, guides.IMUG
+    ),
+    "unim": Format(
+        "UniM", "One record a turn, with its history; all seven modalities.", "record", unim_writer.write, guides.UNIM
+    ),
+    "hf": Format("Hugging Face", "One row a turn, for the datasets library.", "turn", hf_writer.write, guides.HF),
+    "html": Format("Web page", "One offline page, with the media inside.", "dialogue", html_writer.write, guides.HTML),
+    "csv": Format("Spreadsheet", "One row a reply, with its scores.", "row", csv_writer.write, guides.CSV),
     "anyplay": Format("Anyplay", "Whole sessions with their original files.", "session", lossless.write),
 }
 

@@ -31,10 +31,6 @@ dataset_info: {{"features": {features}}}
 ---
 
 """
-GUIDE = """
-`datasets.load_dataset(FOLDER)["test"]` opens it, and each `path` is relative to this folder.
-`labels` is JSON. `reference_by` and `points_by` name the model that wrote those, if one did.
-"""
 
 
 def _features(columns: dict[str, Any]) -> list[dict[str, Any]]:

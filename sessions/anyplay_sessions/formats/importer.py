@@ -36,6 +36,7 @@ from anyplay_sessions.formats.json_records import Fields, JsonRecord
 from anyplay_sessions.formats.media_paths import inside
 from anyplay_sessions.formats.redaction import Redactor
 from anyplay_sessions.formats.reply_matching import Answer as Answer
+from anyplay_sessions.formats.reply_matching import is_exported_as
 from anyplay_sessions.formats.run_names import RunNames
 from anyplay_sessions.parts import Parts
 from anyplay_sessions.store import bundles, merging
@@ -64,6 +65,7 @@ class Imported:
     sessions: dict[str, None] = field(default_factory=dict)  # in order, whether new or known
     new_sessions: int = 0
     new_replies: int = 0
+    new_scores: int = 0  # those that the files held
     reworded: int = 0  # samples whose questions were corrected
     revised: int = 0  # turns whose expected answer changed
     binned: int = 0  # known sessions that lie in the bin
@@ -161,15 +163,18 @@ class Importer:
                 source = inside(folder, f"media/{name}")
                 # A file that was changed gets another name, and so is missing under its own.
                 self.outcome.missing_media += not source or self.files.add(source, name[65:]) != name
-        replies = "select count(*) from replies where session_id = ?"
-        is_new, (before,) = not library.find_session(key), library.db.execute(replies, [key]).fetchone()
+        tally = "select count(distinct r.id), count(reply_id) from replies r left join scores on reply_id = r.id"
+        tally += " where session_id = ?"
+        is_new, before = not library.find_session(key), library.db.execute(tally, [key]).fetchone()
         with library.atomic():
             merged = merging.merge(library, self.redactor.restored(bundle))
+            after = library.db.execute(tally, [key]).fetchone()
             for prompt_id in merged.unscored:
                 self._score(prompt_id)
         self.outcome.sessions[key] = None
         self.outcome.new_sessions += is_new
-        self.outcome.new_replies += library.db.execute(replies, [key]).fetchone()[0] - before
+        self.outcome.new_replies += after[0] - before[0]
+        self.outcome.new_scores += after[1] - before[1]
         self.outcome.notices += [f"Session {key}: {conflict}" for conflict in merged.conflicts]
 
     def add(self, dialogue: Dialogue, *, provisional: bool = False) -> str:
@@ -252,6 +257,9 @@ class Importer:
         if library.find_session(own_id):
             yield library.path(own_id)
 
+    def has_run(self, name: str) -> bool:
+        return any(is_exported_as(run, name, self.redactor) for run in self.library.runs())
+
     def run_name(self, name: str) -> str | None:
         """The run of the results that are being read, which call themselves so. None until that is settled."""
         return self.model or self.names.chosen(self._file, name)
@@ -260,14 +268,18 @@ class Importer:
         """Returns the reply's id, or nothing if the file must be read again, see `RunNames`."""
         library, prompt = self.library, turn.prompt
         self.outcome.sessions[prompt.session_id] = None
-        for reply in turn.replies:
-            if answer.is_export_of(reply, self.redactor):
-                return reply.id
+        counted = [reply.id for reply in turn.counted().values()]
+        replies = sorted(turn.replies, key=lambda reply: (reply.id != answer.reply_id, reply.id not in counted))
+        if known := next((reply for reply in replies if answer.is_export_of(reply, self.redactor)), None):
+            self.verdicts(turn, known.id, answer.scores if known.status is Status.COMPLETE else ())
+            return known.id
         if not (model := self.run_name(answer.model)):
             self.names.compare(self._file, answer.model, lambda name: answer.fit(name, turn))
             return ""
-        if (key := answer.id_under(model, turn)) in (reply.id for reply in turn.replies):
-            return key
+        key = answer.id_under(model, turn)
+        if known := next((reply for reply in replies if reply.id == key or answer.only_scores(reply, model)), None):
+            self.verdicts(turn, known.id, answer.scores)
+            return known.id
         status = Status.FAILED if answer.error else Status.COMPLETE
         run = Run(model, IMPORTED)
         reply = Reply(key, prompt.session_id, prompt.id, run, prompt.mode, 0, now(), status, answer.parts, answer.error)
@@ -281,12 +293,13 @@ class Importer:
 
     def verdicts(self, turn: Turn, reply_id: str, scores: Iterable[Score], *, is_new: bool = False) -> None:
         """Scores that the benchmark's own judge gave."""
-        known = self.library.score_history(turn.prompt.session_id)[reply_id]
-        stamped = (replace(score, judge=IMPORTED, scorer=IMPORTED) for score in scores)
+        stamped = [replace(score, judge=IMPORTED, scorer=IMPORTED) for score in scores]
+        known = self.library.score_history(turn.prompt.session_id)[reply_id] if stamped else []
         if (fresh := [score for score in stamped if score not in known]) or is_new:
             with self.library.atomic():
                 self.library.add_scores(reply_id, fresh)
                 self._score(turn.prompt.id)
+            self.outcome.new_scores += len(fresh)
 
 
 def _bundle(key: str, dialogue: Dialogue, ids: Sequence[str]) -> Bundle:

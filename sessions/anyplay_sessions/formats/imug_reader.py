@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, ValidationError, convert
 
-from anyplay_sessions.dialogue import DYNAMIC, Expectation, ImageLink, Score, Turn, checked_grid
+from anyplay_sessions.dialogue import DYNAMIC, Expectation, ImageLink, Score, Status, Turn, checked_grid
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.formats.importer import Dialogue, Importer, Task, shaped
 from anyplay_sessions.formats.json_records import Fields, JsonRecord, read_records
@@ -25,6 +25,8 @@ from anyplay_sessions.store.files import MediaFiles
 from anyplay_sessions.wording import encodable, listed
 
 FORMAT = "imug"
+NOT_PLAYED = "ERROR: this run did not play the turn"
+PLAYED_BY = "played_by"  # marks the samples of an export's benchmark file for one model
 
 
 class _Named(Struct, kw_only=True):
@@ -101,7 +103,7 @@ class _Verdict(_Named):
 
 
 def is_sample(fields: Fields) -> bool:
-    return "tasks" in fields and "sample_id" in fields
+    return "tasks" in fields and "sample_id" in fields and PLAYED_BY not in fields
 
 
 def is_result(path: Path, fields: Fields) -> bool:
@@ -110,7 +112,7 @@ def is_result(path: Path, fields: Fields) -> bool:
 
 
 def is_side_row(fields: Fields) -> bool:
-    return bool(fields.keys() & {"reference_links", "ref_turn_idxs", "determined_answer"}) or (
+    return bool(fields.keys() & {"reference_links", "ref_turn_idxs", "determined_answer", PLAYED_BY}) or (
         fields.keys() >= {"turn", "grid"}
     )
 
@@ -273,7 +275,7 @@ def _add_replies(importer: Importer, path: Path, sample: _Sample, fields: Fields
     extras = {key: value for key, value in fields.items() if key not in _Sample.__struct_fields__}
     saw: list[str] = []
     for task, written, turn in zip(sample.tasks, fields["tasks"], turns, strict=True):
-        if (response := task.model_response) is None:
+        if (response := task.model_response) is None or response == NOT_PLAYED:
             continue
         parts: Parts = ()
         failed = response.startswith("ERROR:")
@@ -302,7 +304,12 @@ def read_verdicts(importer: Importer, path: Path, entries: Iterator[JsonRecord])
                     if reply := judged_reply(turn, model, importer.redactor, is_exact=bool(exact)):
                         break
                 else:
-                    raise BadInput(f"{model} has no reply to its turn {number}. Import the results first.")
-                if metric != "mcq" or DYNAMIC in turn.expectation.answer:
+                    if not (any(number in turns for turns in wordings) and importer.has_run(model)):
+                        raise BadInput(f"{model} has no reply to its turn {number}. Import the results first.")
+                    importer.tell(f"Passed over the scores of turns to which {model} has no reply here.")
+                    continue
+                importer.outcome.sessions[turn.prompt.session_id] = None
+                # The scorers rate the blank that stands for a failed reply.
+                if reply.status is Status.COMPLETE and (metric != "mcq" or DYNAMIC in turn.expectation.answer):
                     why_none = "The judge gave none." if value is None else ""
                     importer.verdicts(turn, reply.id, [Score(metric, value, "", turn.expectation_version, why_none)])

@@ -1,4 +1,4 @@
-"""Writes IMUG-Bench's `data/` and `outputs/model_outputs/` folders."""
+"""Writes IMUG-Bench's `data/` and `config/` folders."""
 
 import json
 from itertools import count
@@ -6,27 +6,23 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from anyplay_sessions.dialogue import DYNAMIC, Reply, Status, Turn
+from anyplay_sessions.dialogue import DYNAMIC, Turn
 from anyplay_sessions.formats.imug_reader import FORMAT, why_dropped
+from anyplay_sessions.formats.imug_results import Results, WrittenTurn
 from anyplay_sessions.formats.json_records import Fields
-from anyplay_sessions.formats.media_paths import stays_inside
+from anyplay_sessions.formats.media_paths import folder_name, stays_inside
 from anyplay_sessions.formats.samples import ExportJob, Sample
+from anyplay_sessions.labels import CLASS_OF, GRID_PLACES, UNASSIGNED, imug_class, with_imug_place
 from anyplay_sessions.media import images
 from anyplay_sessions.media.saving import safe_name
-from anyplay_sessions.parts import (
-    Damaged,
-    Media,
-    Modality,
-    Parts,
-    answer_of,
-    as_written,
-    images_in,
-    output_counts,
-    text_of,
-)
+from anyplay_sessions.parts import Media, Modality, Parts, as_written, images_in, text_of
+from anyplay_sessions.wording import listed
 
-_UNLABELLED = {"domain": "Unlabelled", "subdomain": "unlabelled"}
 _OUTPUT_KEYS = ("answer", "evaluation_points")
+_GRID_ELSEWHERE = (
+    "The grid: IMUG's judge will score it, not its detector as here. For the detector, "
+    "label the candidate {} / {}.".format(*GRID_PLACES[0])
+)
 
 
 def write(job: ExportJob) -> None:
@@ -34,34 +30,51 @@ def write(job: ExportJob) -> None:
         job.target.make_folder(folder)
     for name in ("benchmark", "image_references", "dynamic_references"):  # the scorers need all three, even empty
         job.target.write(f"data/{name}.jsonl", "", more=True)
-    taken: set[str] = set()
+    taken, class_of, results = set[str](), dict(CLASS_OF), Results(job)
     for sample in job.samples(for_benchmark=True):
-        _SampleWriter(job, sample, taken).write()
+        _SampleWriter(job, sample, taken).write(class_of, results)
+    results.fill_gaps()
+    classes: dict[str, list[str]] = {}
+    for domain, name in class_of.items():
+        if name != UNASSIGNED:
+            classes.setdefault(name, []).append(domain)
+    job.target.write("config/domain_classes.json", json.dumps(classes, ensure_ascii=False, indent=2))
 
 
 def _component(value: object) -> Any:
-    """The value as it is, if it can name a folder."""
-    text = str(value)
-    usable = stays_inside(text) and not set(text) & set('/\\:*?"<>|') and text.strip(" .") == text and len(text) < 70
-    return value if usable else safe_name(text)
+    """The value, of whatever type, if it can name a folder."""
+    return value if (name := folder_name(str(value))) == str(value) else name
 
 
-def _asks_for_image(turn: Turn) -> bool:
+def asks_for_image(turn: Turn) -> bool:
     expectation = turn.expectation
     if (wanted := expectation.wanted_counts()) is not None:
         return Modality.IMAGE in wanted
     if expectation.answer or turn.prompt.mode == Modality.TEXT:
         return False
-    drew = any(images_in(reply.parts) for reply in turn.replies)
-    return bool(expectation.points) or turn.prompt.mode == Modality.IMAGE or drew
+    return bool(expectation.points or expectation.grid) or turn.prompt.mode == Modality.IMAGE or _was_drawn(turn)
+
+
+def _was_drawn(turn: Turn) -> bool:
+    return any(images_in(reply.parts) for reply in turn.replies)
+
+
+def _grid_points(grid: str) -> list[str]:
+    """The detector gives as many of its four scores as there are points. A judge can use them too."""
+    points = ["The image shows a grid of 3 × 3 cells."]
+    for kind, marks in (("filled", "1rg"), ("red", "r"), ("green", "g")):
+        cells = listed(f"row {at // 3 + 1} column {at % 3 + 1}" for at, cell in enumerate(grid) if cell in marks)
+        points.append(f"Exactly these cells are {kind}: {cells}." if cells else f"No cell is {kind}.")
+    return points
 
 
 class _SampleWriter:
-    """Writes one sample: its record, images, side files and each run's results."""
+    """Writes one sample: its record, images and side files."""
 
     def __init__(self, job: ExportJob, sample: Sample, taken: set[str]) -> None:
         self._job, self._files, self._sample, self._report = job, job.library.files, sample, job.report
         self._source = sample.record(sample.id, FORMAT)
+        self._labels = with_imug_place(sample.labels, sample.turns)
         self._identity = self._identify(taken)
         self._stem = "{domain}__{subdomain}__{sample_id}".format(**self._identity)
         self._image_numbers = count()
@@ -76,20 +89,20 @@ class _SampleWriter:
         if self._sample.id != self._sample.session_id and not labels.keys() >= {"imug_domain", "imug_subdomain"}:
             self._report.lacks(self._sample, 0, "A domain and a subdomain, by which IMUG groups its scores.")
         own = self._source.get("sample", {}).get("sample_id", self._sample.id)
-        names = [_component(labels.get(f"imug_{key}", usual)) for key, usual in _UNLABELLED.items()]
+        names = [_component(self._labels[key]) for key in ("imug_domain", "imug_subdomain")]
         numbers = (_component(own) if number == 1 else f"{_component(own)}-{number}" for number in count(1))
         number = next(each for each in numbers if f"{names}{each}".lower() not in taken)
         taken.add(f"{names}{number}".lower())
         if number != own:
             self._report.leave_out(self._sample, 0, "Its `sample_id`, which another sample has or no folder can have.")
-        return {"sample_id": number} | dict(zip(_UNLABELLED, names, strict=True))
+        return {"sample_id": number, "domain": names[0], "subdomain": names[1]}
 
     def _fits(self, number: int, turn: Turn) -> bool:
         if reason := why_dropped(turn, self._files):
             self._report.drop_turn(self._sample, number, reason)
         return not reason
 
-    def write(self) -> None:
+    def write(self, class_of: dict[str, str], results: Results) -> None:
         if not self._turns:
             return
         record = self._source.get("sample", {}) | self._identity
@@ -98,9 +111,14 @@ class _SampleWriter:
         record["tasks"] = [self._task(number, turn) for number, turn in self._turns.items()]
         self._job.target.append("data/benchmark.jsonl", record)
         self._side_row("image_references", {"reference_links": self._links()})
-        self._write_dynamic_references()
         self._write_grids()
-        self._write_results(record)
+        if class_of.setdefault(str(record["domain"]), imug_class(self._labels)) != imug_class(self._labels):
+            self._report.leave_out(self._sample, 0, "Its class: IMUG gives all of a domain one, the first sample's.")
+        turns = zip(self._turns.items(), record["tasks"], strict=True)
+        written = [
+            WrittenTurn(number, turn, task, self._write_deciding(number, turn)) for (number, turn), task in turns
+        ]
+        results.add(self._sample, record, written)
         self._report.exported += 1
 
     def _task(self, number: int, turn: Turn) -> Fields:
@@ -109,7 +127,7 @@ class _SampleWriter:
         output = self._output(number, turn)
         if not self._sample.is_as_imported(turn, FORMAT):
             others = {key: value for key, value in (task.get("output") or {}).items() if key not in _OUTPUT_KEYS}
-            task |= {"modality": "image" if _asks_for_image(turn) else "text", "input": [], "output": others | output}
+            task |= {"modality": "image" if asks_for_image(turn) else "text", "input": [], "output": others | output}
         if not imported:
             return task | {"input": self._input(number, parts)}
         named = iter(part for part in parts if isinstance(part, Media))
@@ -148,23 +166,25 @@ class _SampleWriter:
         return placed.removeprefix("data/images/")
 
     def _output(self, number: int, turn: Turn) -> dict[str, Any]:
-        expectation, draws = turn.expectation, _asks_for_image(turn)
+        expectation, draws = turn.expectation, asks_for_image(turn)
         unfit = {
             "The reference answer: IMUG has no field for one.": expectation.reference,
             "The wanted outputs: an IMUG turn asks for text or for one image.": (
                 expectation.wanted_counts() not in (None, {}, {Modality.IMAGE: 1})
             ),
             "The multiple-choice answer: IMUG scores one only on a text turn.": draws and expectation.answer,
-            "The grid: IMUG reads grids only for its own cubes subdomains.": expectation.grid and not self._has_grids(),
+            _GRID_ELSEWHERE: draws and expectation.grid and not self._has_grids(),
+            "The grid: IMUG scores one only on an image turn.": not draws and expectation.grid,
             "The evaluation points: IMUG scores them only on an image turn.": not draws and expectation.points,
         }
         for reason, applies in unfit.items():
             if applies:
                 self._report.leave_out(self._sample, number, reason)
-        if not (expectation.points if draws else expectation.answer):
+        points = list(expectation.points) or (_grid_points(expectation.grid) if expectation.grid else [])
+        if not (points if draws else expectation.answer):
             needed = "Evaluation points" if draws else "A multiple-choice answer"
             self._report.lacks(self._sample, number, f"{needed}, without which IMUG does not score the turn.")
-        return {"evaluation_points": list(expectation.points)} if draws else {"answer": expectation.answer}
+        return {"evaluation_points": points} if draws else {"answer": expectation.answer}
 
     def _side_row(self, name: str, fields: Fields) -> None:
         """With the keys that its imported row had."""
@@ -187,18 +207,21 @@ class _SampleWriter:
                 links.append({"turn_idx": self._written[turn.prompt.id], "refs": refs})
         return links
 
-    def _write_dynamic_references(self) -> None:
-        for number, turn in self._turns.items():
-            if DYNAMIC not in turn.expectation.answer:
-                continue
-            if deciding := [self._written[key] for key in turn.expectation.dynamic_from if key in self._written]:
-                fields = {"turn_idx": self._written[turn.prompt.id], "ref_turn_idxs": deciding}
-                self._side_row("dynamic_references", fields)
-            else:
-                self._report.lacks(self._sample, number, "An exported turn that decides its dynamic answer.")
+    def _write_deciding(self, number: int, turn: Turn) -> list[str]:
+        """Returns the prompts that decide a dynamic answer: those named, else the last drawing, as for our judge."""
+        if DYNAMIC not in turn.expectation.answer:
+            return []
+        drawings = [each for at, each in self._turns.items() if at < number and asks_for_image(each)]
+        last = [each.prompt.id for each in (list(filter(_was_drawn, drawings)) or drawings)[-1:]]
+        if deciding := [key for key in turn.expectation.dynamic_from or last if key in self._written]:
+            numbers = [self._written[key] for key in deciding]
+            self._side_row("dynamic_references", {"turn_idx": self._written[turn.prompt.id], "ref_turn_idxs": numbers})
+        else:
+            self._report.lacks(self._sample, number, "An exported turn that decides its dynamic answer.")
+        return deciding
 
     def _has_grids(self) -> bool:
-        return self._stem.startswith("Geometric_Coloring__cubes_")
+        return (self._identity["domain"], self._identity["subdomain"]) in GRID_PLACES
 
     def _write_grids(self) -> None:
         rows = [
@@ -208,48 +231,3 @@ class _SampleWriter:
         ]
         if rows and self._has_grids():
             self._job.target.write(f"data/grid_gt/{self._stem}.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
-
-    def _write_results(self, record: Fields) -> None:
-        replies = {number: turn.counted() for number, turn in self._turns.items()}
-        for number, by_run in replies.items():
-            self._job.note_system_prompts(self._sample, number, by_run.values())
-        for run_id in dict.fromkeys(run_id for by_run in replies.values() for run_id in by_run):
-            name = self._job.names.get(run_id, run_id)
-            folder = f"outputs/model_outputs/{name}/" + "{domain}/{subdomain}/question_{sample_id}".format(**record)
-            result, tasks = {key: value for key, value in record.items() if key != "system_prompt"}, []
-            for (number, by_run), task in zip(replies.items(), record["tasks"], strict=True):
-                reply = by_run.get(run_id)
-                imported = self._sample.record(reply.id, FORMAT) if reply else {}
-                result |= imported.get("result", {})
-                failure = reply.error if reply and imported else None
-                response = failure or self._response(number, task, reply, name, folder)
-                tasks.append(imported.get("task", {}) | task | {"model_response": response})
-            text = json.dumps(result | {"tasks": tasks}, ensure_ascii=False, indent=2)
-            self._job.target.write(f"{folder}/result.json", text)
-
-    def _response(self, number: int, task: Fields, reply: Reply | None, name: str, folder: str) -> str:
-        def error(why: str) -> str:
-            # Lower case, and without the model's own error, as the scorer reads a stray capital as a choice.
-            self._report.leave_out(self._sample, number, f"The reply of {name}, written as an error: {why}.")
-            return f"ERROR: {why}"
-
-        if reply is None:
-            return error("this run did not play the turn")
-        if reply.status is not Status.COMPLETE:
-            return error(f"the reply's status is {reply.status}")
-        as_it_came = self._sample.record(reply.id, FORMAT)
-        text, pictures = text_of(reply.parts) if as_it_came else answer_of(reply.parts), images_in(reply.parts)
-        others = sum(isinstance(part, Media | Damaged) for part in reply.parts)
-        if task["modality"].strip().lower() == "text":
-            if others:
-                self._report.leave_out(self._sample, number, f"The media in the reply of {name} to a text turn.")
-            return text if text.strip() else error("the reply has no text")
-        if not pictures or not self._files.has(pictures[0].file):
-            return error("the reply has no image")
-        if text.strip() or output_counts(reply.parts).total() > 1:
-            self._report.leave_out(self._sample, number, f"All but the first image in the reply of {name}.")
-        file, source = f"turn_{task['turn']}_output.png", images.portable(self._files, pictures[0]).path
-        if source.suffix != ".png":
-            source = self._files.derived(pictures[0].file, ".full.png", images.upright(source).save)
-        self._job.target.place(f"{folder}/{file}", source)
-        return file

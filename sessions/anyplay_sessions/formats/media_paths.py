@@ -5,6 +5,7 @@ from pathlib import Path, PurePosixPath
 
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.media import intake
+from anyplay_sessions.media.saving import safe_name
 from anyplay_sessions.parts import Code, Media, Modality
 from anyplay_sessions.store.files import MediaFiles
 from anyplay_sessions.wording import encodable, shorten
@@ -22,6 +23,12 @@ def stays_inside(name: str) -> bool:
     odd = re.search(r"[\x00-\x1f]|^[a-zA-Z]:", name) or name != encodable(name) or is_url(name)
     short = all(len(part.encode(errors="replace")) < 240 for part in path.parts) and len(name) < 1000
     return bool(path.parts) and short and not odd and not path.is_absolute() and ".." not in path.parts
+
+
+def folder_name(text: str) -> str:
+    """The text as it is, if it can name a folder on every system."""
+    usable = stays_inside(text) and not set(text) & set('/\\:*?"<>|') and text.strip(" .") == text and len(text) < 70
+    return text if usable else safe_name(text)
 
 
 def inside(folder: Path, name: str) -> Path | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from anyplay_sessions.dialogue import IMPORTED, Reply, Run, Score, Turn, digest
+from anyplay_sessions.dialogue import IMPORTED, Reply, Run, Score, Status, Turn, digest
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.formats.redaction import Redactor
 from anyplay_sessions.formats.run_names import Fit, is_namesake
@@ -22,6 +22,7 @@ class Answer:
     source: ImportedRecord
     error: str | None = None
     scores: Sequence[Score] = ()
+    reply_id: str = ""  # of the reply that was exported, if the record names it
 
     def id_under(self, model: str, turn: Turn) -> str:
         return digest(turn.prompt.id, model, self.source.record, stored_names(self.parts))
@@ -33,6 +34,11 @@ class Answer:
             return "known"
         return "other" if not self.error and any(not reply.error for reply in own) else "new"
 
+    def only_scores(self, reply: Reply, model: str) -> bool:
+        """Whether it brings just scores for a reply that the imported run of that name has."""
+        is_whole = set(stored_names(self.parts)) <= set(stored_names(reply.parts))
+        return bool(self.scores) and reply.run == Run(model, IMPORTED) and is_whole and self._says(reply)
+
     def _says(self, reply: Reply) -> bool:
         files = [set(stored_names(parts)) for parts in (reply.parts, self.parts)]
         same_files = files[0] <= files[1] or files[1] <= files[0]  # some may have been missing
@@ -40,9 +46,9 @@ class Answer:
 
     def is_export_of(self, reply: Reply, redactor: Redactor) -> bool:
         if reply.run.revision == IMPORTED:
-            renamed = self.model != reply.run.model and _is_exported_as(reply.run, self.model, redactor)
+            renamed = self.model != reply.run.model and is_exported_as(reply.run, self.model, redactor)
             return renamed and self._says(reply)
-        if not _is_exported_as(reply.run, self.model, redactor):
+        if not is_exported_as(reply.run, self.model, redactor):
             return False
         return bool(self.error) or not bare_text(self.parts) or bare_text(self.parts) == bare_text(reply.parts)
 
@@ -60,7 +66,8 @@ def judged_reply(turn: Turn, model: str, redactor: Redactor, *, is_exact: bool) 
         raise BadInput(f"Several runs came from results called {model}. Name the one that was judged with --model.")
     if named:
         return named[-1]
-    own = [reply for reply in turn.replies if _is_exported_as(reply.run, model, redactor)]
+    own = [reply for reply in turn.replies if is_exported_as(reply.run, model, redactor)]
+    own = [reply for reply in own if reply.status is Status.COMPLETE or reply.chosen_at] or own[-1:]
     if len(own) > 1:
         raise BadInput(
             f"{model} has several replies to one of its turns, and the scores do not say which was judged. "
@@ -69,7 +76,7 @@ def judged_reply(turn: Turn, model: str, redactor: Redactor, *, is_exact: bool) 
     return own[0] if own else None
 
 
-def _is_exported_as(run: Run, model: str, redactor: Redactor) -> bool:
+def is_exported_as(run: Run, model: str, redactor: Redactor) -> bool:
     # Exports of earlier releases have the name with nothing hidden.
     forms = ((plain_name(each.model), each.id) for each in (redactor.run(run), run))
-    return any(model in (name, f"{name}-{key}") for name, key in forms)
+    return model == run.model or any(model in (name, f"{name}-{key}") for name, key in forms)

@@ -43,6 +43,7 @@ class RunNames:
         self._taken = {run.model for run in library.runs() if run.revision == IMPORTED}
         self._sources: dict[tuple[str, Path], _ResultsSource] = {}
         self._tell = tell
+        self.roots: dict[Path, Path] = {}  # by file: the export whose folders share their models' names
 
     def chosen(self, file: Path, name: str) -> str | None:
         source = self._source(file, name)
@@ -77,6 +78,7 @@ class RunNames:
 
     def _source(self, file: Path, name: str) -> _ResultsSource:
         path = next((each for each in file.parents if each.name == name), file) if file.stem != name else file
+        path = self.roots[file] / name if file in self.roots else path
         return self._sources.setdefault((name, path), _ResultsSource(name, path))
 
     def _rivals(self, source: _ResultsSource) -> list[str]:

@@ -71,16 +71,24 @@ class Report:
     def lacks(self, sample: Sample, number: int, reason: str) -> None:
         self.lacking.append(Remark(sample.session_id, number, reason))
 
-    def lines(self, *, with_sessions: bool = True) -> list[str]:
-        lines = list(self.notes)
+    def grouped(self) -> Iterator[tuple[str, dict[str, dict[str, str]]]]:
+        """Each heading that has remarks, with the turns in words by reason and session."""
         headings = ("Does not fit the format:", "Still needed for scoring:")
         for heading, remarks in zip(headings, (self.left_out, self.lacking), strict=True):
             places: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
             for remark in dict.fromkeys(remarks):
                 places[remark.reason][remark.session] += [remark.turn] if remark.turn else []
-            lines += [heading] if remarks else []
-            for reason, sessions in places.items():
-                turns = {key: numbered("turn", own) for key, own in sessions.items()}
+            if places:
+                yield (
+                    heading,
+                    {why: {key: numbered("turn", own) for key, own in at.items()} for why, at in places.items()},
+                )
+
+    def lines(self, *, with_sessions: bool = True) -> list[str]:
+        lines = list(self.notes)
+        for heading, reasons in self.grouped():
+            lines.append(heading)
+            for reason, turns in reasons.items():
                 if not with_sessions:
                     lines += [f"  {at.capitalize()}: {reason}" if at else f"  {reason}" for at in turns.values()]
                     continue

@@ -4,12 +4,13 @@ import json
 import shutil
 from itertools import count
 from pathlib import Path, PurePosixPath
-from typing import TextIO
+from typing import Literal, TextIO
 
 from anyplay_sessions.store.files import MediaFiles
 
 # JSON allows these bare, but the benchmarks' own readers end a line at them.
 _LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+_MOST_OPEN = 100  # files; macOS allows a process 256
 
 
 class Target:
@@ -18,6 +19,7 @@ class Target:
     def __init__(self, folder: Path | None, files: MediaFiles) -> None:
         self._folder, self._files = folder, files
         self._open: dict[str, TextIO] = {}
+        self._growing: set[str] = set()
         self._placed: dict[str, int] = {}  # in lower case, as some file systems see names
         self.withheld: list[str] = []  # the stored files that could not be cleaned
 
@@ -30,12 +32,17 @@ class Target:
         if not self._folder:
             return
         if name not in self._open:
+            if len(self._open) >= _MOST_OPEN:
+                self.close()
             self.make_folder(str(PurePosixPath(name).parent))
+            mode: Literal["a", "x"] = "a" if name in self._growing else "x"
             # The escape of a lone surrogate is the same in JSON.
-            self._open[name] = (self._folder / name).open("x", encoding="utf-8", errors="backslashreplace", newline="")
+            self._open[name] = (self._folder / name).open(mode, encoding="utf-8", errors="backslashreplace", newline="")
         needs_escapes = name.endswith((".json", ".jsonl")) and any(chr(code) in text for code in _LINE_ENDS)
         self._open[name].write(text.translate(_LINE_ENDS) if needs_escapes else text)
-        if not more:
+        if more:
+            self._growing.add(name)
+        else:
             self._open.pop(name).close()
 
     def append(self, name: str, record: object) -> None:

@@ -10,49 +10,23 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from msgspec import Struct
-
-from anyplay_sessions.dialogue import IMPORTED, Expectation, Origin, Score, Turn
+from anyplay_sessions.dialogue import IMPORTED, Expectation, Origin, Score, ScoreItem, Turn
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.formats.importer import Dialogue, Importer, Task, shaped
 from anyplay_sessions.formats.json_records import Fields, JsonRecord
-from anyplay_sessions.formats.media_paths import take_named
 from anyplay_sessions.formats.reply_matching import Answer, bare_text
 from anyplay_sessions.formats.run_names import NAMELESS, is_namesake
-from anyplay_sessions.parts import Code, Media, Modality, Part, Parts, Text, modality_of
+from anyplay_sessions.formats.samples import plain_name
+from anyplay_sessions.formats.unim_folders import BENCHMARK, CAPTIONED, Neighbours, export_root, unscored_names
+from anyplay_sessions.formats.unim_records import FORMAT, TAG, Message, TaggedParts, UnimRecord
+from anyplay_sessions.parts import Media, Parts, Text, modality_of
 from anyplay_sessions.reasoning import split_reasoning
-from anyplay_sessions.splitting import split_code
 from anyplay_sessions.store import bundles
 from anyplay_sessions.store.bundles import ImportedRecord
 from anyplay_sessions.wording import encodable, shorten
 
-FORMAT = "unim"
-TAG_NAME = re.compile(r"(image|audio|video|document|code|threeD)(\d*)")
-_TAG = re.compile(r"<((?:image|audio|video|document|code|threeD)\d*)>")
 _RESULT_NAME = re.compile(r"(?i)respons|result|predict")
 _LOOKED_AT = 50
-
-
-class _Message(Struct):
-    content: str
-    modal: dict[str, Any] | None = None
-    written_by: Any = None  # Anyplay's exports name the model whose reply became the reference
-    text_only: Any = None  # they also tell a wish for text alone from no wish at all
-
-
-class _Record(Struct):
-    id: str | int
-    domain: str = ""
-    subdomain: str = ""
-    input: _Message | None = None
-    output: _Message | None = None
-    content: str | None = None  # of a coherence result, which has captions for media
-    modal: dict[str, str] = {}
-    missing_model_output: Any = None  # UniM's scorers put an empty response in the place of one that is lacking
-
-    @property
-    def identity(self) -> str:
-        return json.dumps([FORMAT, str(self.id)])
 
 
 def is_record(fields: Fields) -> bool:
@@ -66,8 +40,13 @@ def is_result(path: Path, fields: Fields) -> bool:
 
 
 def _is_surely_result(path: Path, fields: Fields) -> bool:
-    scored = fields.keys() & {"scores", "score", "eval_score"} or "score" in _as_dict(fields.get("output"))
-    return bool(scored or NAMELESS.fullmatch(path.stem)) or path.parent.name == "responses" or "input" not in fields
+    is_placed = path.parent.name == "responses" or (path.stem != BENCHMARK and export_root(path, fields))
+    is_marked = _is_scored(fields) or fields.keys() >= {"run", "reply"}
+    return bool(is_marked or NAMELESS.fullmatch(path.stem) or is_placed) or "input" not in fields
+
+
+def _is_scored(fields: Fields) -> bool:
+    return bool(fields.keys() & {"scores", "score", "eval_score"}) or "score" in _as_dict(fields.get("output"))
 
 
 def _is_named_like_results(path: Path, fields: Fields) -> bool:
@@ -83,7 +62,7 @@ def _are_responses(importer: Importer, path: Path, first: Sequence[JsonRecord]) 
     name = encodable(path.stem)
     for entry in first:
         with suppress(BadInput, RecursionError):  # the real reading reports it
-            if not (turn := _find_turn(importer, entry.fields, shaped(entry.fields, _Record))):
+            if not (turn := _find_turn(importer, entry.fields, shaped(entry.fields, UnimRecord))):
                 continue
             if any(r.run.revision == IMPORTED and is_namesake(r.run.model, name) for r in turn.replies):
                 return True
@@ -118,8 +97,15 @@ def _dialogue_key(fields: Fields) -> str:
 
 def read(importer: Importer, path: Path, entries: Iterator[JsonRecord]) -> None:
     first = list(islice(entries, _LOOKED_AT))
-    answers = bool(importer.model) or _are_responses(importer, path, first)
-    held: list[tuple[JsonRecord, _Record]] = []
+    if not first or path.stem == CAPTIONED:  # a copy of the benchmark beside it
+        return
+    if root := export_root(path, first[0].fields):
+        importer.names.roots[path] = root
+    is_benchmark = root and path.stem == BENCHMARK
+    answers = not is_benchmark and (bool(importer.model) or _are_responses(importer, path, first))
+    neighbours = Neighbours(path)
+    model = importer.model or _model_of(importer, path, first, neighbours)
+    held: list[tuple[JsonRecord, UnimRecord]] = []
 
     def add_held() -> None:
         if held:
@@ -132,9 +118,9 @@ def read(importer: Importer, path: Path, entries: Iterator[JsonRecord]) -> None:
 
     for entry in chain(first, entries):
         with importer.at(path, entry.line):
-            fields, record = entry.fields, shaped(entry.fields, _Record)
+            fields, record = entry.fields, shaped(entry.fields, UnimRecord)
             if answers:
-                _add_response(importer, path, fields, record)
+                _add_result(importer, path, fields, model, neighbours)
                 continue
             _require_question(record)
             last, key = held[-1][0].fields if held else {}, _dialogue_key(fields)
@@ -144,66 +130,28 @@ def read(importer: Importer, path: Path, entries: Iterator[JsonRecord]) -> None:
     add_held()
 
 
-def _require_question(record: _Record) -> None:
+def _require_question(record: UnimRecord) -> None:
     if not record.input:
-        raise BadInput("It has no `input`, and its benchmark is not in the library. Add that, or import it first.")
+        raise BadInput(
+            "It has no `input`, and its benchmark is not in the library. Import that first, "
+            "or put the results of an export into its folder."
+        )
     if not (record.input.content.strip() or record.input.modal):
         raise BadInput("Its `input` is empty. Add the question.")
 
 
-class _Media:
-    """The parts behind a record's tags."""
-
-    def __init__(self, importer: Importer, path: Path, record: _Record) -> None:
-        folder = path.parent.parent if path.parent.name == "responses" else path.parent
-        fields = dict.fromkeys([record.domain, record.domain.replace("general_domain", "general_area")])
-        places = [(path.parent, ""), (folder, "")]
-        places += [(folder, f"{top}{field}/{record.subdomain}/") for top in ("", "data/") for field in fields]
-        self.files: dict[str, str] = {}
-        self._parts: dict[str, Part] = {}
-        for message in filter(None, (record.input, record.output)):
-            for tag, value in (message.modal or {}).items():
-                if not TAG_NAME.fullmatch(tag) or not isinstance(value, str):
-                    continue
-                if _modality(tag) is Modality.CODE:
-                    self._parts[tag] = _code(value)
-                    continue
-                self._parts[tag] = part = take_named(importer.files, _modality(tag), value, *places)
-                self.files |= {value: part.file} if part.file else {}
-
-    def parts(self, content: str, uncited: Sequence[str] = ()) -> Parts:
-        """Each tag is a part, also a repeated one or one with no entry, as UniM's structure scores count it."""
-        pieces = _TAG.split(content)
-        parts = [self._part(piece) if index % 2 else Text(piece) for index, piece in enumerate(pieces) if piece]
-        return (*parts, *(self._parts[tag] for tag in uncited if tag in self._parts and tag not in pieces[1::2]))
-
-    def _part(self, tag: str) -> Part:
-        return self._parts.get(tag) or Media(_modality(tag), "", tag, 0, missing="The record has no entry for it.")
-
-
-def _modality(tag: str) -> Modality:
-    return Modality(re.sub(r"\d", "", tag).replace("threeD", Modality.THREE_D))
-
-
-def _code(value: str) -> Code:
-    match split_code(value.strip()):
-        case [Code(text, language)]:
-            return Code(text, language)
-        case _:
-            return Code(value.strip("\n"))
-
-
-def _dialogue(importer: Importer, path: Path, records: Sequence[tuple[Fields, _Record]]) -> Dialogue:
+def _dialogue(importer: Importer, path: Path, records: Sequence[tuple[Fields, UnimRecord]]) -> Dialogue:
     tasks = []
     for fields, record in records:
         assert record.input
-        media, output = _Media(importer, path, record), record.output or _Message("")
-        reference = media.parts(output.content)
+        media, output = TaggedParts(importer.files, path, record), record.output or Message("")
+        choice = output.choice if isinstance(output.choice, str) and output.content.startswith(output.choice) else ""
+        reference = media.parts(output.content.removeprefix(choice))
         origin = Origin(output.written_by) if isinstance(output.written_by, str) else None
         expectation = Expectation(reference=reference, reference_from=origin)
         if not output.modal and not bare_text(reference):  # bare tags only say what is wanted
             wanted = dict(Counter(modality_of(part) for part in reference if isinstance(part, Media)))
-            expectation = Expectation(wanted if wanted or output.text_only is True else None)
+            expectation = Expectation(wanted if wanted or output.text_only is True else None, answer=choice)
         asked = media.parts(record.input.content, list(record.input.modal or ()))
         tasks.append(Task(asked, expectation, fields, files=media.files))
     fields, first = records[0]
@@ -226,40 +174,77 @@ def _dialogue(importer: Importer, path: Path, records: Sequence[tuple[Fields, _R
     )
 
 
-def _find_turn(importer: Importer, fields: Fields, record: _Record, *, own_only: bool = False) -> Turn | None:
+def _find_turn(importer: Importer, fields: Fields, record: UnimRecord, *, own_only: bool = False) -> Turn | None:
     """The turn that the record belongs to: an imported one with its id, or one that this library exported."""
     key, number, subdomain = _dialogue_key(fields), _turn_number(fields), record.subdomain.strip().lower()
-    asked = bare_text((Text(_TAG.sub("", record.input.content)),)) if record.input else None
+    asked = bare_text((Text(TAG.sub("", record.input.content)),)) if record.input else None
     found: list[Turn] = []
+    exact: list[Turn] = []  # records may share their id and their words, and differ in their files
     for identity in () if own_only else (record.identity, json.dumps([FORMAT, "dialogue", key])):
         for path in importer.paths(identity):
             sources = bundles.sources(importer.library, path[0].prompt.session_id)
             for turn in (turn for turn in path if turn.prompt.id in sources):
-                known = shaped(json.loads(sources[turn.prompt.id].record), _Record)
+                known = shaped(json.loads(sources[turn.prompt.id].record), UnimRecord)
                 same = str(known.id) == str(record.id) and subdomain in ("", known.subdomain.strip().lower())
                 if same and asked in (None, bare_text(turn.prompt.parts)):
-                    found.append(turn)
+                    (exact if record.input and known.input == record.input else found).append(turn)
     if len({turn.prompt.session_id for turn in found}) > 1 and asked is None:
         raise BadInput(f"Several records have the id {record.id}. Give the response its `subdomain` and `input`.")
     for path in importer.paths(own_id=key) if key else ():
         found += [turn for turn in path[number - 1 : number] if bare_text(turn.prompt.parts) == asked]
-    return found[0] if found else None
+    return next(iter(exact + found), None)
 
 
-def _add_response(importer: Importer, path: Path, fields: Fields, record: _Record) -> None:
+def _model_of(importer: Importer, path: Path, first: Sequence[JsonRecord], neighbours: Neighbours) -> str:
+    """Scores are those of the run, or the file of responses, that their file is named after or their records name."""
+    name = encodable(path.stem)
+    if not _is_scored(fields := first[0].fields):
+        return name
+    named = [encodable(each.fields["run"]) for each in first if isinstance(each.fields.get("run"), str)]
+    for known in (*unscored_names(name), *named[:1]):
+        if importer.has_run(known) or any(neighbours.find(known, each.fields) for each in first):
+            return known
+    if "input" not in fields and export_root(path, fields):
+        importer.tell(f"{encodable(str(path))} is named after no run, so it is a new one. Name its run with --model.")
+    return name
+
+
+def _content(record: UnimRecord) -> str:
+    """The response with its bare tags."""
     content = record.output.content if record.output else record.content
     if content is None:
         raise BadInput("It has no `output`. Add the model's response.")
     for tag, caption in record.modal.items():
         content = content.replace(f"<{tag}:{caption}>", f"<{tag}>")
+    return content
+
+
+def _add_result(importer: Importer, path: Path, result: Fields, model: str, neighbours: Neighbours) -> None:
+    """Scores go with the response that was scored, if its file is at hand: a coherence result has only captions."""
+    record = shaped(result, UnimRecord)
+    is_of_export = _dialogue_key(result) or export_root(path, result)
+    if record.missing_model_output is True and is_of_export and model != path.stem:
+        return  # a turn that the run did not play, or that failed
+    scored = neighbours.find(plain_name(model), result) if _is_scored(result) else None
+    if scored and _content(shaped(scored[1], UnimRecord)) == _content(record):
+        _add_response(importer, *scored, model, result)
+    elif not record.input and (asked := neighbours.find(BENCHMARK, result)) and _dialogue_key(asked[1]):
+        question = {key: asked[1].get(key) for key in ("input", "session", "turn")}
+        _add_response(importer, path, result | question, model, result)
+    else:
+        _add_response(importer, path, result, model, result)
+
+
+def _add_response(importer: Importer, path: Path, fields: Fields, model: str, result: Fields) -> None:
+    content = _content(record := shaped(fields, UnimRecord))
     if not (turn := _find_turn(importer, fields, record)):
         _require_question(record)
         # The response must not pass for the reference.
         question = {key: value for key, value in fields.items() if key not in ("scores", "score", "eval_score")}
         question["output"] = {"modal": {}, "content": ""}
-        key = importer.add(_dialogue(importer, path, [(question, shaped(question, _Record))]), provisional=True)
+        key = importer.add(_dialogue(importer, path, [(question, shaped(question, UnimRecord))]), provisional=True)
         turn = importer.library.path(key)[0]
-    media, model = _Media(importer, path, record), importer.model or encodable(path.stem)
+    media = TaggedParts(importer.files, path, record)
     earlier = importer.library.path(turn.prompt.session_id, turn.prompt.id)[:-1]
     run = importer.run_name(model)
     saw = [reply.id for each in earlier for reply in each.counted().values() if reply.run.model == run]
@@ -267,8 +252,8 @@ def _add_response(importer: Importer, path: Path, fields: Fields, record: _Recor
     if record.missing_model_output is True:
         importer.answer(turn, Answer(model, (), source, "The results hold no response to it."), saw)
     else:
-        parts = _reasoning_apart(media.parts(content))
-        importer.answer(turn, Answer(model, parts, source, scores=_scores(fields, turn)), saw)
+        parts, scores = _reasoning_apart(media.parts(content)), _scores(result, turn)
+        importer.answer(turn, Answer(model, parts, source, None, scores, str(fields.get("reply"))), saw)
 
 
 def _reasoning_apart(parts: Parts) -> Parts:
@@ -283,10 +268,12 @@ def _scores(fields: Fields, turn: Turn) -> list[Score]:
 
     correctness, levels = _as_dict(fields.get("output")).get("score"), _as_dict(fields.get("score"))
     older_scale = isinstance(correctness, float) and correctness <= 1
-    items = [share for value in _as_dict(fields.get("scores")).values() if (share := number(value, 0, 100)) is not None]
+    shares = {encodable(tag): number(value, 0, 100) for tag, value in _as_dict(fields.get("scores")).items()}
+    values = [share for share in shares.values() if share is not None]
+    items = tuple(ScoreItem(tag, share and round(share, 4)) for tag, share in shares.items())
     scores = [
         Score("sc", number(correctness, *((0, 1) if older_scale else (1, 5))), "", turn.expectation_version),
-        Score("gq", round(fmean(items), 4) if items else None, "", marks=("media only",)),
+        Score("gq", round(fmean(values), 4) if values else None, "", items=items, marks=("media only",)),
         Score("hc", number(levels.get("coherence"), 1, 5), ""),
         Score("sh", number(levels.get("style_consistency"), 1, 5), ""),
     ]

@@ -2,13 +2,14 @@
 
 from functools import cache
 from math import lgamma
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-_Array = NDArray[np.float32]
+_Array = NDArray[np.floating[Any]]
 _SHIFTS = ((0, 1), (1, 0), (1, 1), (-1, 1))
 
 
@@ -27,14 +28,15 @@ def _fit(values: _Array) -> list[float]:
 
 
 def _blurred(grey: _Array, size: int, sigma: float) -> _Array:
-    return np.asarray(cv2.GaussianBlur(grey, (size, size), sigma), dtype=np.float32)
+    return np.asarray(cv2.GaussianBlur(grey, (size, size), sigma), dtype=grey.dtype)
 
 
 def quality(picture: Image.Image) -> float:
     """From 0 to 1. It hardly measures quality: pure noise scores above a sharp picture."""
     colour, features = np.asarray(picture), []
     for scale in (colour, cv2.resize(colour, (max(1, picture.width // 2), max(1, picture.height // 2)))):
-        grey = cv2.cvtColor(scale, cv2.COLOR_RGB2GRAY).astype(np.float32)
+        # In flat areas the contrast is rounding error, whose sign counts below, so the precision must be UniM's.
+        grey = cv2.cvtColor(scale, cv2.COLOR_RGB2GRAY).astype(np.float64)
         mean = _blurred(grey, 7, 1.16)
         contrast = (grey - mean) / np.maximum(1, np.sqrt(np.abs(_blurred(grey * grey, 7, 1.16) - mean * mean)))
         features += _fit(contrast.ravel())
