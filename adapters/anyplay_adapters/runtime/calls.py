@@ -228,7 +228,8 @@ class ModelCaller:
                 async with asyncio.timeout(self.patience):
                     return await attempt(worker)
             except TimeoutError:
-                raise ModelError(f"{name} gave no answer within {self.patience:g} s. Raise `judge_timeout`.") from None
+                # Not asked again, or a server that hangs would cost that time for each score of each reply.
+                raise Unreachable(f"{name} gave no answer within {self.patience:g} s. Raise `judge_timeout`.") from None
 
         try:
             async with self._pool.lease(self._catalog.resolve(name), while_waiting) as loaded:
