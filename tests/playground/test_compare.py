@@ -110,9 +110,9 @@ async def test_runs_are_compared_on_the_turns_that_both_played(engine, library):
         ("scripted:one (temperature 0.5)", 1),
     ]
     pair = found["pairs"][0]
-    assert (pair["mean_a"], pair["difference"]) == (1, {"mean": 0.6667, "interval": [0, 1], "scored": 3})
+    assert (pair["mean_a"], pair["difference"]) == (1, {"mean": 0.6667, "interval": None, "scored": 3})
     best = found["runs"][0]["rating"]
-    assert (best["interval"][0] < 1000 < best["rating"], best["votes"], best["blind"]) == (True, 3, 3)
+    assert (best["rating"] > 1000, best["votes"], best["blind"]) == (True, 3, 3)
     assert "Head to head" in run("report").stdout
 
 

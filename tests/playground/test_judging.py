@@ -249,7 +249,7 @@ async def test_overrides_keep_the_original_and_judges_are_never_averaged(engine,
         (0.5, 2, 2),
         (0, 1, 2),
     ]
-    assert (rows["sc", judge.name]["mean"], rows["sc", judge.name]["interval"]) == (0.5, [0, 1])
+    assert (rows["sc", judge.name]["mean"], rows["sc", judge.name]["interval"]) == (0.5, None)
     assert [(row["agreed"], row["compared"]) for row in found["agreement"]] == [(1, 2), (1, 1)]
     engine.scorer.override(replies[0], "sc", None, "")
     assert engine.library.turn(replies[0].prompt_id).scores[replies[0].id]["sc"].judge == f"{judge.name}2"

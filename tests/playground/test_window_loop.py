@@ -67,7 +67,7 @@ async def test_an_added_model_catches_up_in_a_column_and_stays_hidden_until_the_
     board = dialog(LeaderboardDialog)
     await until(board.tabs.count)
     assert [(row[0], row[2]) for row in cells(board)] == [
-        (view.reply.run.model, "1 (0 blind)") for view in (right, left)
+        (view.reply.run.model.removeprefix("scripted:"), "1 (0 blind)") for view in (right, left)
     ]
     board.close()
 

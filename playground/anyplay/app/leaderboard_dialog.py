@@ -7,9 +7,11 @@ from PySide6.QtWidgets import QTabWidget, QWidget
 from anyplay.app.job_dialog import Scope, in_library
 from anyplay.engine.engine import Engine
 from anyplay.reports import tables
+from anyplay.reports.cells import score_name
 from anyplay.reports.leaderboard import build_report
+from anyplay.reports.paper_tables import imug_tables
 from anyplay.reports.report import Exposure, Report
-from anyplay.reports.tables import TextTable
+from anyplay.reports.table_formats import TextTable
 from anyplay_sessions.store.library import Library
 from anyplay_widgets.common.background import Refresher
 from anyplay_widgets.common.controls import STRETCH, Dialog, Label, Problem, column, frame, row
@@ -56,8 +58,8 @@ class LeaderboardDialog(Dialog):
             "Leaderboard": table_views([tables.leaderboard(report), tables.agreement(report)], nothing),
             "Head to head": table_views([tables.head_to_head(report)], "No two runs have a score on the same turn."),
             "Exposure bias": table_views([tables.exposure(report)], no_bias),
-            "By run": table_views([tables.of_run(report, run) for run in report.runs], nothing),
-            "IMUG-Bench": table_views(tables.imug_tables(report), "No turn has an answer or evaluation points."),
+            "By run": table_views([tables.scores(report)], nothing),
+            "IMUG-Bench": table_views([*imug_tables(report).values()], "No turn has an answer or evaluation points."),
         }
         pages["Exposure bias"] += [_chart(report, each) for each in report.exposure[:_CHARTS_SHOWN]]
         current = self.tabs.currentIndex()
@@ -81,5 +83,5 @@ def _chart(report: Report, exposure: Exposure) -> QWidget:
     chart = TurnChart()
     chart.show_series(curves, max(curves["Its own history"]))
     chart.setMaximumWidth(560)
-    heading = f"{tables.score_name(exposure)} of {tables.labels(report)[exposure.fixed]}"
+    heading = f"{score_name(report, exposure)} of {report.names[exposure.fixed]}"
     return frame("", column(Label(heading, bold=True, wrap=True), chart))

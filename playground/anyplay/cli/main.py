@@ -32,6 +32,7 @@ _COMMANDS = {
     "score": "score_commands",
     "override": "score_commands",
     "report": "score_commands",
+    "runs": "runs",
     "quality": "file_commands",
     "judge": "file_commands",
     "models": "machine_commands",

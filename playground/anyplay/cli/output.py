@@ -31,6 +31,13 @@ from anyplay_sessions.wording import encodable
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+run_option = click.option(
+    "--run",
+    "runs",
+    metavar="RUN",
+    multiple=True,
+    help="Only this run, by name or id; repeat it. Default: all not hidden.",
+)
 
 
 def say(text: str, *, err: bool = False) -> None:

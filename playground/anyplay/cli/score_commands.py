@@ -3,24 +3,29 @@
 import json
 from contextlib import closing
 from pathlib import Path
+from typing import get_args
 
 import click
 from msgspec import to_builtins
 
-from anyplay.cli.output import json_option, print_session, say, say_json
+from anyplay.cli.output import json_option, print_session, run_option, say, say_json
 from anyplay.cli.running import judge_option, open_engine, report_unscored, run, yes_option
 from anyplay.config import library_folder, read_config
 from anyplay.reports.leaderboard import build_report
-from anyplay.reports.tables import all_tables
+from anyplay.reports.report import Report
+from anyplay.reports.summary import lead_sentence, methods_paragraph
+from anyplay.reports.table_formats import TableFormat, formatted
+from anyplay.reports.tables import named_tables
 from anyplay.scoring.models import NO_JUDGE
 from anyplay_sessions.dialogue import Status
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.formats.samples import paths_of
 from anyplay_sessions.metrics import USER_VERDICT, scale
 from anyplay_sessions.store.library import Library
-from anyplay_sessions.wording import encodable
+from anyplay_sessions.wording import encodable, listed
 
 _VERDICTS = {"pass": "1", "fail": "0", "none": "none"}
+_ON_REQUEST = ("pass-rates", "grid", "imug-domains", "imug-turns")  # they are long, or repeat another
 
 
 @click.command()
@@ -85,30 +90,65 @@ def override(reply_id: str, metric: str, value: str, note: str, as_json: bool) -
 @click.command()
 @click.argument("session_ids", metavar="[ID]...", nargs=-1)
 @click.option(
-    "--judge", help="Whose verdicts go into IMUG's summary. Default: the configured judge's, else the only one's."
+    "--judge",
+    help="Whose scores go into IMUG's and UniM's tables. Default: the configured judge's, else the only one's.",
 )
+@run_option
+@click.option("--table", metavar="NAME", help="Print only this table, such as leaderboard, grid, imug or unim.")
+@click.option(
+    "--format", "kind", type=click.Choice(get_args(TableFormat), case_sensitive=False), help="The form of that table."
+)
+@click.option("--methods", is_flag=True, help="Print only a paragraph for a paper's methods.")
 @click.option("--out", type=click.Path(path_type=Path), help="A folder to write IMUG's summary.json into.")
 @json_option
-def report(session_ids: tuple[str, ...], judge: str | None, out: Path | None, as_json: bool) -> None:
-    """Print tables by run: UniM's, IMUG-Bench's, the leaderboard, runs head to head, and exposure bias."""
+def report(
+    session_ids: tuple[str, ...],
+    judge: str | None,
+    runs: tuple[str, ...],
+    table: str | None,
+    kind: TableFormat | None,
+    methods: bool,
+    out: Path | None,
+    as_json: bool,
+) -> None:
+    """Say who leads, and print the leaderboard, pass rates, scores, and IMUG-Bench's and UniM's tables."""
+    if sum((table is not None, methods, as_json)) > 1:
+        raise BadInput("Give only one of --table, --methods and --json.")
+    if kind and table is None:
+        raise BadInput("--format is for one table. Name it, as in --table leaderboard.")
     folder = library_folder()
     with closing(Library(folder)) as library:
+        if table is not None and table not in (names := named_tables(build_report(library, [], NO_JUDGE))):
+            raise BadInput(f"There is no table “{table}”. Use {listed(names, 'or')}.")
         keys = library.session_ids(session_ids)
         if judge not in (None, NO_JUDGE, *(judges := library.judges(keys))):
             raise BadInput(f"{judge} has judged none of these replies. Their judges: {', '.join(judges) or 'none'}.")
         usual = read_config(folder).judge
-        whole = build_report(library, keys, judge or (judges[0] if judges and usual == NO_JUDGE else usual))
+        whole = build_report(
+            library, keys, judge or (judges[0] if judges and usual == NO_JUDGE else usual), run_ids=runs
+        )
     if out:
-        try:
-            out.expanduser().mkdir(parents=True, exist_ok=True)
-            with (out.expanduser() / "summary.json").open("x", encoding="utf-8") as file:
-                json.dump(to_builtins(whole.imug), file, indent=2, ensure_ascii=False)
-        except OSError as error:
-            raise BadInput(
-                f"{out / 'summary.json'} cannot be written ({error.strerror}). Choose another folder."
-            ) from error
+        _write_summary(whole, out)
     if as_json:
-        say_json(to_builtins(whole))
+        say_json(to_builtins(whole) | {"summary": lead_sentence(whole), "methods_paragraph": methods_paragraph(whole)})
+    elif table:
+        chosen = named_tables(whole)[table]
+        say((formatted(chosen, kind) if kind else "\n".join(chosen.lines())).strip("\n"))
+    elif not whole.runs:
+        say("There are no replies to report on. Play a turn first; `anyplay runs` shows which runs are hidden.")
+    elif methods:
+        say(methods_paragraph(whole))
     else:
-        lines = (line for table in all_tables(whole) for line in table.lines())
-        say("\n".join(lines).strip() or "There are no replies to report on. Play a turn first.")
+        shown = [each for name, each in named_tables(whole).items() if each.rows and name not in _ON_REQUEST]
+        say("\n".join([lead_sentence(whole), *(line for each in shown for line in each.lines())]))
+
+
+def _write_summary(whole: Report, out: Path) -> None:
+    try:
+        out.expanduser().mkdir(parents=True, exist_ok=True)
+        with (out.expanduser() / "summary.json").open("x", encoding="utf-8") as file:
+            json.dump(to_builtins(whole.imug), file, indent=2, ensure_ascii=False)
+    except OSError as error:
+        raise BadInput(
+            f"{out / 'summary.json'} cannot be written ({error.strerror}). Choose another folder."
+        ) from error

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from anyplay.reports.tables import TextTable
+from anyplay.reports.table_formats import TextTable
 from anyplay_sessions.parts import Parts
 
 

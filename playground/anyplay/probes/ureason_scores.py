@@ -12,7 +12,7 @@ from anyplay.probes import states
 from anyplay.probes.findings import Cell, Findings, PlayedItem, RunFigures, figure_text
 from anyplay.probes.items import UREASON, model_label, played_replies, probe_labels, replies_by_run
 from anyplay.probes.states import FAILED, SCORED, UNPARSED, UNSUPPORTED, count_states, counts_text, failure_of
-from anyplay.reports.tables import TextTable
+from anyplay.reports.table_formats import TextTable
 from anyplay_sessions.dialogue import Reply, Run, Turn
 from anyplay_sessions.formats.samples import Sample
 from anyplay_sessions.metrics import cautions

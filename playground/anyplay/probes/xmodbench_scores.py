@@ -10,7 +10,7 @@ from typing import NamedTuple
 from anyplay.probes.findings import Cell, Findings, PlayedItem, RunFigures, figure_text
 from anyplay.probes.items import XMODBENCH, model_label, probe_labels, replies_by_run
 from anyplay.probes.states import COUNTS_HEADING, SCORED, UNPARSED, count_states, counts_text, failure_of
-from anyplay.reports.tables import TextTable
+from anyplay.reports.table_formats import TextTable
 from anyplay_sessions.dialogue import Reply, Run
 from anyplay_sessions.formats.samples import Sample
 from anyplay_sessions.parts import answer_of

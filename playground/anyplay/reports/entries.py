@@ -12,6 +12,7 @@ from anyplay_sessions.labels import with_imug_place
 from anyplay_sessions.metrics import applying, self_referenced
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.store.turns import latest_scores
+from anyplay_sessions.verdicts import Ruling, ruling_on
 
 
 @dataclass(frozen=True)
@@ -19,11 +20,13 @@ class ReportEntry:
     """The reply of one run that counts in one turn."""
 
     number: int
+    title: str
     labels: dict[str, Any]
     turn: Turn
     reply: Reply
     computed: dict[str, dict[str, Score]]  # by judge, which is empty where none is needed, then by metric
     overrides: dict[str, Score]
+    ruling: Ruling | None
 
     def scores(self, judge: str) -> dict[str, Score]:
         """That judge's scores, with the user's overrides in their place."""
@@ -72,5 +75,14 @@ def entries(
                     for judge in dict.fromkeys(row.judge for row in rows):
                         for score in latest_scores([row for row in rows if row.judge == judge], version)[0].values():
                             by_judge[labels.get((judge, score.method), judge)][score.metric] = score
-                    yield ReportEntry(number, placed, turn, reply, by_judge, latest_scores(rows, version)[1])
+                    yield ReportEntry(
+                        number,
+                        path.name,
+                        placed,
+                        turn,
+                        reply,
+                        by_judge,
+                        latest_scores(rows, version)[1],
+                        ruling_on(turn, reply),
+                    )
                 seen.add(turn.prompt.id)

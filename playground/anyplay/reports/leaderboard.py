@@ -1,52 +1,97 @@
 """The whole report, from one pass over the sessions: each run, runs against each other, and exposure bias."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations, permutations
 
 from msgspec.structs import replace
 
+from anyplay.reports.correction import Corrections
 from anyplay.reports.entries import entries, judge_labels
+from anyplay.reports.grid import GridRow
 from anyplay.reports.imug import ImugTotals
+from anyplay.reports.methods import MethodFacts, judge_names
+from anyplay.reports.passes import PassTotals, lead, pass_pairs
 from anyplay.reports.ratings import ratings
-from anyplay.reports.report import Exposure, ExposureCurves, HeadToHead, Report, ScoreName
-from anyplay.reports.series import Table, by_turn, described, paired
+from anyplay.reports.report import Exposure, ExposureCurves, GridLabel, HeadToHead, Report, ScoreName, VoteRating
+from anyplay.reports.series import MIN_SESSIONS, Table, by_turn, described, paired
 from anyplay.reports.unim import Agreement, RunTotals
-from anyplay_sessions.dialogue import OWN
+from anyplay_sessions.dialogue import OWN, Status, Vote
+from anyplay_sessions.formats.samples import names_of_runs
 from anyplay_sessions.metrics import all_metrics
 from anyplay_sessions.store.library import Library
+from anyplay_sessions.store.run_marks import chosen_runs, run_names
 
 
 def build_report(
-    library: Library, session_ids: Sequence[str], judge: str, tick: Callable[[], None] = lambda: None
+    library: Library,
+    session_ids: Sequence[str],
+    judge: str,
+    tick: Callable[[], None] = lambda: None,
+    run_ids: Sequence[str] = (),
 ) -> Report:
-    """`judge` is the one whose verdicts go into IMUG's summary, if it has given any."""
-    labels = judge_labels(library, session_ids)
+    """`judge` is the one whose scores go into the benchmarks' tables. With no `run_ids`, all that are not hidden."""
+    chosen, labels = chosen_runs(library, run_ids), judge_labels(library, session_ids)
     judges = list(labels.values())
     named = [label for (name, _), label in labels.items() if name == judge]
     summary, agreement = ImugTotals(judge if judge == "none" else [*named, *judges, judge][0]), Agreement()
-    tables: dict[str, RunTotals] = {}
-    turn, session, last = 0, 0, None
+    corrections, facts = Corrections(), MethodFacts()
+    totals: dict[str, RunTotals] = {}
+    passes = defaultdict[str, PassTotals](PassTotals)
+    grid, grid_labels = list[GridRow](), list[GridLabel]()
+    session = 0
     for entry in entries(library, session_ids, labels):
         tick()
         prompt, run_id = entry.turn.prompt, entry.reply.run.id
-        turn += last is None or last.id != prompt.id
-        session += last is None or last.session_id != prompt.session_id
-        last = prompt
-        if run_id not in tables:
-            tables[run_id] = RunTotals(entry.reply.run, judges)
-        tables[run_id].add(entry, turn, session)
+        if run_id not in chosen:
+            continue
+        if not grid or grid_labels[-1].prompt != prompt.id:
+            session += not grid or grid[-1].session != prompt.session_id
+            grid.append(GridRow(prompt.session_id, entry.number, {}))
+            grid_labels.append(GridLabel(entry.title, prompt.id, {}))
+        grid[-1].verdicts[run_id] = entry.ruling.verdict if entry.ruling else None
+        if entry.reply.status is not Status.COMPLETE:
+            grid_labels[-1].incomplete[run_id] = entry.reply.status.value
+        if run_id not in totals:
+            totals[run_id] = RunTotals(entry.reply.run, judges)
+        totals[run_id].add(entry, len(grid), session)
+        passes[run_id].add(entry, len(grid), session)
         summary.add(entry)
         agreement.add(entry)
-    chosen = set(session_ids)
-    rated = ratings([(a, b, vote) for key, a, b, vote in library.votes() if key in chosen])
-    runs = [table.result(rated.get(run_id)) for run_id, table in tables.items()]
+        corrections.add(entry, session)
+        facts.add(entry, run_id)
+    names = {key: name for key, name in chosen.items() if key in totals}
+    in_order, verdicts = [totals[key] for key in names], {key: passes[key] for key in names}
+    sessions = set(session_ids)
+    votes = [row for row in library.votes() if row[0] in sessions and row[1] in names and row[2] in names]
+    rated, pairs = _ratings(votes), pass_pairs(verdicts)
+    runs = [each.result(rated.get(each.run.id)) for each in in_order]
     return Report(
-        sorted(runs, key=lambda run: -run.rating.rating if run.rating else 0),
-        [row for pair in combinations(tables.values(), 2) for row in _head_to_head(*pair)],
-        [row for pair in permutations(tables.values(), 2) for row in _exposure(*pair)],
-        summary.result(),
-        agreement.result(),
+        runs=sorted(runs, key=lambda run: -run.rating.rating if run.rating else 0),
+        pairs=[row for pair in combinations(in_order, 2) for row in _head_to_head(*pair)],
+        exposure=[row for pair in permutations(in_order, 2) for row in _exposure(*pair)],
+        imug=summary.result(),
+        agreement=agreement.result(),
+        names=names,
+        files=names_of_runs(each.run for each in in_order),
+        judge_names=judge_names(labels),
+        passes={key: each.result() for key, each in verdicts.items()},
+        pass_pairs=pairs,
+        lead=lead(verdicts, pairs),
+        corrections=corrections.result(names),
+        methods=facts.result((session, len(grid)), run_names(library), labels, [vote for *_, vote in votes]),
+        grid=grid,
+        grid_labels=grid_labels,
     )
+
+
+def _ratings(votes: Sequence[tuple[str, str, str, Vote]]) -> dict[str, VoteRating]:
+    """A run that has votes in too few sessions gets no interval."""
+    rated = ratings([(a, b, vote) for _, a, b, vote in votes])
+    for run_id, rating in rated.items():
+        if len({key for key, a, b, _ in votes if run_id in (a, b)}) < MIN_SESSIONS:
+            rating.interval = None
+    return rated
 
 
 def _shared(first: RunTotals, second: RunTotals) -> Iterator[tuple[ScoreName, Table, Table, Table]]:
@@ -62,12 +107,13 @@ def _shared(first: RunTotals, second: RunTotals) -> Iterator[tuple[ScoreName, Ta
 def _head_to_head(a: RunTotals, b: RunTotals) -> Iterator[HeadToHead]:
     for name, ours, theirs, difference in _shared(a, b):
         means = (described(ours).mean, described(theirs).mean)
-        yield HeadToHead(name.metric, name.judge, name.marks, a.run.id, b.run.id, *means, described(difference))
+        yield HeadToHead(name.metric, name.judge, name.marks, a.run.id, b.run.id, *means, described(difference, -1))
 
 
 def _exposure(fixed: RunTotals, own: RunTotals) -> Iterator[Exposure]:
     """Turn 1 has no history, so it is not in the whole gap."""
     if fixed.run.history != OWN and replace(fixed.run, history=OWN) == own.run:
         for name, held, free, gap in _shared(fixed, own):
-            whole, curves = described(gap[gap[:, 2] > 1]), ExposureCurves(by_turn(held), by_turn(free), by_turn(gap))
+            whole = described(gap[gap[:, 2] > 1], -1)
+            curves = ExposureCurves(by_turn(held), by_turn(free), by_turn(gap, -1))
             yield Exposure(name.metric, name.judge, name.marks, own.run.id, fixed.run.id, whole, curves)

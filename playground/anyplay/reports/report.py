@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from anyplay.reports.grid import GridRow
+
 
 class Figures(Struct):
     """A mean with its 95 % interval, and how many turns it is over."""
@@ -40,7 +42,7 @@ class VoteRating(Struct):
     """A run's Bradley-Terry rating."""
 
     rating: int
-    interval: list[int]
+    interval: list[int] | None
     votes: int
     blind: int
 
@@ -122,9 +124,94 @@ class AgreementRow(Struct):
     agreed: int
 
 
+class PassRate(Struct):
+    """The share of passes among the replies that passed or failed, and what became of the other turns."""
+
+    mean: float | None
+    interval: list[float] | None
+    scored: int
+    passed: int
+    total: int  # the turns that call for a verdict
+    unsure: int
+    pending: int
+    failed: int  # turns with no reply, which are not fails
+    unsupported: int
+    mean_with_failures: float | None  # in which those count as 0
+
+
+class Passes(Struct):
+    """One run's pass rates."""
+
+    overall: PassRate
+    by_turn: dict[str, PassRate]
+    by_domain: dict[str, PassRate]
+    by_modality: dict[str, PassRate]  # of what the turn asks for
+
+
+class Lead(Struct):
+    """The best run against its closest rival on the turns that they share. A failed or unsupported turn is no pass."""
+
+    run: str
+    rival: str
+    turns: int
+    sessions: int
+    passed: int
+    rival_passed: int
+    p: float | None  # the chance of so large a gap between equals; None from too few sessions
+    not_compared: list[str]  # the runs with which it shares no turn
+
+
+class Correction(Struct):
+    """The judge's verdicts against the user's on randomly drawn replies. Figures are None while those are too few."""
+
+    run: str | None  # None for all rated runs together
+    ratings: int
+    sessions: int
+    compared: int  # the ratings on which the judge could tell
+    agreed: int
+    agreement: float | None
+    judge_mean: float | None
+    mean: float | None
+    interval: list[float] | None
+
+
+class GridLabel(Struct, gc=False):
+    """What a table of the grid shows of a row besides its verdicts."""
+
+    title: str
+    prompt: str  # its id
+    incomplete: dict[str, str]  # the status of each reply that is not complete, by run id
+
+
+class Methods(Struct):
+    """What a paper must say of how the figures came about."""
+
+    version: str
+    sessions: int
+    turns: int
+    runs: dict[str, str]  # each one's model and settings, by run id
+    judges: list[str]
+    pass_marks: str
+    overridden: int  # replies with a score or verdict of the user's
+    votes: int
+    blind_votes: int
+
+
 class Report(Struct):
+    """Everything that is known of some runs over some sessions."""
+
     runs: list[RunRow]
     pairs: list[HeadToHead]
     exposure: list[Exposure]
     imug: ImugSummary
     agreement: list[AgreementRow]
+    names: dict[str, str]  # by run id, in the order that columns keep
+    files: dict[str, str]  # by run id, its name in `imug`
+    judge_names: dict[str, str]  # short ones, by each row's `judge`
+    passes: dict[str, Passes]  # by run id
+    pass_pairs: list[HeadToHead]  # in which a failed or unsupported turn counts as 0
+    lead: Lead | None
+    corrections: list[Correction]
+    methods: Methods
+    grid: list[GridRow]
+    grid_labels: list[GridLabel]  # one for each row of the grid

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from anyplay.reports.report import Curve, Figures
 
+MIN_SESSIONS = 10  # fewer say too little of how sessions vary, so they get no interval
 _RESAMPLES = 2000
 _RESAMPLED_UP_TO = 200  # sessions; with more, the normal approximation is as good
 Z_95 = 1.96
@@ -28,9 +29,10 @@ class Series:
         return np.asarray(self._cells).reshape(-1, 4)
 
 
-def described(table: Table) -> Figures:
+def described(table: Table, lowest: float = 0) -> Figures:
+    """`lowest` is the least that a value can be: -1 for differences."""
     mean = round(float(table[:, 3].mean()), 4) if len(table) else None
-    return Figures(mean, _interval(table), len(table))
+    return Figures(mean, _interval(table, lowest), len(table))
 
 
 def with_zeros(total: float, count: int, zeros: int, places: int) -> float | None:
@@ -38,8 +40,8 @@ def with_zeros(total: float, count: int, zeros: int, places: int) -> float | Non
     return round(total / (count + zeros), places) if count + zeros else None
 
 
-def by_turn(table: Table) -> Curve:
-    return {str(int(number)): described(table[table[:, 2] == number]) for number in np.unique(table[:, 2])}
+def by_turn(table: Table, lowest: float = 0) -> Curve:
+    return {str(int(number)): described(table[table[:, 2] == number], lowest) for number in np.unique(table[:, 2])}
 
 
 def paired(first: Table, second: Table) -> tuple[Table, Table, Table]:
@@ -50,13 +52,16 @@ def paired(first: Table, second: Table) -> tuple[Table, Table, Table]:
     return first[ours], second[theirs], difference
 
 
-def _interval(table: Table) -> list[float] | None:
+def _interval(table: Table, lowest: float) -> list[float] | None:
     """95 %, from resampling whole sessions, as the turns of one are not independent."""
     _, groups, sizes = np.unique(table[:, 1], return_inverse=True, return_counts=True)
-    if len(sizes) < 2:
+    if len(sizes) < MIN_SESSIONS:
         return None
     sums, mean = np.bincount(groups, table[:, 3]), table[:, 3].mean()
-    if len(sizes) > _RESAMPLED_UP_TO:
+    if np.allclose(sums, mean * sizes):  # resampling would claim certainty, yet a share of sessions may be unlike these
+        unseen = 1 - 0.025 ** (1 / len(sizes))
+        ends = mean + unseen * (np.array([lowest, 1]) - mean)
+    elif len(sizes) > _RESAMPLED_UP_TO:
         reach = Z_95 * np.sqrt(((sums - mean * sizes) ** 2).sum()) / sizes.sum()
         ends = np.array([mean - reach, mean + reach])
     else:

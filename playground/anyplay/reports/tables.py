@@ -1,154 +1,188 @@
-"""A report as rows of text, for the terminal and the window alike."""
+"""A report as tables of text, for the terminal, the window and a paper alike."""
 
-from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Callable
 
-from anyplay.reports.report import Figures, ImugCell, MetricRow, Report, RunRow, ScoreName
-from anyplay_sessions.metrics import in_order, title
-from anyplay_sessions.wording import count
+from anyplay.reports.cells import failures, interval, noted, percent, score_name, without_empty_columns
+from anyplay.reports.paper_tables import imug_tables, unim_table
+from anyplay.reports.report import MetricRow, Passes, PassRate, Report
+from anyplay.reports.series import MIN_SESSIONS
+from anyplay.reports.table_formats import NONE, TextTable
+from anyplay_sessions.metrics import SAMPLE_SIZE, in_order, title
 
-
-@dataclass(frozen=True)
-class TextTable:
-    """A titled table whose cells are already text."""
-
-    title: str
-    headings: list[str]
-    rows: list[list[str]]
-    note: str = ""
-
-    def lines(self) -> list[str]:
-        widths = [max(map(len, column)) for column in zip(self.headings, *self.rows, strict=True)]
-        rows = ("  ".join(map(str.ljust, row, widths)) for row in (self.headings, *self.rows))
-        return ["", self.title, *(f"  {row}".rstrip() for row in rows), *([f"  {self.note}"] if self.note else [])]
+_FEW = f"An interval needs {MIN_SESSIONS} dialogues."
+_INTERVAL, _AS_ZERO = "95 % interval", "Failures as 0"
+_PASS_NOTE = (
+    "The pass rate is over the turns that were decided. Failed and unsupported turns got no reply; "
+    f"“{_AS_ZERO}” counts them as not passed. {_FEW}"
+)
 
 
-def percent(value: float | None, sign: str = "") -> str:
-    return "-" if value is None else f"{100 * value:{sign}.1f}"
+def named_tables(report: Report) -> dict[str, TextTable]:
+    """Every table by its name, the most important first. One with nothing to show has no rows."""
+    return {
+        "leaderboard": leaderboard(report),
+        "pass-rates": pass_rates(report),
+        "grid": grid(report),
+        "by-turn": _breakdown(report, "turn", lambda passes: passes.by_turn),
+        "by-domain": _breakdown(report, "domain", lambda passes: passes.by_domain),
+        "by-modality": _breakdown(report, "modality", lambda passes: passes.by_modality),
+        "scores": scores(report),
+        "head-to-head": head_to_head(report),
+        "exposure": exposure(report),
+        **imug_tables(report),
+        "unim": unim_table(report),
+        "corrected": corrected(report),
+        "agreement": agreement(report),
+    }
 
 
-def _noted(text: str, *notes: str) -> str:
-    return f"{text} ({', '.join(notes)})" if notes else text
+def _ranked(report: Report) -> list[str]:
+    """The leader first. The others go by the pass rate that counts failures, and then by their votes."""
+    leader = report.lead.run if report.lead else None
+    rates = {run.run: report.passes[run.run].overall.mean_with_failures for run in report.runs}
+    return sorted(rates, key=lambda key: (key != leader, rates[key] is None, -(rates[key] or 0)))
 
 
-def _with_interval(figures: Figures | MetricRow, sign: str = "") -> str:
-    ends = [" to ".join(percent(end, sign) for end in figures.interval)] if figures.interval else []
-    return _noted(percent(figures.mean, sign), *ends)
-
-
-def score_name(row: ScoreName) -> str:
-    return _noted(title(row.metric), *([f"by {row.judge}"] if row.judge else []), *row.marks)
-
-
-def labels(report: Report) -> dict[str, str]:
-    """By run id. Runs that differ only in revision or options get their ids."""
-    uses = Counter(run.label for run in report.runs)
-    return {run.run: f"{run.label} [{run.run[:6]}]" if uses[run.label] > 1 else run.label for run in report.runs}
+def pass_rates(report: Report) -> TextTable:
+    rows = []
+    for key in _ranked(report):
+        if not (rate := report.passes[key].overall).total:
+            rows.append([report.names[key], *[NONE] * 7])
+            continue
+        figures = [percent(rate.mean), interval(rate.interval), percent(rate.mean_with_failures)]
+        counts = [f"{rate.scored}/{rate.total}", *map(str, (rate.unsure, rate.failed, rate.unsupported))]
+        rows.append([report.names[key], *figures, *counts])
+    headings = ["Run", "Pass rate", _INTERVAL, _AS_ZERO, "Decided", "Cannot tell", "Failed", "Unsupported"]
+    return without_empty_columns(TextTable("Pass rates", headings, rows, _PASS_NOTE), among=[_INTERVAL])
 
 
 def leaderboard(report: Report) -> TextTable:
-    scores = [row for run in report.runs for row in run.metrics]
-    order = in_order({row.metric for row in scores})
-    keys = sorted({(row.metric, row.judge or "") for row in scores}, key=lambda key: (order.index(key[0]), key))
+    """The pass rates, and after them the votes, each score's mean, and the speed."""
+    first, runs = pass_rates(report), {run.run: run for run in report.runs}
+    found = {(row.metric, row.judge or "") for run in report.runs for row in run.metrics}
+    keys = [key for metric in in_order({metric for metric, _ in found}) for key in sorted(found) if key[0] == metric]
+    mended = {row.run: row.mean for row in report.corrections}
     rows = []
-    for run in report.runs:
+    for key, cells in zip(_ranked(report), first.rows, strict=True):
+        run = runs[key]
         rated, own = run.rating, {(row.metric, row.judge or ""): row for row in run.metrics}
+        ends = [" to ".join(map(str, rated.interval))] if rated and rated.interval else []
         rows.append(
             [
-                labels(report)[run.run],
-                "{} ({} to {})".format(rated.rating, *rated.interval) if rated else "-",
-                f"{rated.votes} ({rated.blind} blind)" if rated else "0",
+                *cells,
+                percent(mended.get(key)),
+                noted(str(rated.rating), *ends) if rated else NONE,
+                f"{rated.votes} ({rated.blind} blind)" if rated else NONE,
+                *(_brief(own[each]) if each in own else NONE for each in keys),
                 str(run.turns),
                 percent(run.supporting_rate),
-                *("-" if value is None else f"{value:.1f}" for value in (run.seconds, run.tokens_a_second)),
-                *(_brief(own[key]) if key in own else "-" for key in keys),
+                *(NONE if value is None else f"{value:.1f}" for value in (run.seconds, run.tokens_a_second)),
             ]
         )
-    names = [f"{title(metric)} by {judge}" if judge else title(metric) for metric, judge in keys]
-    note = "Each mean is over the run's own turns (scored/due). To rank two runs, see Head to head."
-    headings = ["Run", "Rating (95 %)", "Votes", "Turns", "Supports", "Median s", "Tokens/s", *names]
-    return TextTable("Leaderboard", headings, rows, note)
+    names = [f"{title(metric)} by {report.judge_names[judge]}" if judge else title(metric) for metric, judge in keys]
+    more = ["Corrected pass rate", "Rating", "Votes", *names, "Turns", "Supports", "Median s", "Tokens/s"]
+    note = f"{_PASS_NOTE} Each figure is over the run's own turns; Head to head compares runs on the same ones."
+    headings = [*first.headings, *more]
+    return without_empty_columns(TextTable("Leaderboard", headings, rows, note), among=headings[1:] if rows else more)
 
 
 def _brief(row: MetricRow) -> str:
-    return _noted(
-        percent(row.mean), f"{row.scored}/{row.total}", *row.marks, *_failures(row, percent(row.mean_with_failures))
+    coverage = [f"{row.scored}/{row.total}"] if row.scored < row.total else []
+    return noted(percent(row.mean), *coverage, *row.marks, *failures(row, percent(row.mean_with_failures)))
+
+
+def grid(report: Report) -> TextTable:
+    rows = []
+    for row, label in zip(report.grid, report.grid_labels, strict=True):
+        words = {key: verdict.label for key, verdict in row.verdicts.items() if verdict}
+        words |= {key: f"No reply ({status})" for key, status in label.incomplete.items()}
+        rows.append([label.title, str(row.turn), *(words.get(key, NONE) for key in report.names)])
+    return TextTable("Verdicts", ["Dialogue", "Turn", *report.names.values()], rows)
+
+
+def _breakdown(report: Report, name: str, pick: Callable[[Passes], dict[str, PassRate]]) -> TextTable:
+    def cell(rate: PassRate | None) -> str:
+        if not rate:
+            return NONE
+        lost = failures(rate, percent(rate.mean_with_failures))
+        return noted(percent(rate.mean), f"{rate.scored}/{rate.total}", *lost)
+
+    columns = [pick(report.passes[key]) for key in report.names]
+    groups = sorted(
+        {group for own in columns for group in own}, key=lambda group: group.zfill(9 if name == "turn" else 0)
     )
+    rows = [[group, *(cell(own.get(group)) for own in columns)] for group in groups]
+    note = "In brackets: the turns that were decided, of those that call for a verdict."
+    return TextTable(f"Pass rate by {name}", [name.capitalize(), *report.names.values()], rows, note)
 
 
-def _failures(row: MetricRow | ImugCell, mean: str) -> list[str]:
-    counts = [
-        f"{number} {name}" for name, number in (("failed", row.failed), ("unsupported", row.unsupported)) if number
-    ]
-    return [f"{mean} with {' and '.join(counts)} as 0"] if counts else []
-
-
-def _imug_cell(cell: ImugCell) -> str:
-    failures = _failures(cell, str(cell.mean_with_failures))
-    return _noted("-" if cell.mean is None else str(cell.mean), f"{cell.count}/{cell.total}", *failures)
-
-
-def of_run(report: Report, run: RunRow) -> TextTable:
-    tallies = "; ".join(", ".join(f"{n} {name}" for name, n in tally.items()) for tally in (run.statuses, run.modes))
+def scores(report: Report) -> TextTable:
+    runs = {run.run: run for run in report.runs}
     rows = [
         [
-            score_name(row),
-            _with_interval(row),
-            percent(row.relative),
-            _noted(f"{row.scored}/{row.total}", *_failures(row, percent(row.mean_with_failures))),
+            *(name, score_name(report, row), percent(row.mean), interval(row.interval)),
+            *(percent(row.mean_with_failures), percent(row.relative), f"{row.scored}/{row.total}"),
+            *(str(row.failed), str(row.unsupported)),
         ]
-        for row in run.metrics
+        for key, name in report.names.items()
+        for row in runs[key].metrics
     ]
-    heading = f"{labels(report)[run.run]}, run {run.run}: {count(run.turns, 'turn')}; {tallies}"
-    note = f"Supporting rate {percent(run.supporting_rate)}"
-    return TextTable(heading, ["Metric", "Absolute (95 %)", "Relative", "Scored"], rows, note)
+    headings = ["Run", "Score", "Mean", _INTERVAL, _AS_ZERO, "Relative", "Scored", "Failed", "Unsupported"]
+    note = f"The relative score is the mean times the share of turns whose input the model takes. {_FEW}"
+    return without_empty_columns(TextTable("Scores", headings, rows, note), among=[_INTERVAL])
 
 
 def head_to_head(report: Report) -> TextTable:
-    names = labels(report)
+    named = [(row, "Pass rate, failures as 0") for row in report.pass_pairs]
+    named += [(row, score_name(report, row)) for row in report.pairs]
     rows = [
         [
-            *(names[row.a], names[row.b], score_name(row), str(row.difference.scored)),
-            *(percent(row.mean_a), percent(row.mean_b), _with_interval(row.difference, "+")),
+            *(report.names[row.a], report.names[row.b], name, percent(row.difference.mean, "+")),
+            *(interval(row.difference.interval, "+"), percent(row.mean_a), percent(row.mean_b)),
+            str(row.difference.scored),
         ]
-        for row in report.pairs
+        for row, name in named
     ]
-    note = "Only the turns on which both have the score count. An interval needs two sessions."
-    return TextTable("Head to head", ["A", "B", "Score", "Turns", "Mean A", "Mean B", "A less B (95 %)"], rows, note)
+    headings = ["A", "B", "Score", "A less B", _INTERVAL, "Mean A", "Mean B", "Turns"]
+    note = f"Only the turns on which both have the score count. {_FEW}"
+    return without_empty_columns(TextTable("Head to head", headings, rows, note), among=[_INTERVAL])
 
 
 def exposure(report: Report) -> TextTable:
-    rows = []
-    for row in report.exposure:
-        curve = ", ".join(f"{number}: {percent(gap.mean, '+')}" for number, gap in row.by_turn.gap.items())
-        rows.append(
-            [labels(report)[row.fixed], score_name(row), str(row.gap.scored), _with_interval(row.gap, "+"), curve]
-        )
-    note = "The score with the history held fixed, less the score with its own, on the same turns from turn 2 on."
-    return TextTable("Exposure bias", ["Run", "Score", "Turns", "Gap (95 %)", "By turn"], rows, note)
-
-
-def imug_tables(report: Report) -> list[TextTable]:
-    tables = []
-    for name, model in report.imug.models.items():
-        turns = {f"Turn {number}": cells for number, cells in model.by_turn.items()}
-        rows = [
-            [group, *map(_imug_cell, cells.values())]
-            for groups in ({"Overall": model.overall}, model.by_class, model.by_domain, turns)
-            for group, cells in groups.items()
+    rows = [
+        [
+            *(report.names[row.fixed], score_name(report, row), percent(row.gap.mean, "+")),
+            *(interval(row.gap.interval, "+"), str(row.gap.scored)),
+            ", ".join(f"{number}: {percent(gap.mean, '+')}" for number, gap in row.by_turn.gap.items()),
         ]
-        tables.append(
-            TextTable(f"IMUG-Bench, {name}, judge {report.imug.judge}", ["Group", "All", "Text", "Image"], rows)
-        )
-    return tables
+        for row in report.exposure
+    ]
+    note = "The score with the history held fixed, less the score with its own, on the same turns from turn 2 on."
+    table = TextTable("Exposure bias", ["Run", "Score", "Gap", _INTERVAL, "Turns", "By turn"], rows, f"{note} {_FEW}")
+    return without_empty_columns(table, among=[_INTERVAL])
+
+
+def corrected(report: Report) -> TextTable:
+    rows = [
+        [
+            report.names[row.run] if row.run else "All rated runs",
+            *(percent(row.mean), interval(row.interval), percent(row.judge_mean), percent(row.agreement)),
+            *(str(row.ratings), str(row.ratings - row.compared)),
+        ]
+        for row in report.corrections
+    ]
+    headings = ["Run", "Corrected", _INTERVAL, "Judge alone", "Agreement", "Your ratings", "Judge could not tell"]
+    note = (
+        f"From your ratings of randomly drawn replies, by PPI++. A row needs {SAMPLE_SIZE} ratings, "
+        f"and its corrected rate needs them from {MIN_SESSIONS} dialogues."
+    )
+    return TextTable("Pass rate corrected by your ratings", headings, rows, note)
 
 
 def agreement(report: Report) -> TextTable:
-    rows = [[row.judge, f"{title(row.metric)}: {row.agreed} of {row.compared}"] for row in report.agreement]
-    return TextTable("Agreement with your overrides", ["Judge", "Agreed"], rows)
-
-
-def all_tables(report: Report) -> list[TextTable]:
-    compared = [leaderboard(report), head_to_head(report), exposure(report)] if len(report.runs) > 1 else []
-    tables = [table for table in (*compared, *imug_tables(report), agreement(report)) if table.rows]
-    return [*(of_run(report, run) for run in report.runs), *tables]
+    rows = [
+        [report.judge_names[row.judge], f"{title(row.metric)}: {row.agreed} of {row.compared}"]
+        for row in report.agreement
+    ]
+    note = "You chose which scores to override, so this is no sample of how often the judge is right."
+    return TextTable("Agreement with your overrides", ["Judge", "Agreed"], rows, note)

@@ -40,12 +40,14 @@ def write(job: ExportJob) -> None:
                 job.report.exported += 1
 
 
-def _line(cells: Iterable[object]) -> str:
-    def inert(cell: object) -> object:
-        if not isinstance(cell, str):
-            return cell
-        text = cell.replace("\0", "")
-        return f"'{text}" if text.lstrip().startswith(tuple("=+-@＝＋－＠")) or text[:1] in tuple("\t\r\n") else text
+def inert(cell: object) -> object:
+    """The cell in a form that no spreadsheet takes for a formula."""
+    if not isinstance(cell, str):
+        return cell
+    text = cell.replace("\0", "")
+    return f"'{text}" if text.lstrip().startswith(tuple("=+-@＝＋－＠")) or text[:1] in tuple("\t\r\n") else text
 
+
+def _line(cells: Iterable[object]) -> str:
     csv.writer(line := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC).writerow(map(inert, cells))
     return line.getvalue()

@@ -16,7 +16,7 @@ from urllib.parse import unquote
 import msgspec
 from msgspec.structs import replace
 
-from anyplay_sessions.dialogue import IMPORTED, Record, Reply, Run, Session
+from anyplay_sessions.dialogue import IMPORTED, KEY_OPTION, Record, Reply, Run, Session
 from anyplay_sessions.store.bundles import Bundle, bundle_of
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.store.records import StoredRecord
@@ -39,7 +39,6 @@ _URL = re.compile(
 _HIDDEN = re.compile(r"hidden-[0-9a-f]{8}")
 # Any other piece of a path may be a key.
 _PROTOCOL = re.compile(r"|v\d{1,2}((alpha|beta)\d?)?|api|openai|chat|completions|infer")
-_KEY_OPTION = re.compile(r"(?i)api.?key|secret|password|authorization|^(access.|auth.|hf.)?token$")
 _VARIABLE = re.compile(r"(?:[A-Z]{0,16}\d{0,4}[A-Z]{0,2}(?:_|\Z))+")
 _KEY_VARIABLE = re.compile(r"(?i)(KEY|TOKEN|SECRET|PASSWORD)$")
 _TOKEN = re.compile(r"[A-Za-z0-9_+=-]+(?:…|\.(?=\w))?")
@@ -81,7 +80,7 @@ def _private_pieces(name: str) -> Iterator[str]:
 
 
 def _is_key(option: str, value: str) -> bool:
-    return bool(_KEY_OPTION.search(option)) and not (option.endswith("_env") and _VARIABLE.fullmatch(value))
+    return bool(KEY_OPTION.search(option)) and not (option.endswith("_env") and _VARIABLE.fullmatch(value))
 
 
 def _without_keys(message: str) -> str:

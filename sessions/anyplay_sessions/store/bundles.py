@@ -1,5 +1,7 @@
 """A session with all that belongs to it, as one value: what lossless exports hold and importers build."""
 
+from collections.abc import Collection
+
 import msgspec
 from msgspec.structs import replace
 
@@ -7,7 +9,7 @@ from anyplay_sessions.dialogue import Candidate, Expectation, Prompt, Reply, Sco
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.parts import Media, Parts, StoredName, Value, stored_names
 from anyplay_sessions.store.library import Library
-from anyplay_sessions.store.records import StoredRecord
+from anyplay_sessions.store.records import StoredRecord, without
 from anyplay_sessions.store.rows import from_row, read, to_json, to_row, write
 from anyplay_sessions.store.turns import read_replies
 
@@ -103,6 +105,18 @@ def bundle_of(library: Library, session_id: str) -> Bundle:
             [from_row(Vote, row) for row in votes],
             sources(library, session_id),
         )
+
+
+def without_runs(bundle: Bundle, run_ids: Collection[str]) -> Bundle:
+    """The session as if those runs had not played it."""
+    gone = {reply.id for reply, _ in bundle.replies if reply.run.id in run_ids}
+    return replace(
+        bundle,
+        replies=without(bundle.replies, gone),
+        scores=[row for row in bundle.scores if row.reply_id not in gone],
+        votes=[vote for vote in bundle.votes if vote.a not in gone and vote.b not in gone],
+        sources={key: source for key, source in bundle.sources.items() if key not in gone},
+    )
 
 
 def add(library: Library, new: Bundle) -> None:

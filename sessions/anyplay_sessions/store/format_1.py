@@ -24,6 +24,9 @@ def upgrade_library(db: Database) -> None:
         "alter table scores add column method text not null default ''",
         "create table chosen_models (name text primary key)",
         "create table revealed (reply_id text primary key references replies(id) on delete cascade)",
+        "create table run_marks (run_id text primary key references runs(id) on delete cascade, "
+        "name text not null default '', hidden integer not null default 0)",
+        "create index replies_by_run on replies(run_id)",
         # Format 1 did not mark what an import brought, so all that its sessions name counts as chosen.
         "insert or ignore into chosen_models select value from sessions, json_each(setup, '$.models')",
         "insert or ignore into chosen_models select model from runs "

@@ -1,7 +1,7 @@
 """Records as they are stored: each holds only what it adds to an earlier one, since each repeats the whole history."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 import msgspec
 from sqlite_utils import Database
@@ -32,11 +32,16 @@ class StoredRecord(Value, frozen=True):
 
 
 def packed(record: Record, base_id: str, base: Record) -> StoredRecord:
+    given = _SERVER.sub(r"\1\2", _LIBRARY_FOLDER.sub("", record.given))
+    return _as_delta(msgspec.structs.replace(record, given=given), base_id, base)
+
+
+def _as_delta(record: Record, base_id: str, base: Record) -> StoredRecord:
     return StoredRecord(
         base_id,
         delta_from(_joined(base.saw), _joined(record.saw)),
         record.system_prompt,
-        delta_from(base.given, _SERVER.sub(r"\1\2", _LIBRARY_FOLDER.sub("", record.given))),
+        delta_from(base.given, record.given),
         record.raw,
         delta_from(_joined(base.conversions), _joined(record.conversions)),
     )
@@ -62,6 +67,29 @@ def are_consistent(records: Sequence[tuple[Reply, StoredRecord]]) -> bool:
             return False
         earlier.add(reply.id)
     return True
+
+
+def without(records: Sequence[tuple[Reply, StoredRecord]], gone: Collection[str]) -> list[tuple[Reply, StoredRecord]]:
+    """A session's records but for those of some replies. One that built on them builds on an earlier one instead."""
+    stored, kept = {reply.id: record for reply, record in records}, []
+    for reply, record in (pair for pair in records if pair[0].id not in gone):
+        base_id = record.base
+        while base_id in gone:
+            base_id = stored[base_id].base
+        if base_id == record.base:
+            kept.append((reply, record))
+            continue
+        whole, base = (_whole(_chain(key, stored.__getitem__) if key else []) for key in (reply.id, base_id))
+        kept.append((reply, _as_delta(whole, base_id, base)))
+    return kept
+
+
+def seen_by(records: Sequence[tuple[Reply, StoredRecord]]) -> Iterator[tuple[Reply, list[str]]]:
+    """Each reply of a session, with its record's `saw`."""
+    seen = {"": ""}
+    for reply, stored in records:
+        seen[reply.id] = applied(seen[stored.base], stored.saw)
+        yield reply, seen[reply.id].splitlines()
 
 
 def _joined(lines: Sequence[str]) -> str:
@@ -100,7 +128,7 @@ class Records:
         write(self._db, "records", {"reply_id": reply.id, "body": to_json(record)}, key="reply_id")
 
     def _base_for(self, reply: Reply) -> str:
-        """The earlier reply that was most likely given the same. Its record never changes and is never removed."""
+        """The earlier reply that was most likely given the same. What its record unpacks to never changes."""
         sql = f"""
             select id from (
                 select * from replies where session_id = :session

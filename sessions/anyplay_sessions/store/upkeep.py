@@ -168,21 +168,31 @@ def empty_bin(library: Library) -> int:
             running = library.db.execute("select 1 from replies where session_id = ? and owner not null", [key])
             if not running.fetchall() and (session := library.find_session(key)) and session.deleted_at:
                 removed += 1
-                _release_files(library, key)
+                _release_session(library, key)
                 erasing.mark_purge_due(library.db)
                 for statement in statements:
                     library.db.execute(statement, [key])
     if not library.read_only:
-        _clear_cache(library)
-        erasing.purge(library.db)
+        wipe_deleted(library)
     return removed
 
 
-def _release_files(library: Library, session_id: str) -> None:
+def wipe_deleted(library: Library) -> None:
+    """Removes what the cache and the database still hold of deleted rows."""
+    _clear_cache(library)
+    erasing.purge(library.db)
+
+
+def _release_session(library: Library, session_id: str) -> None:
     draft = library.db.execute("select value from state where key = 'draft:' || ?", [session_id]).fetchall()
     names = {name for (value,) in draft for name in _STORED.findall(value)}
     with suppress(AnyplayError):  # a damaged session must still be deletable
         names |= bundle_of(library, session_id).files()
+    release_files(library, names)
+
+
+def release_files(library: Library, names: set[str]) -> None:
+    """Lets `reclaim` delete those of them that nothing uses."""
     for name in names:
         library.remember(f"{_RELEASED}{name}", time.time_ns())
 
