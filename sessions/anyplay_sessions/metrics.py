@@ -7,7 +7,18 @@ from importlib.metadata import entry_points
 from types import MappingProxyType
 from typing import Any
 
-from anyplay_sessions.dialogue import OVERRIDE, OWN_JUDGE, Expectation, Reply, Score, ScoreItem, Turn
+from anyplay_sessions.dialogue import (
+    OVERRIDE,
+    OWN_JUDGE,
+    OWN_REFERENCE,
+    STAND_IN,
+    WEAK,
+    Expectation,
+    Reply,
+    Score,
+    ScoreItem,
+    Turn,
+)
 from anyplay_sessions.errors import BadInput
 
 GROUP = "anyplay.metrics"
@@ -16,6 +27,12 @@ TOP_POINT = 5
 USER_VERDICT = "verdict"  # the name of the override with which the user passes or fails a reply
 SAMPLED = "sampled"  # marks such a verdict on a reply that was drawn at random, and rated with its scores hidden
 SAMPLE_SIZE = 50  # the sampled verdicts from which a judge can be corrected
+MARKS = {
+    STAND_IN: "A stand-in: part of this is not the official measure.",
+    WEAK: "Weak: this judge ranked under 75 % of good and spoiled pairs rightly.",
+    OWN_JUDGE: "Judges itself: the judge is a model that helped to make this reply.",
+    OWN_REFERENCE: "Its own reference: this model wrote the reference, so scores against it do not count.",
+}
 
 
 @dataclass(frozen=True)
@@ -36,7 +53,8 @@ class Metric:
     """
 
     name = ""  # in JSON, searches and spreadsheets
-    title = ""
+    title = ""  # as short as a table's heading must be
+    full_name = ""  # where the title is an abbreviation
     about = ""
     needs = ""  # a field of the expectation: "wanted", "reference", "answer", "points" or "grid"
     reads_expectation = True  # if not, its scores outlast an edit of the expectation
@@ -76,6 +94,10 @@ class Metric:
 
     def combine(self, *values: float) -> float | None:
         return None
+
+    def reason(self, score: Score, scores: Mapping[str, Score], expectation: Expectation) -> str:
+        """The plain line beside a verdict that this metric's `score` decided."""
+        return score.why_none or score.explanation
 
 
 @cache
@@ -120,6 +142,10 @@ def title(name: str) -> str:
     return (metric.title or name) if (metric := all_metrics().get(name)) else name.replace(POINT, "Point ")
 
 
+def full_name(name: str) -> str:
+    return metric.full_name if (metric := all_metrics().get(name)) and metric.full_name else title(name)
+
+
 def about(name: str) -> str:
     return metric.about if (metric := all_metrics().get(name)) else ""
 
@@ -127,6 +153,18 @@ def about(name: str) -> str:
 def scale(name: str) -> int:
     """What a full score is called. All are stored from 0 to 1."""
     return TOP_POINT if name.startswith(POINT) else 1
+
+
+def shown_scale(name: str) -> int:
+    """What a full score is in the window."""
+    return TOP_POINT if name.startswith(POINT) else 100
+
+
+def shown_value(name: str, value: float | None) -> str:
+    """A whole number up to 100, or for a single point its mark."""
+    if value is None:
+        return "not scored"
+    return f"{round(TOP_POINT * value, 1):g} of {TOP_POINT}" if name.startswith(POINT) else f"{100 * value:.0f}"
 
 
 def in_order(names: Iterable[str]) -> list[str]:

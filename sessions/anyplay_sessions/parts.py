@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from typing import Annotated, Literal, assert_never
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
-from anyplay_sessions.wording import clock, count, file_size
+from anyplay_sessions.wording import clock, count, file_size, listed
 
 # Parts also arrive from the clipboard, so a name must not be able to leave the media folder.
 StoredName = Annotated[str, Meta(pattern=r"\A([0-9a-f]{64}\.[a-z0-9]{1,8})?\Z")]
@@ -118,6 +119,25 @@ def modality_of(part: Part) -> Modality:
 def output_counts(parts: Iterable[Part]) -> Counter[Modality]:
     """How many of each modality other than text there are."""
     return Counter(modality_of(part) for part in parts if isinstance(part, Code | Media))
+
+
+def described_outputs(counts: Mapping[Modality, int]) -> str:
+    """Such as "2 images and 1 sound"."""
+    nouns = {Modality.AUDIO: "sound", Modality.CODE: "code block", Modality.THREE_D: "3D model"}
+    return listed(count(number, nouns.get(kind, kind.value)) for kind, number in counts.items()) or "text only"
+
+
+def anonymous(parts: Iterable[Part]) -> Parts:
+    """Without the names of files and tools, which can tell who made them."""
+
+    def stripped(part: Part) -> Part:
+        if isinstance(part, Media):
+            return replace(part, name=f"{part.modality}.{part.format}", made_by="")
+        if isinstance(part, Damaged):
+            return replace(part, problem="The file is damaged.")
+        return replace(part, name="", made_by="") if isinstance(part, Code) else part
+
+    return tuple(map(stripped, parts))
 
 
 def images_in(parts: Iterable[Part]) -> list[Media]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from anyplay_sessions.dialogue import OVERRIDE, Reply, Score, Status, Turn
-from anyplay_sessions.metrics import USER_VERDICT, Metric, applying, self_referenced, title
+from anyplay_sessions.metrics import USER_VERDICT, Metric, applying, full_name, self_referenced, shown_value
 
 
 class Verdict(StrEnum):
@@ -17,6 +17,10 @@ class Verdict(StrEnum):
     @property
     def label(self) -> str:
         return "Cannot tell" if self is Verdict.UNSURE else self.capitalize()
+
+    @property
+    def symbol(self) -> str:
+        return {Verdict.PASS: "✓", Verdict.FAIL: "✗", Verdict.UNSURE: "?", Verdict.PENDING: "…"}[self]
 
 
 @dataclass(frozen=True)
@@ -46,16 +50,16 @@ def ruling_on(turn: Turn, reply: Reply, scores: Mapping[str, Score] | None = Non
 
 
 def _by(metric: Metric, turn: Turn, reply: Reply, scores: Mapping[str, Score]) -> Ruling:
+    name = full_name(metric.name).lower()
     if score := scores.get(metric.name):
-        terms = [scores[name] for name in metric.terms(scores) if name in scores]
-        weakest = score if score.scorer == OVERRIDE else min(terms, key=lambda term: term.value or 0, default=score)
-        value, reason = score.value, weakest.why_none or weakest.explanation
-        if weakest.scorer == OVERRIDE:
-            reason = f"Your {title(weakest.metric)} score. {reason}".strip()
+        value, reason = score.value, metric.reason(score, scores, turn.expectation)
+        if score.scorer == OVERRIDE:
+            reason = f"You gave it {shown_value(metric.name, value)} for {name}. {score.explanation}".strip()
     elif rating := metric.compute(turn, reply):  # the reply is older than the metric
         value, reason = rating.value, rating.reason
     else:
-        value, reason = None, f"{title(metric.name)} needs a judge."
+        value = None
+        reason = f"No judge has scored its {name}." if metric.needs_judge(turn.expectation) else "It was not scored."
     if value is None:
         is_awaited = reply.id in turn.awaiting and (score is None or score.judge)
         return Ruling(Verdict.PENDING) if is_awaited else Ruling(Verdict.UNSURE, reason)

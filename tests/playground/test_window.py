@@ -2,6 +2,7 @@ import asyncio
 import subprocess
 import sys
 
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAccessible
 from PySide6.QtTest import QAbstractItemModelTester, QTest
@@ -11,11 +12,12 @@ from anyplay.app.export_dialog import ExportDialog
 from anyplay.app.model_picker import AnotherModelDialog
 from anyplay.app.unima_dialog import UnimaDialog
 from anyplay.config import read_config
-from anyplay_sessions.dialogue import Sampling, Status
-from anyplay_sessions.parts import text_of
+from anyplay_sessions.dialogue import Draft, Expectation, Sampling, Setup, Status
+from anyplay_sessions.parts import Text, text_of
 from anyplay_widgets.common import theme
 from anyplay_widgets.common.two_lines import SECOND_LINE
 from anyplay_widgets.editors.expectation_editor import ExpectationEditor
+from anyplay_widgets.scores.score_card import ScoreCard
 from anyplay_widgets.scores.score_dialog import ScoreDialog
 from anyplay_widgets.transcript.inspector import Inspector
 from support import samples
@@ -27,24 +29,52 @@ def last_reply(window):
     return window.pane.transcript.turns[-1].replies[-1]
 
 
+def links(window):
+    return [each for each in window.pane.transcript.findChildren(QAbstractButton, "link") if each.isVisible()]
+
+
 async def test_a_newcomer_starts_from_a_starter_and_gets_scores(open_window):
     window = open_window()
     assert "Anyplay" in window.windowTitle()
     assert "Pick a model" in words(window)
     button(window, " Ask a multiple-choice question and see it scored").click()
     await send(window, "\nsay B.")
-    assert "Multiple choice\n0.75" in words(window.pane.transcript)
-    assert "Corrected" not in words(window.pane.transcript)
+    transcript = window.pane.transcript
+    assert "✓ Pass\nChose B." in words(transcript)
+    assert "Multiple choice" not in words(transcript)
+    button(transcript, "Show or hide the scores").click()
+    await until(lambda: "Multiple choice, official rule\n75" in words(transcript))
+    assert "corrected" not in words(transcript)
 
 
-async def test_a_missing_score_leads_to_its_field_and_is_then_computed(open_window):
+async def test_a_reply_with_no_expectation_invites_one_and_then_has_a_verdict(open_window):
     window = open_window()
     await send(window, "say AC")
-    button(window, "Choice and Multiple choice need the right answer").click()
+    (await until(lambda: [each for each in links(window) if each.text() == "Add an expectation"]))[0].click()
     editor = dialog(ExpectationEditor)
-    QTest.keyClicks(editor.focusWidget(), "AC")
+    editor.answer.setText("AB")
     editor.accept()
-    await until(lambda: "Multiple choice\n0.00\nCorrected\n1.00" in words(window.pane.transcript))
+    await until(lambda: "✗ Fail\nChose A and C, not A and B." in words(window.pane.transcript))
+    assert "Add an expectation" not in [each.text() for each in links(window)]
+
+
+async def test_one_click_settles_what_cannot_be_told_and_one_takes_that_back(open_window):
+    window = open_window()
+    window.pane.composer.set_expectation(Expectation(answer="B"))
+    await send(window, "say Who knows")
+    transcript = window.pane.transcript
+    await until(lambda: "? Cannot tell" in words(transcript))
+    button(transcript, "Fail it yourself").click()
+    await until(lambda: "✗ Fail\nYour rating." in words(transcript))
+    button(transcript, "Withdraw your verdict").click()
+    await until(lambda: "? Cannot tell" in words(transcript))
+
+
+@pytest.mark.slow
+async def test_a_long_step_shows_a_clock(open_window):
+    window = open_window(model="scripted:slow")
+    await send(window, "say Hi", wait=False)
+    await until(lambda: "Loading for ever… 0:" in words(window.pane.transcript))
 
 
 async def test_settings_reach_the_run_and_the_inspector(open_window):
@@ -230,13 +260,15 @@ async def test_a_score_is_explained_overridden_and_charted(open_window, tmp_path
         await send(window, f"make image {samples.disc(tmp_path / 'a.png', colour)}")
     await window.engine.scorer.wait()
     card = window.pane.transcript.view(1)
-    await until(lambda: "blank" in words(card) and "Drift" in words(card))
+    await until(lambda: "blank" in words(card))
+    button(card, "Show or hide the scores").click()
+    await until(lambda: "Drift" in words(card))
     button(card, "Reasons and overrides").click()
     reasons = dialog(ScoreDialog)
-    reasons.value.setValue(0.25)
+    reasons.value.setValue(25)
     reasons.note.setText("<b>Empty</b>")
     button(reasons, "Override").click()
-    assert "Your override: 0.25. <b>Empty</b>" in reasons.account.toPlainText()
+    assert "Your override: 25. <b>Empty</b>" in reasons.account.toPlainText()
     assert "a.png [blank]" in reasons.account.toPlainText()
     reasons.close()
     await until(lambda: "your override" in words(card))
@@ -271,3 +303,15 @@ async def test_steps_show_live_and_fold_when_the_reply_ends(open_window):
     assert "Second" not in words(window.pane.transcript).split("\n")
     button(window, "2 steps").click()
     await until(lambda: "Second" in words(window.pane.transcript).split("\n"))
+
+
+async def test_a_card_in_a_column_gets_room_as_it_unfolds(open_window):
+    window = open_window()
+    draft, setup = Draft((Text("say B"),), Expectation(answer="B")), Setup(("scripted:a", "scripted:b", "scripted:c"))
+    turn = window.engine.send(None, draft, setup)
+    await window.engine.wait()
+    window.open_session(turn.prompt.session_id)
+    card = await until(lambda: window.findChild(ScoreCard))
+    folded = card.height()
+    button(card, "Show or hide the scores").click()
+    await until(lambda: card.height() > folded + 40)

@@ -12,6 +12,7 @@ from anyplay_adapters.protocol import Event, Progress
 from anyplay_sessions.blindness import votes_on
 from anyplay_sessions.dialogue import Draft, Expectation, Origin, Outcome, Reply, Setup, Turn
 from anyplay_sessions.errors import AnyplayError
+from anyplay_sessions.metrics import USER_VERDICT
 from anyplay_sessions.store import user_marks
 from anyplay_widgets.common.controls import Dialog, Label, Problem, row, tool_button
 from anyplay_widgets.common.view_context import ViewContext
@@ -71,6 +72,7 @@ class TurnActions:
             (requests.retry, lambda reply: self.engine.retry(reply, self.setup())),
             (requests.reasons, self._show_reasons),
             (requests.rescore, self._rescore),
+            (requests.rate, lambda reply, value: self.engine.scorer.override(reply, USER_VERDICT, value)),
             (requests.promote, self._use_as_reference),
             (requests.edit, self._edit_prompt),
             (requests.branch, self._go_to_branch),

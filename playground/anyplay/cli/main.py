@@ -31,6 +31,7 @@ _COMMANDS = {
     "export": "exchange_commands",
     "score": "score_commands",
     "override": "score_commands",
+    "review": "review",
     "report": "score_commands",
     "runs": "runs",
     "quality": "file_commands",

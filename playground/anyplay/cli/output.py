@@ -62,7 +62,7 @@ def print_session(library: Library, session_id: str, as_json: bool, turns: list[
     for number, turn in enumerate(turns, 1):
         others = [key for key in turn.siblings if key != turn.prompt.id]
         branches = f"; other branches: {', '.join(others)}" if others else ""
-        say(f"\n{number}. You (turn {turn.prompt.id}{branches})\n{_indented(files, turn.prompt.parts)}")
+        say(f"\n{number}. You (turn {turn.prompt.id}{branches})\n{indented(files, turn.prompt.parts)}")
         for reply in turn.replies:
             say(f"   {reply.run.label} ({reply.status}, mode {reply.mode}, reply {reply.id})")
             scores, ruling = turn.scores[reply.id], ruling_on(turn, reply)
@@ -71,7 +71,7 @@ def print_session(library: Library, session_id: str, as_json: bool, turns: list[
             if any(OWN_JUDGE in score.marks for score in scores.values()):
                 judges += f" ({OWN_JUDGE})"
             lines = [
-                _indented(files, reply.parts),
+                indented(files, reply.parts),
                 *(f"     note: {notice}" for notice in reply.notices),
                 f"     error: {reply.error}" if reply.error else "",
                 f"     {ruling.verdict.label}. {ruling.reason}".rstrip() if ruling else "",
@@ -88,7 +88,7 @@ def _score_text(score: Score) -> str:
     return f"{score.metric} {value} ({notes})" if notes else f"{score.metric} {value}"
 
 
-def _indented(files: MediaFiles, parts: Parts) -> str:
+def indented(files: MediaFiles, parts: Parts) -> str:
     def written(part: Part) -> str:
         if isinstance(part, Media):
             if part.missing:
@@ -115,22 +115,22 @@ def _turn_json(files: MediaFiles, turn: Turn) -> dict[str, Any]:
             "error": reply.error,
             "unreached": reply.unreached,
             "notices": reply.notices,
-            "parts": [_part_json(files, part) for part in reply.parts],
+            "parts": [part_json(files, part) for part in reply.parts],
             "strategy": reply.run.strategy or None,
             "history": reply.run.history,
             "counts": reply in turn.counted().values(),
             "trace": [
-                {"title": s.title, "detail": s.detail, "at": s.at, "parts": [_part_json(files, p) for p in s.parts]}
+                {"title": s.title, "detail": s.detail, "at": s.at, "parts": [part_json(files, p) for p in s.parts]}
                 for s in reply.trace
             ],
             "scores": {name: scores[name].value for name in in_order(scores) if name in all_metrics()},
             "score_details": {name: _score_json(scores[name], turn.originals[reply.id].get(name)) for name in scores},
         }
 
-    parts = [_part_json(files, part) for part in turn.prompt.parts]
+    parts = [part_json(files, part) for part in turn.prompt.parts]
     expected = to_builtins(turn.expectation)
     expected |= (
-        {"reference": [_part_json(files, p) for p in turn.expectation.reference]} if "reference" in expected else {}
+        {"reference": [part_json(files, p) for p in turn.expectation.reference]} if "reference" in expected else {}
     )
     votes = [{"a": vote.a, "b": vote.b, "outcome": vote.outcome, "blind": vote.blind} for vote in turn.votes]
     more = {"expectation": expected, "branches": turn.siblings, "votes": votes}
@@ -150,7 +150,7 @@ def _score_json(score: Score, original: Score | None) -> dict[str, Any]:
     }
 
 
-def _part_json(files: MediaFiles, part: Part) -> dict[str, Any]:
+def part_json(files: MediaFiles, part: Part) -> dict[str, Any]:
     fields: dict[str, Any] = {"modality": modality_of(part)}
     if isinstance(part, Damaged):
         return fields | {"path": str(files.path(part.file)) if part.file else None, "error": part.problem}

@@ -13,7 +13,7 @@ from anyplay.scoring.models import LOCAL, NO_JUDGE
 from anyplay_adapters import protocol
 from anyplay_adapters.runtime.composite import Resources
 from anyplay_adapters.runtime.worker_client import OnEvent, is_lasting
-from anyplay_sessions.dialogue import OVERRIDE, Reply, Score, Status
+from anyplay_sessions.dialogue import OVERRIDE, Reply, Score, Status, Turn
 from anyplay_sessions.errors import AnyplayError, BadInput
 from anyplay_sessions.metrics import USER_VERDICT, in_order, title, version_for
 from anyplay_sessions.wording import listed
@@ -63,17 +63,18 @@ class Scorer:
                 if reply.id == self._current:
                     self._cancel()
 
-    def override(self, reply: Reply, metric: str, value: float | None, note: str) -> None:
+    def override(self, reply: Reply, metric: str, value: float | None, note: str = "") -> None:
         """None withdraws the override."""
-        turn = self._library.turn(reply.prompt_id)
+        self.commit(reply, [self.overriding(self._library.turn(reply.prompt_id), reply, metric, value, note)])
+
+    def overriding(self, turn: Turn, reply: Reply, metric: str, value: float | None, note: str = "") -> Score:
+        """The user's score in place of one that the reply has, ready to commit."""
         scored = Score(metric, None, "") if metric == USER_VERDICT else turn.scores[reply.id].get(metric)
         if not scored:
             known = listed(in_order(turn.scores[reply.id])) or "none"
             raise BadInput(f"This reply has no score “{title(metric)}”. It has: {known}.")
         version = version_for(metric, turn)
-        self.commit(
-            reply, [Score(metric, value, OVERRIDE, version, judge=scored.judge, explanation=note, method=scored.method)]
-        )
+        return Score(metric, value, OVERRIDE, version, judge=scored.judge, explanation=note, method=scored.method)
 
     def commit(self, reply: Reply, scores: list[Score]) -> None:
         library = self._library

@@ -1,104 +1,157 @@
-"""The scores beside a reply."""
+"""The verdict beside a reply, with its scores folded beneath."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
+from PySide6.QtWidgets import QFrame, QProgressBar, QToolButton, QWidget
 
-from anyplay_sessions.dialogue import OWN_JUDGE, Expectation, Reply, Score, Status, Turn
-from anyplay_sessions.metrics import Metric, all_metrics, applying, cautions, title
+from anyplay_sessions.dialogue import Expectation, Reply, Score, Status, Turn
+from anyplay_sessions.metrics import MARKS, USER_VERDICT, Metric, all_metrics, cautions, full_name, shown_value
+from anyplay_sessions.verdicts import Ruling, Verdict, ruling_on
 from anyplay_sessions.wording import listed, shorten
-from anyplay_widgets.common.controls import STRETCH, Label, clear, column, frame, link_button, row, tip
+from anyplay_widgets.common.controls import STRETCH, Label, clear, column, frame, link_button, row, scaled, tip
+from anyplay_widgets.common.view_context import ViewContext
 
-WIDTH = 204
-_NEEDS = {"wanted": "the wanted outputs", "reference": "a reference", "answer": "the right answer"}
+_TONES = {Verdict.PASS: "good", Verdict.FAIL: "bad", Verdict.UNSURE: "warning", Verdict.PENDING: "muted"}
+_REASON_CHARACTERS = 140
 
 
 class ScoreCard(QFrame):
-    """A reply's scores, and what the others still need."""
+    """A reply's verdict and its reason. The scores get their widgets only when they are unfolded."""
 
-    expectation_wanted = Signal(str)  # the field to fill in
+    expectation_wanted = Signal()
     reasons_wanted = Signal()
     rescore_wanted = Signal()
+    rated = Signal(object)  # 1.0 to pass, 0.0 to fail, or None to withdraw
 
-    def __init__(self) -> None:
+    def __init__(self, context: ViewContext) -> None:
         super().__init__()
         self.setObjectName("scores")
         self.setAccessibleName("Scores")
-        self.setFixedWidth(WIDTH)
+        self._remembered = context.remembered
         self._shown: object = None
-        self._layout = column(spacing=5, margins=(10, 9))
-        self.setLayout(self._layout)
-
-    def set_beside(self, beside: bool) -> None:
-        """Beside its reply it is narrow, and below it as wide as the reply."""
-        self.setMinimumWidth(WIDTH if beside else 0)
-        self.setMaximumWidth(WIDTH if beside else 2 * WIDTH + 60)
+        self._unfolded: object = None  # what the unfolded scores were built from
+        self._toggle: QToolButton | None = None
+        self._details = column(spacing=5)
+        self._head = column(spacing=3)
+        self.setLayout(column(self._head, self._details, spacing=6, margins=(10, 7)))
 
     def show_scores(self, turn: Turn, reply: Reply) -> None:
-        scores, awaiting = turn.scores.get(reply.id, {}), reply.id in turn.awaiting
-        if self._shown == (state := (reply.status, scores, awaiting, turn.expectation)):
-            return
-        self._shown = state
-        clear(self._layout)
+        self._turn, self._reply = turn, reply
+        self._scores = scores = turn.scores.get(reply.id, {})
+        self.setHidden(reply.status is not Status.COMPLETE)
         if reply.status is not Status.COMPLETE:
-            running = reply.status is Status.RUNNING
-            self._note("Scored when the reply ends." if running else "Not scored: there is no complete reply.")
+            return
+        ruling, has_scores = ruling_on(turn, reply), bool(scores.keys() & all_metrics().keys())
+        is_expected, is_own, warnings = turn.expectation != Expectation(), USER_VERDICT in scores, _warnings(scores)
+        if self._shown != (state := (ruling, has_scores, is_expected, is_own, warnings)):
+            self._shown = state
+            clear(self._head)
+            if ruling:
+                self._add_ruling(ruling, is_own=is_own)
+            elif is_expected:
+                self._head.addWidget(_note("No verdict: nothing that is expected here can judge this model."))
+            self._add_foot(warnings, has_scores=has_scores, is_expected=is_expected)
+        self._show_details()
+
+    def _add_ruling(self, ruling: Ruling, *, is_own: bool) -> None:
+        verdict = ruling.verdict
+        words = "Scoring…" if verdict is Verdict.PENDING else f"{verdict.symbol} {verdict.label}"
+        line = row(Label(words, _TONES[verdict], bold=True), STRETCH, spacing=8)
+        if is_own:
+            line.addWidget(self._link("Undo", lambda: self.rated.emit(None), "Withdraw your verdict"))
+        else:
+            for other, value in ((Verdict.PASS, 1.0), (Verdict.FAIL, 0.0)):
+                if other is not verdict:
+                    text = other.label if verdict in (Verdict.UNSURE, Verdict.PENDING) else f"{other.label} it"
+                    line.addWidget(self._link(text, partial(self.rated.emit, value), f"{other.label} it yourself"))
+        self._head.addLayout(line)
+        if ruling.reason:
+            self._head.addWidget(reason := Label(shorten(ruling.reason, _REASON_CHARACTERS), scale=0.9, wrap=True))
+            if reason.text() != ruling.reason:
+                reason.setToolTip(tip(shorten(ruling.reason, 1000)))
+
+    def _add_foot(self, warnings: tuple[str, ...], *, has_scores: bool, is_expected: bool) -> None:
+        if warnings:
+            self._head.addWidget(label := _note(" · ".join(warnings), "warning"))
+            label.setToolTip(tip("\n".join(MARKS[mark] for mark in warnings if mark in MARKS)))
+        line = row(STRETCH, spacing=8)
+        self._toggle = self._link("Scores ▾", self._fold_or_unfold, "Show or hide the scores") if has_scores else None
+        if self._toggle:
+            line.insertWidget(0, self._toggle)
+        if not is_expected:
+            invitation = self._link("Add an expectation", self.expectation_wanted.emit)
+            invitation.setToolTip("Say what this prompt should get, and each reply gets a verdict")
+            line.insertWidget(line.count() if has_scores else 0, invitation)
+        self._head.addLayout(line)
+
+    @property
+    def _key(self) -> tuple[str, str]:
+        return "scores unfolded", self._reply.id
+
+    def _fold_or_unfold(self) -> None:
+        if not self._remembered.pop(self._key, False):
+            self._remembered[self._key] = True
+        self._show_details()
+
+    def _show_details(self) -> None:
+        is_open, scores = self._key in self._remembered, self._scores
+        is_awaited = self._reply.id in self._turn.awaiting
+        if self._toggle:
+            self._toggle.setText("Scores ▾" if is_open else "Scores ▸")
+        if self._unfolded == (state := (scores, is_awaited) if is_open and self._toggle else None):
+            return
+        self._unfolded = state
+        clear(self._details)
+        if not state:
             return
         for name, metric in all_metrics().items():
             score, official = scores.get(name), scores.get(metric.corrects)
             if score and not (official and official.value == score.value):
-                self._layout.addWidget(_scored(metric, score))
-        self._add_judges(scores, turn.expectation, awaiting=awaiting)
-        if scores:
-            self._layout.addWidget(self._link("Reasons and overrides", self.reasons_wanted.emit))
-        unused = [each for each in all_metrics().values() if not each.corrects and not each.applies(turn.expectation)]
-        for field, need in _NEEDS.items():
-            if titles := [title(metric.name) for metric in unused if metric.needs == field]:
-                self._add_need(f"{listed(titles)} {'needs' if len(titles) == 1 else 'need'}", need, field)
-
-    def _add_judges(self, scores: Mapping[str, Score], expectation: Expectation, *, awaiting: bool) -> None:
-        judges = [shorten(judge, 60) for judge in dict.fromkeys(score.judge for score in scores.values()) if judge]
-        own = any(OWN_JUDGE in score.marks for score in scores.values())
-        if judges:
-            self._note(f"Judge: {listed(judges)}")
-        if own:
-            self._note("A model is judging its own work.", "warning")
-        if awaiting:
-            self._note("Scoring…")
+                self._details.addWidget(_scored(metric, score))
+        if judges := dict.fromkeys(shorten(score.judge, 60) for score in scores.values() if score.judge):
+            self._details.addWidget(_note(f"Judge: {listed(judges)}"))
+        if is_awaited:
+            self._details.addWidget(_note("More scores are on their way."))
         elif any(score.value is None and score.judge for score in scores.values()):
-            self._layout.addWidget(self._link("Retry scoring", self.rescore_wanted.emit))
-        elif not judges and any(metric.needs and metric.needs_judge(expectation) for metric in applying(expectation)):
-            self._note("Its content needs a judge. Choose one under Scores.")
+            self._details.addWidget(self._link("Retry scoring", self.rescore_wanted.emit))
+        self._details.addWidget(self._link("Reasons and overrides", self.reasons_wanted.emit))
 
-    def _note(self, text: str, tone: str = "muted") -> None:
-        self._layout.addWidget(Label(text, tone, scale=0.85, wrap=True))
-
-    def _link(self, text: str, action: Callable[[], object]) -> QWidget:
+    def _link(self, text: str, action: Callable[[], object], name: str = "") -> QToolButton:
         link = link_button(text, action)
-        link.setFont(Label(scale=0.85).font())
-        link.setFixedWidth(link.fontMetrics().horizontalAdvance(text) + 4)
+        link.setFont(scaled(self.font(), 0.85))
+        link.setFixedWidth(link.fontMetrics().horizontalAdvance(text) + 6)
+        if name:
+            link.setAccessibleName(name)
+            link.setToolTip(name)
         return link
 
-    def _add_need(self, words: str, need: str, field: str) -> None:
-        link = self._link(need, lambda: self.expectation_wanted.emit(field))
-        link.setAccessibleName(f"{words} {need}")
-        self._layout.addLayout(column(Label(words, "muted", scale=0.85), link, spacing=0))
+
+def _note(text: str, tone: str = "muted") -> Label:
+    return Label(text, tone, scale=0.85, wrap=True)
+
+
+def _warnings(scores: Mapping[str, Score]) -> tuple[str, ...]:
+    """What limits trust in the scores, and the faults found in the outputs."""
+    marks = [mark for score in scores.values() for mark in score.marks if mark in MARKS]
+    flags = [flag for score in scores.values() for item in score.items for flag in item.flags]
+    return tuple(dict.fromkeys(flags + marks))
 
 
 def _scored(metric: Metric, score: Score) -> QWidget:
-    notes = cautions(score)
-    lines: list[QWidget] = []
+    name, lines = full_name(metric.name), list[QWidget]()
     if score.value is None:
-        value = Label("not scored", "muted", scale=0.9)
+        value = Label(shown_value(metric.name, None), "muted", scale=0.85)
     else:
-        tone = "good" if score.value >= 0.995 else "bad" if score.value < 0.005 else ""
-        value = Label(f"{score.value:.2f}", tone if metric.ranks else "", scale=0.95, bold=True)
+        value = Label(shown_value(metric.name, score.value), scale=0.9, bold=True)
         lines.append(bar := QProgressBar(textVisible=False, value=round(100 * score.value)))
         bar.setFixedHeight(3)
-        bar.setAccessibleName(title(metric.name))
-    if notes:
+        bar.setAccessibleName(name)
+    if notes := cautions(score):
         lines.append(Label(notes, "warning", scale=0.8, wrap=True))
-    widget = frame("", column(row(Label(title(metric.name), scale=0.9), STRETCH, value), *lines, spacing=1))
+    heading = row(Label(name, scale=0.9, wrap=True), value)
+    heading.setStretch(0, 1)
+    widget = frame("", column(heading, *lines, spacing=1))
     widget.setToolTip(tip(f"{metric.about}\n{shorten(score.why_none or score.explanation, 400)}".strip()))
     return widget

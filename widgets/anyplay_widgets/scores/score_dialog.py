@@ -11,34 +11,33 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from anyplay_sessions.dialogue import OVERRIDE, OWN_JUDGE, STAND_IN, WEAK, Score, Turn
-from anyplay_sessions.metrics import about, in_order, scale, title
+from anyplay_sessions.dialogue import OVERRIDE, Score, ScoreItem, Turn
+from anyplay_sessions.metrics import (
+    MARKS,
+    TOP_POINT,
+    USER_VERDICT,
+    about,
+    full_name,
+    in_order,
+    shown_scale,
+    shown_value,
+)
 from anyplay_sessions.wording import encodable
 from anyplay_widgets.common.controls import Dialog, Label, column, push_button, row
 
-_MARKS = {
-    STAND_IN: "A stand-in: part of this is not the official measure.",
-    WEAK: "Weak: this judge ranked under 75 % of good and spoiled pairs rightly.",
-    OWN_JUDGE: "The judge is a model that helped to make this reply.",
-}
 
-
-def _value(metric: str, value: float | None) -> str:
-    top = scale(metric)
-    return "not scored" if value is None else f"{top * value:.1f} of {top}" if top > 1 else f"{value:.2f}"
+def _item(item: ScoreItem) -> str:
+    flags = "".join(f" [{flag}]" for flag in item.flags)
+    return f"{shown_value('', item.value)}  {item.label}{flags}\n{item.reason}".strip()
 
 
 def _account(score: Score) -> list[str]:
-    items = [
-        f"{_value('', item.value)}  {item.label}{''.join(f' [{flag}]' for flag in item.flags)}\n{item.reason}".strip()
-        for item in score.items
-    ]
     return [
-        f"{_value(score.metric, score.value)}, from {f'the judge {score.judge}' if score.judge else 'no judge'}.",
+        f"Score: {shown_value(score.metric, score.value)}." + (f" Judge: {score.judge}." if score.judge else ""),
         score.method and f"Method: {score.method}.",
         score.why_none or score.explanation,
-        *items,
-        *(_MARKS.get(mark, mark) for mark in score.marks),
+        *map(_item, score.items),
+        *(MARKS.get(mark, mark) for mark in score.marks),
         score.raw and f"The judge's reply:\n{score.raw}",
     ]
 
@@ -51,7 +50,7 @@ class ScoreDialog(Dialog):
         super().__init__(near, "Scores")
         self._turn, self._reply_id = turn, reply_id
         self.metrics = QListWidget()
-        self.metrics.setFixedWidth(220)
+        self.metrics.setFixedWidth(290)
         self.account = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         self.value = QDoubleSpinBox()
         self.note = QLineEdit(placeholderText="Note")
@@ -63,7 +62,7 @@ class ScoreDialog(Dialog):
         own = row(Label("Your score"), self.value, self.note, push_button("Override", self._override), self._withdraw)
         self.fill(row(self.metrics, column(self.account, own), spacing=10))
         self.buttons.addButton(self._again, QDialogButtonBox.ButtonRole.ResetRole)
-        self.resize(800, 460)
+        self.resize(880, 460)
         self.metrics.currentRowChanged.connect(self._select)
         self.show_turn(turn)
 
@@ -74,10 +73,11 @@ class ScoreDialog(Dialog):
         self._turn, scores, chosen = turn, turn.scores[self._reply_id], self._metric()
         self.metrics.blockSignals(bool(chosen))
         self.metrics.clear()
-        for metric in in_order(scores):
-            item = QListWidgetItem(f"{title(metric)}: {_value(metric, scores[metric].value)}", self.metrics)
+        names = in_order(scores.keys() - {USER_VERDICT})
+        for metric in names:
+            item = QListWidgetItem(f"{full_name(metric)}: {shown_value(metric, scores[metric].value)}", self.metrics)
             item.setData(Qt.ItemDataRole.UserRole, metric)
-        self.metrics.setCurrentRow(in_order(scores).index(chosen) if chosen in scores else 0)
+        self.metrics.setCurrentRow(names.index(chosen) if chosen in names else 0)
         self.metrics.blockSignals(False)
         self._again.setEnabled(self._reply_id not in turn.awaiting)
         self._explain()
@@ -88,9 +88,11 @@ class ScoreDialog(Dialog):
 
     def _select(self) -> None:
         if score := self._turn.scores[self._reply_id].get(self._metric()):
-            top = scale(score.metric)
+            top = shown_scale(score.metric)
             self.value.setRange(0, top)
-            self.value.setSingleStep(1 if top > 1 else 0.25)
+            self.value.setSingleStep(1 if top == TOP_POINT else 25)
+            self.value.setDecimals(1 if top == TOP_POINT else 0)
+            self.value.setSuffix(f" of {top}")
             self.value.setValue(top * (score.value or 0))
             self.note.setText(score.explanation if score.scorer == OVERRIDE else "")
         self._explain()
@@ -102,10 +104,10 @@ class ScoreDialog(Dialog):
         original, overridden = self._turn.originals[self._reply_id].get(metric), score.scorer == OVERRIDE
         lines = [about(metric)]
         if overridden:
-            lines.append(f"Your override: {_value(metric, score.value)}. {score.explanation}")
+            lines.append(f"Your override: {shown_value(metric, score.value)}. {score.explanation}")
         self.account.setPlainText("\n\n".join(filter(None, lines + _account(original or score))))
         self._withdraw.setEnabled(overridden)
 
     def _override(self) -> None:
         if metric := self._metric():
-            self.overridden.emit(metric, self.value.value() / scale(metric), encodable(self.note.text().strip()))
+            self.overridden.emit(metric, self.value.value() / shown_scale(metric), encodable(self.note.text().strip()))

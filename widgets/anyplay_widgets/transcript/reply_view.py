@@ -1,22 +1,26 @@
 """One reply with its scores."""
 
+import time
+
 from msgspec.structs import replace
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QBoxLayout, QProgressBar, QSizePolicy, QWidget
 
 from anyplay_sessions.blindness import names_itself
 from anyplay_sessions.dialogue import AUTO, Reply, Status, Timings, Turn
-from anyplay_sessions.parts import Code, Damaged, Media, Part, Parts
+from anyplay_sessions.parts import Parts, anonymous
 from anyplay_widgets.common.controls import STRETCH, ElidedLabel, Label, Problem, column, frame, row, tool_button
 from anyplay_widgets.common.part_actions import parts_data
 from anyplay_widgets.common.stepper import Stepper
 from anyplay_widgets.common.view_context import ViewContext
 from anyplay_widgets.scores.score_card import ScoreCard
 from anyplay_widgets.transcript.parts_view import PartsView
+from anyplay_widgets.transcript.step_clock import StepClock
 from anyplay_widgets.transcript.trace_view import TraceView
 
 _SCORES_BESIDE_FROM = 620
+_SIDE_WIDTH = 224
 _ENDINGS = {
     Status.STOPPED: "Stopped before it finished.",
     Status.INTERRUPTED: "Interrupted: Anyplay ended while this reply was being written.",
@@ -31,6 +35,7 @@ class TurnRequests(QObject):
     retry = Signal(object)  # the reply
     reasons = Signal(object, object)
     rescore = Signal(object, object)
+    rate = Signal(object, object)  # the reply, and 1.0 to pass it, 0.0 to fail it or None to withdraw that
     promote = Signal(object, object)
     edit = Signal(object)  # the turn
     catch_up = Signal(object)
@@ -45,19 +50,11 @@ def copy_parts(context: ViewContext, parts: Parts) -> None:
     context.announced.emit("Copied")
 
 
-def _anonymous(part: Part) -> Part:
-    if isinstance(part, Media):
-        return replace(part, name=f"{part.modality}.{part.format}", made_by="")
-    if isinstance(part, Damaged):
-        return replace(part, problem="The file is damaged.")
-    return replace(part, name="", made_by="") if isinstance(part, Code) else part
-
-
 def _masked(reply: Reply) -> Reply:
     """Without all that tells who made it."""
     said = ("This reply names its model, so the vote will not count as blind.",) if names_itself(reply) else ()
     error = reply.error and "This model gave no whole reply. The cause is shown after the vote."
-    parts = tuple(map(_anonymous, reply.parts))
+    parts = anonymous(reply.parts)
     return replace(reply, parts=parts, error=error, notices=said, trace=(), mode=AUTO, timings=Timings())
 
 
@@ -67,6 +64,9 @@ class ReplyView(QWidget):
     def __init__(self, context: ViewContext, requests: TurnRequests, turn: Turn, reply: Reply, *, hidden: bool) -> None:
         super().__init__()
         self.turn, self.reply, self._hidden = turn, reply, hidden
+        self._remembered, self._doing = context.remembered, ""
+        self._ticker = QTimer(self, interval=1000)
+        self._ticker.timeout.connect(self._show_activity)
         self.name = ElidedLabel(bold=True)
         self._facts = Label(tone="muted", scale=0.85, wrap=True)
         self._retries = Stepper("retry")
@@ -86,8 +86,10 @@ class ReplyView(QWidget):
         self._bar.setAccessibleName("Progress")
         self.problem = Problem()
         self.notices = Label(tone="warning", scale=0.9, wrap=True)
-        self.scores = ScoreCard()
-        self.scores.expectation_wanted.connect(lambda field: requests.expectation.emit(self.turn, field))
+        self.scores = ScoreCard(context)
+        self.scores.setMaximumWidth(2 * _SIDE_WIDTH + 20)
+        self.scores.expectation_wanted.connect(lambda: requests.expectation.emit(self.turn, ""))
+        self.scores.rated.connect(lambda value: requests.rate.emit(self.reply, value))
         self.scores.reasons_wanted.connect(lambda: requests.reasons.emit(self.turn, self.reply))
         self.scores.rescore_wanted.connect(lambda: requests.rescore.emit(self.turn, self.reply))
         self._layout = row(spacing=10, margins=(12, 0))
@@ -105,15 +107,24 @@ class ReplyView(QWidget):
         if not self._hidden:
             self.scores.show_scores(turn, reply)
         self._retries.show_place([each.id for each in turn.replies if each.run == reply.run], reply.id)
-        self.show_progress(reply, "", None)
+        self._show_reply(reply, "", None)
 
     def show_progress(self, reply: Reply, activity: str, fraction: float | None) -> None:
+        # The clock is kept apart from the view, which is built anew after it has scrolled out of sight.
+        clock = self._remembered.setdefault(("clock", reply.id), StepClock())
+        clock.follow(activity, fraction, time.monotonic())
+        self._show_reply(reply, activity, fraction)
+
+    def _show_reply(self, reply: Reply, activity: str, fraction: float | None) -> None:
         self.reply = reply
         reply, activity = self._shown(), "Working" if activity and self._hidden else activity
         self.trace.show_steps(reply.trace, running=reply.status is Status.RUNNING)
         self.parts.set_parts(reply.parts)
         self.parts.setHidden(not reply.parts)
-        self.activity.say(activity and f"{activity}…")
+        self._doing = activity
+        self._show_activity()
+        if reply.status is not Status.RUNNING:
+            self._remembered.pop(("clock", reply.id), None)
         self._bar.setHidden(not activity)
         self._bar.setMaximum(0 if fraction is None else 1000)
         self._bar.setValue(round(1000 * (fraction or 0)))
@@ -129,11 +140,21 @@ class ReplyView(QWidget):
         ]
         self._facts.say(" · ".join(filter(None, facts)))
 
+    def _show_activity(self) -> None:
+        clock = self._remembered.get(("clock", self.reply.id))
+        reading = clock.reading(time.monotonic()) if clock else ""
+        self.activity.say(self._doing and f"{self._doing}… {reading}".strip())
+        if not self._doing:
+            self._ticker.stop()
+        elif not self._ticker.isActive():
+            self._ticker.start()
+
     def arrange_for(self, width: int, *, alone: bool) -> None:
         """In a column, the turn places `side`, so that all score cards start level."""
         beside, directions = alone and width >= _SCORES_BESIDE_FROM, QBoxLayout.Direction
         self._layout.setDirection(directions.LeftToRight if beside else directions.TopToBottom)
-        self.scores.set_beside(beside)
+        self.side.setMinimumWidth(_SIDE_WIDTH if beside else 0)
+        self.side.setMaximumWidth(_SIDE_WIDTH if beside else self.maximumWidth())
         self.side.setContentsMargins(*(0, 0, 0, 0) if alone else (12, 0, 12, 0))
         policies = QSizePolicy.Policy
         for widget in (self, self.side):  # whatever they hold, columns are equally wide

@@ -135,8 +135,10 @@ class TurnView(QWidget):
 
     def _lay_out(self, views: list[ReplyView], per_line: int) -> None:
         while (item := self._lines.takeAt(0)) and (old := item.layout()):
-            while old.takeAt(0):
-                pass
+            # `takeAt` would leave a widget's item alive, and its next item would then never hear of a new height.
+            for place in reversed(range(old.count())):
+                if (inner := old.itemAt(place)) and (placed := inner.widget()):
+                    old.removeWidget(placed)
             old.deleteLater()
         for start in range(0, len(views), per_line):
             group: list[QWidget] = [*views[start : start + per_line]]

@@ -1,11 +1,11 @@
 """IMUG-Bench's multiple-choice score, as published and with its reading of joined letters corrected."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from anyplay.scoring.options import committed, options_in
-from anyplay_sessions.dialogue import DYNAMIC, IMPORTED, Expectation, Reply, Turn
+from anyplay_sessions.dialogue import DYNAMIC, IMPORTED, Expectation, Reply, Score, Turn
 from anyplay_sessions.metrics import Metric, Rating
 from anyplay_sessions.parts import answer_of, output_counts, text_of
 from anyplay_sessions.wording import listed
@@ -16,12 +16,14 @@ if TYPE_CHECKING:
 
 _LONE_LETTER = re.compile(r"\b[A-G]\b")
 _LETTERS_AND_SEPARATORS = re.compile(r"[A-G\s,.;-]+")
+_JUDGED = "The judge makes the answer"
 
 LetterReader = Callable[[str], set[str]]
 
 
 class MultipleChoice(Metric):
     name, title, about = "mcq", "Multiple choice", "IMUG-Bench's official rule."
+    full_name = "Multiple choice, official rule"
     needs = "answer"
     rubrics = {
         "dynamic": """
@@ -41,7 +43,7 @@ class MultipleChoice(Metric):
         letters, reason = await judge.answer(case.question, case.drawn())
         fixed = case.turn.expectation.answer.partition(DYNAMIC)[0]
         rating = self._rated(answer := "".join(sorted(set(letters + fixed) & set("ABCDEFG"))), case.turn, case.reply)
-        return Rating(rating.value, f"The judge makes the answer {answer}. {reason} {rating.reason}")
+        return Rating(rating.value, f"{rating.reason} {_JUDGED} {answer}. {reason}".strip())
 
     def _rated(self, answer: str, turn: Turn, reply: Reply) -> Rating:
         letters = corrected_letters if self.corrects else official_letters
@@ -55,6 +57,7 @@ class MultipleChoice(Metric):
 
 class CorrectedChoice(MultipleChoice):
     name, title, about = "mcq_corrected", "Corrected", "The official rule, but reading joined letters such as AC."
+    full_name = "Multiple choice, corrected"
     corrects = "mcq"
 
 
@@ -64,7 +67,11 @@ class Choice(MultipleChoice):
         "Choice",
         "The options that the reply commits to are the answer, however it words them.",
     )
-    pass_mark = 1.0
+    full_name, pass_mark = "Choice", 1.0
+
+    def reason(self, score: Score, scores: Mapping[str, Score], expectation: Expectation) -> str:
+        own, judged, _ = super().reason(score, scores, expectation).partition(_JUDGED)
+        return f"{own.strip()} The judge read the answer from its drawing." if judged else own
 
     def _rated(self, answer: str, turn: Turn, reply: Reply) -> Rating:
         words, right = answer_of(reply.parts), set(re.findall("[A-G]", answer))

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 class HolisticCoherence(Metric):
     name, title, about = "hc", "HC", "Holistic coherence: text and media fit together, in a sensible order."
+    full_name = "Holistic coherence"
     reads_expectation = False
     rubrics = {
         "hc": """
@@ -29,6 +30,7 @@ class HolisticCoherence(Metric):
 
 class StylisticHarmony(Metric):
     name, title, about = "sh", "SH", "Stylistic harmony: one tone and one set of terms."
+    full_name = "Stylistic harmony"
     reads_expectation = False
     rubrics = {
         "sh": """
@@ -44,6 +46,7 @@ class StylisticHarmony(Metric):
 
 class InterleavedCoherence(Metric):
     name, title, about = "ics", "ICS", "0.8 × HC + 0.2 × SH."
+    full_name = "Interleaved coherence"
     reads_expectation, relative = False, True
 
     def terms(self, scores: Mapping[str, Score]) -> Sequence[str]:

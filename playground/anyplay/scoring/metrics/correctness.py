@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 class SemanticCorrectness(Metric):
     name, title, about = "sc", "SC", "Semantic correctness: the reply means what the reference means."
+    full_name = "Semantic correctness"
     needs, pass_mark = "reference", 0.5
     rubrics = {
         "sc": """
@@ -32,6 +33,7 @@ class SemanticCorrectness(Metric):
 
 class SemanticQuality(Metric):
     name, title, about = "sqcs", "SQCS", "SC × (0.7 + 0.3 × GQ)."
+    full_name = "Semantic-quality coupled score"
     needs, relative = "reference", True
 
     def terms(self, scores: Mapping[str, Score]) -> Sequence[str]:

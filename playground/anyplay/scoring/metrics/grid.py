@@ -15,6 +15,7 @@ _POINTS = ("A grid is found", "The filled cells are right", "The red cells are r
 
 class Grid(Metric):
     name, title, about = "grid", "Grid", "IMUG-Bench's official grid detector."
+    full_name = "Grid, official detector"
     needs = "grid"
 
     async def measure(self, case: "Case") -> Rating:
@@ -27,13 +28,18 @@ class Grid(Metric):
             cells = await asyncio.to_thread(grid.official_cells if official else grid.corrected_cells, picture)
         met = grid.points(cells, expectation.grid, len(expectation.points) or 4, official=official)
         items = tuple(ScoreItem(label, float(each)) for label, each in zip(_POINTS, met, strict=False))
-        return Rating(
-            fmean(met), f"Read {_rows(cells) if cells else 'no grid'}; wanted {_rows(expectation.grid)}.", items
-        )
+        if not cells:
+            reason = "No grid was found in its image." if case.image else "The reply has no image."
+        elif all(met):
+            reason = f"Drew the grid {_rows(cells)}, as wanted."
+        else:
+            reason = f"Drew the grid {_rows(cells)}, not {_rows(expectation.grid)}."
+        return Rating(fmean(met), reason, items)
 
 
 class CorrectedGrid(Grid):
     name, title, about = "grid_corrected", "Grid, corrected", "The same points, from a reader for any clean drawing."
+    full_name = "Grid"
     corrects, pass_mark = "grid", 1.0
 
 

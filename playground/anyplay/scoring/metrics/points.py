@@ -4,16 +4,21 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from anyplay_sessions.dialogue import Expectation, Score
-from anyplay_sessions.metrics import POINT, Metric, Rating, in_order
+from anyplay.scoring.models import LOCAL
+from anyplay_sessions.dialogue import OVERRIDE, Expectation, Score
+from anyplay_sessions.metrics import POINT, Metric, Rating, in_order, shown_value
+from anyplay_sessions.wording import shorten
 
 if TYPE_CHECKING:
     from anyplay.scoring.case import Case
     from anyplay.scoring.judges.base import Judge
 
+_NO_IMAGE = "The reply has no image."
+
 
 class EvaluationPoints(Metric):
     name, title, about = "points", "Points", "IMUG-Bench's image score: the mean of the evaluation points, over 5."
+    full_name = "Evaluation points"
     needs, pass_mark = "points", 0.8
     rubrics = {
         "points": """
@@ -40,7 +45,7 @@ class EvaluationPoints(Metric):
             instruction = "" if expectation.points_alone else case.question
             ratings = await judge.points(instruction, case.image, case.linked(), expectation.points)
         else:
-            ratings = [Rating(0.0, "The reply has no image.") for _ in expectation.points]
+            ratings = [Rating(0.0, _NO_IMAGE) for _ in expectation.points]
         pairs = zip(expectation.points, ratings, strict=True)
         return [Rating(rating.value, f"“{point}” {rating.reason}") for point, rating in pairs]
 
@@ -49,3 +54,22 @@ class EvaluationPoints(Metric):
 
     def combine(self, *values: float) -> float:
         return fmean(values)
+
+    def reason(self, score: Score, scores: Mapping[str, Score], expectation: Expectation) -> str:
+        """Speaks of the weakest point."""
+        names = self.judged_names(expectation)
+        rated = [(scores[name], point) for name, point in zip(names, expectation.points, strict=True) if name in scores]
+        if not rated:
+            return super().reason(score, scores, expectation)
+        weakest, point = min(rated, key=lambda pair: -1 if pair[0].value is None else pair[0].value)
+        if weakest.value is None:
+            return weakest.why_none
+        if weakest.value >= (self.pass_mark or 0):
+            return f"Meets “{point}”" if len(rated) == 1 else f"Meets all {len(rated)} points."
+        why = weakest.explanation.removeprefix(f"“{point}”").strip()
+        if why == _NO_IMAGE:
+            return why
+        if weakest.judge == LOCAL and weakest.scorer != OVERRIDE:
+            why = ""  # its reasons are the raw chances of its models
+        whose = "Your " if weakest.scorer == OVERRIDE else ""
+        return f"{whose}{shown_value(weakest.metric, weakest.value)} for “{shorten(point, 80)}” {why}".strip()

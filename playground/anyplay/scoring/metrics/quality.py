@@ -20,6 +20,7 @@ _JUDGED_CHARACTERS = 24_000
 
 class GenerationQuality(Metric):
     name, title, about = "gq", "GQ", "Generation quality: the mean over the text and every output."
+    full_name = "Generation quality"
     reads_expectation = False
     rubrics = {
         "gq_text": """

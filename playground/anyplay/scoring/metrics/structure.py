@@ -5,14 +5,14 @@ from statistics import fmean
 
 from anyplay_sessions.dialogue import Reply, Turn
 from anyplay_sessions.metrics import Metric, Rating
-from anyplay_sessions.parts import Modality, output_counts
-from anyplay_sessions.wording import listed
+from anyplay_sessions.parts import Modality, described_outputs, output_counts
 
 Counts = Mapping[Modality, int]
 
 
 class StrictStructure(Metric):
     name, title, about = "sts", "StS", "UniM's strict structure score: the right number of each kind of output."
+    full_name = "Strict structure"
     needs, relative, pass_mark = "wanted", True, 1.0
 
     def compute(self, turn: Turn, reply: Reply) -> Rating:
@@ -21,6 +21,7 @@ class StrictStructure(Metric):
 
 class LenientStructure(Metric):
     name, title, about = "les", "LeS", "UniM's lenient structure score: each wanted kind appears at least once."
+    full_name = "Lenient structure"
     needs, relative = "wanted", True
 
     def compute(self, turn: Turn, reply: Reply) -> Rating:
@@ -28,11 +29,10 @@ class LenientStructure(Metric):
 
 
 def _rated(formula: Callable[[Counts, Counts], float], turn: Turn, reply: Reply) -> Rating:
-    def described(counts: Counts) -> str:
-        return listed(f"{number} × {modality.label}" for modality, number in counts.items()) or "text only"
-
     wanted, given = turn.expectation.wanted_counts() or {}, output_counts(reply.parts)
-    return Rating(formula(wanted, given), f"Wanted {described(wanted)}; got {described(given)}.")
+    ending = "as wanted" if given == wanted else f"not {described_outputs(wanted)}"
+    reason = f"Gave {described_outputs(given)}, {ending}." if reply.parts else "The reply is empty."
+    return Rating(formula(wanted, given), reason)
 
 
 def strict(wanted: Counts, given: Counts) -> float:
