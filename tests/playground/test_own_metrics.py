@@ -12,7 +12,7 @@ from anyplay_sessions.errors import BadInput
 from anyplay_sessions.metrics import all_metrics
 from anyplay_sessions.parts import Text
 from support.driving import play, report_json, until
-from support.qt import words
+from support.qt import button, words
 from support.servers import chatting, serving
 
 
@@ -49,8 +49,9 @@ async def test_the_documented_metric_is_on_the_card_in_search_and_in_the_report(
     library = window.engine.library
     draft = Draft((Text("say It is surely Paris"),), Expectation(reference=(Text("Paris"),)))
     window.pane.open_session(window.engine.send(None, draft, window.pane.setup()).prompt.session_id)
-    await until(lambda: "0.25" in words(window.pane.transcript))
-    assert "Brevity" in words(window.pane.transcript)
+    await until(lambda: "Cannot tell" in words(window.pane.transcript))
+    button(window.pane.transcript, "Show or hide the scores").click()
+    await until(lambda: "Brevity\n25" in words(window.pane.transcript))
     assert library.sessions("brevity<0.5")
     assert not library.sessions("brevity>0.5")
     (run,) = report_json(library, library.session_ids(), "none")["runs"]

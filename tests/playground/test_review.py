@@ -12,7 +12,7 @@ from anyplay.scoring.instant import derived_scores, score_again
 from anyplay_sessions.dialogue import Expectation, Record, Reply, Run, Score, Setup, Status, digest, now
 from anyplay_sessions.metrics import SAMPLED, USER_VERDICT
 from anyplay_sessions.parts import Text
-from anyplay_sessions.store import user_marks
+from anyplay_sessions.store import run_marks, user_marks
 from anyplay_sessions.verdicts import Verdict, ruling_on
 from anyplay_widgets.text.view import TextView
 from support.driving import run, run_json, until
@@ -89,6 +89,12 @@ async def test_the_draw_pays_no_regard_to_verdicts_or_places(engine, library):
     assert ids(await filled(engine, "random")) == drawn
     thirds = Counter(place // 40 for place, reply in enumerate(replies) if reply.id in drawn[:60])
     assert all(12 <= thirds[third] <= 28 for third in range(3))
+
+
+async def test_a_hidden_run_is_not_drawn(engine, library):
+    shown, hidden = dialogue(library, {"m": ["B"], "n": ["B"]})
+    run_marks.set_hidden(library, hidden.run.id, True)
+    assert ids(await filled(engine, "random")) == [shown.id]
 
 
 async def test_undo_brings_back_the_verdict_that_a_sampled_one_replaced(engine, library):

@@ -57,10 +57,11 @@ async def test_an_added_model_catches_up_in_a_column_and_stays_hidden_until_the_
     assert (left.y(), left.x() < right.x(), abs(left.width() - right.width()) < 2) == (right.y(), True, True)
     shown = [each for column in columns for each in column.findChildren(QWidget) if each.isVisible()]
     told = " ".join(f"{each.toolTip()} {each.accessibleName()}" for each in shown) + words(transcript)
-    assert not any(clue in told for clue in ("scripted", "by-one", "GQ", "Inspect"))
+    assert not any(clue in told for clue in ("scripted", "by-one", "Scores", "Inspect"))
     assert not window.pane.scores.chart.series
     button(transcript, "B").click()
-    await until(lambda: "scripted:two broke" in words(transcript) and "GQ" in words(transcript))
+    await until(lambda: "scripted:two broke" in words(transcript))
+    assert any(view.scores.isVisibleTo(view.side) for view in transcript.view(0).replies.values())
     (vote,) = transcript.turns[0].votes
     assert (vote.a, vote.outcome, vote.blind) == (right.reply.id, "a", False)  # one was seen under its name
     button(window, "Leaderboard").click()

@@ -16,6 +16,7 @@ from anyplay_sessions.formats.samples import paths_of
 from anyplay_sessions.metrics import POINT, SAMPLE_SIZE, SAMPLED, TOP_POINT, USER_VERDICT, all_metrics
 from anyplay_sessions.parts import Text, anonymous
 from anyplay_sessions.store.library import Library
+from anyplay_sessions.store.run_marks import hidden_runs
 from anyplay_sessions.verdicts import Verdict, deciding, ruling_on
 
 QueueKind = Literal["unsure", "random"]
@@ -49,6 +50,7 @@ class ReviewQueue:
         self.marks: list[int] = []  # given so far to the points of the first waiting reply
         self.rated = Counter[str]()  # by run id; the random queue counts earlier sittings too
         self._library, self._scorer = engine.library, engine.scorer
+        self._hidden = hidden_runs(engine.library)
         self._runs: set[str] = set()
         self._steps: list[_Step] = []
 
@@ -65,7 +67,7 @@ class ReviewQueue:
     def _sift(self, turn: Turn) -> Iterator[Reply]:
         """Those of its replies that belong in the queue. It counts the ones that were sampled before."""
         for reply in turn.counted().values():
-            if reply.status is not Status.COMPLETE or not deciding(turn, reply):
+            if reply.status is not Status.COMPLETE or reply.run.id in self._hidden or not deciding(turn, reply):
                 continue
             self._runs.add(reply.run.id)
             if self.kind == "unsure":
