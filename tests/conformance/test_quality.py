@@ -1,7 +1,9 @@
 import json
 
 import pytest
+from PIL import Image
 
+from anyplay.scoring.signal import picture
 from support.driving import run_json
 
 FAULTS = {
@@ -25,3 +27,9 @@ def test_signal_quality_matches_the_official_scorer_and_flags_tell_the_faults(sh
         assert ours[name]["gq"] == official, name
         assert {flag for word, flag in FAULTS.items() if word in name} <= set(ours[name]["flags"]), name
         assert not (any(word in name for word in CLEAN) and ours[name]["flags"]), name
+
+
+def test_a_flat_drawing_has_the_official_quality():
+    drawing = Image.new("RGB", (200, 200), "white")
+    drawing.paste("red", (40, 40, 121, 161))
+    assert picture.quality(drawing) == pytest.approx(0.8688, abs=0.002)  # single precision gives 0.8952

@@ -95,7 +95,7 @@ class Results:
 
         def error(why: str) -> str:
             blank = " and a blank image, without which scoring would stop" if _draws(each.task) else ""
-            ours = "" if reply.status is Status.COMPLETE else ", as does only Anyplay's mean with failures"
+            ours = "" if reply.status is Status.COMPLETE else ", like the mean with failures here"
             leave_out(f"The reply of {name}, written as an error{blank}: {why}. IMUG counts it as 0{ours}.")
             # Lower case, and without the model's own error, as the scorer reads a stray capital as a choice.
             return f"ERROR: {why}"
