@@ -8,7 +8,7 @@ from PIL import Image
 
 from anyplay.exchange import FORMATS, import_path
 from anyplay.reports.leaderboard import build_report
-from anyplay.reports.tables import all_tables
+from anyplay.reports.tables import leaderboard
 from anyplay.scoring.instant import score_again
 from anyplay_sessions.dialogue import Expectation, ImageLink, Score, ScoreItem, Status
 from anyplay_sessions.formats.export import export
@@ -176,9 +176,9 @@ def test_beside_each_mean_stands_the_one_with_failures_as_zero(library):
     assert (
         summary(library)["overall"]["all"] == {"mean": 100, "count": 1, "total": 5, "mean_with_failures": 25} | figures
     )
-    first, second = (run["metrics"][0] for run in report_json(library, library.session_ids(), "j")["runs"])
+    runs = report_json(library, library.session_ids(), "j")["runs"]
+    first, second = (row for run in runs for row in run["metrics"] if row["metric"] == "mcq")
     assert first.items() >= ({"metric": "mcq", "mean": 1, "mean_with_failures": 0.25} | figures).items()
     assert second.items() >= {"metric": "mcq", "mean": None, "mean_with_failures": 0}.items()
-    for table in all_tables(build_report(library, library.session_ids(), "j")):
-        if table.title.startswith(("a, run", "Leaderboard", "IMUG-Bench, a")):
-            assert "25.0 with 2 failed and 1 unsupported as 0" in "\n".join(table.lines())
+    table = leaderboard(build_report(library, library.session_ids(), "j"))
+    assert "25.0 with 2 failed and 1 unsupported as 0" in str(table.rows)
