@@ -17,6 +17,7 @@ from anyplay_adapters.runtime.calls import ModelCaller, chat_message
 from anyplay_sessions.media import documents, images, pdf, sound, video
 from anyplay_sessions.media.renderer import MeshRenderer, View
 from anyplay_sessions.parts import Code, Media, Modality, fenced
+from anyplay_sessions.store import captions
 from anyplay_sessions.store.files import MediaFiles
 from anyplay_sessions.wording import clock, count, shorten
 
@@ -53,7 +54,12 @@ class Reader:
     async def read(self, part: Media | Code, question: str = "") -> Reading:
         if isinstance(part, Code):
             return self._within_budget(fenced(part), question, "as written")
-        question = shorten(question, 300)
+        reading = await self._read_media(part, shorten(question, 300))
+        if not question:  # an export gives it to UniM's judge
+            captions.keep(self._files, part.file, reading.text)
+        return reading
+
+    async def _read_media(self, part: Media, question: str) -> Reading:
         match part.modality:
             case Modality.IMAGE:
                 return Reading(await self._describe(await self.picture(part), question), self._settings.vision)
