@@ -53,6 +53,18 @@ def last_reply(window):
     return window.pane.transcript.turns[-1].replies[-1]
 
 
+async def longest(work, afterwards=0.5):
+    """The longest time for which the window could not react."""
+    beats, timer = [time.perf_counter()], QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
+    timer.timeout.connect(lambda: beats.append(time.perf_counter()))
+    timer.start()
+    await work
+    await asyncio.sleep(afterwards)
+    timer.stop()
+    beats.append(time.perf_counter())
+    return max(later - earlier for earlier, later in pairwise(beats))
+
+
 async def launch(window):
     await until(window.windowHandle().isExposed)
     window.repaint()
@@ -89,16 +101,6 @@ async def long(window, key):
 async def pauses(window, benchmark):
     from anyplay.app.library_dialogs import ImportDialog
     from benchmarks.material import photo, words
-
-    async def longest(work, afterwards=0.5):
-        beats, timer = [time.perf_counter()], QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
-        timer.timeout.connect(lambda: beats.append(time.perf_counter()))
-        timer.start()
-        await work
-        await asyncio.sleep(afterwards)
-        timer.stop()
-        beats.append(time.perf_counter())
-        return max(later - earlier for earlier, later in pairwise(beats))
 
     async def sending(prompt):
         send(window, prompt)
@@ -140,6 +142,26 @@ async def pauses(window, benchmark):
     dialog.source.line.setText(benchmark)
     await asyncio.sleep(0.5)
     return figures | {"importing": await longest(importing())}
+
+
+async def grid(window):
+    async def scrolling():
+        bar = results.turns.grid.verticalScrollBar()
+        for step in range(120):  # the wheel, and now and then a jump
+            bar.setValue(bar.value() + 120 if step % 6 else bar.maximum() * step // 121)
+            await asyncio.sleep(0.016)
+
+    await asyncio.sleep(1)
+    started = time.perf_counter()
+    window.results_button.click()
+    results = window.results
+    await until(results.turns.model.rowCount)
+    window.repaint()
+    figures = {"open": time.perf_counter() - started}
+    figures["scrolling while the report is added up"] = await longest(scrolling(), 0)
+    figures["until the report is shown"] = await longest(until(lambda: "Adding up" not in results.sentence.text()))
+    figures["report"] = time.perf_counter() - started
+    return figures | {"scrolling afterwards": await longest(scrolling())}
 
 
 async def tenth_turn(window):

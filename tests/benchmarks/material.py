@@ -67,10 +67,11 @@ def many_sessions(home, turns):
             answer(library, library.turn(prompt_id), (Text(words(40)),), "m")
 
 
-def answer_all(home):
-    """One run's replies: a letter for each question, and a picture for each drawing."""
+def answer_all(home, models=("scripted:all",), pictures=1):
+    """Each model's replies: a letter for each question, and one of so many photos for each drawing."""
     with closing(Library(home)) as library, library.atomic():
-        Image.new("RGB", (64, 64), "red").save(path := library.scratch / "drawn.png")
-        drawn = take_in(library.files, path)
+        drawn = [take_in(library.files, photo(library.scratch / "drawn.jpg")) for _ in range(pictures)]
         for turn in (turn for key in library.session_ids() for turn in library.path(key)):
-            answer(library, turn, (drawn if turn.prompt.mode == "image" else Text(DICE.choice("ABC")),))
+            for model in models:
+                part = DICE.choice(drawn) if turn.prompt.mode == "image" else Text(DICE.choice("ABC"))
+                answer(library, turn, (part,), model)

@@ -72,6 +72,19 @@ def pauses(folder, options):
         show(f"Longest pause, {work}", 1000 * seconds, unit="ms")
 
 
+def grid(folder, options):
+    home, data = folder / "grid/library", large_imug(folder / "grid", SAMPLES, TURNS)
+    environment = os.environ | {"ANYPLAY_HOME": str(home)}
+    subprocess.run([PROGRAM, "import", data], env=environment, stdout=subprocess.DEVNULL, check=True)
+    material.answer_all(home, [f"scripted:{name}" for name in ("one", "two", "three", "four")], pictures=400)
+    session = measure("in_window.py", "long", folder / "grid/1000", material.long_session(folder / "grid/1000", 1000))
+    figures = measure("in_window.py", "grid", home)
+    show("Open the grid, beside a 1,000-turn session", figures.pop("open"), session["open"], inverse=True)
+    show("Until the sentence and the charts", figures.pop("report"))
+    for work, seconds in figures.items():
+        show(f"Longest pause, {work}", 1000 * seconds, unit="ms")
+
+
 def first_token(folder, options):
     ours = measure("in_window.py", "tenth_turn", folder / "tenth")
     theirs = measure("in_transformers.py", "tenth_turn", folder / "tenth/history.json")
@@ -119,7 +132,7 @@ def scale(folder, options):
 
 
 def main():
-    parts = {part.__name__: part for part in (peer, length, pauses, first_token, tokens, search, scale)}
+    parts = {part.__name__: part for part in (peer, length, pauses, grid, first_token, tokens, search, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)}; all by default")
     parser.add_argument("--peer-python", default=sys.executable)

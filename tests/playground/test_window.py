@@ -272,8 +272,8 @@ async def test_a_score_is_explained_overridden_and_charted(open_window, tmp_path
     assert "a.png [blank]" in reasons.account.toPlainText()
     reasons.close()
     await until(lambda: "your override" in words(card))
-    (line,) = window.pane.scores.chart.series.values()
-    assert (list(line), line[2]) == ([1, 2], 0.25)
+    (line,) = window.pane.scores.chart.plot.series
+    assert (list(line.values), line.values["2"]) == (["1", "2"], 0.25)
 
 
 async def test_roles_and_the_judge_are_written_to_the_settings_with_its_comments(open_window, home):

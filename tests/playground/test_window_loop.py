@@ -3,11 +3,10 @@
 import asyncio
 
 import pytest
-from PySide6.QtWidgets import QMessageBox, QTableWidget, QWidget
+from PySide6.QtWidgets import QFrame, QMessageBox, QTableView, QWidget
 
 from anyplay.app.candidate_dialog import CandidateDialog
 from anyplay.app.findings_dialog import FindingsDialog
-from anyplay.app.leaderboard_dialog import LeaderboardDialog
 from anyplay.app.library_dialogs import ImportDialog
 from anyplay.app.probe_dialog import ProbeDialog
 from anyplay.app.replay_dialog import ReplayDialog
@@ -22,9 +21,10 @@ from support.qt import button, dialog, send, words
 
 
 def cells(parent):
-    table = parent.tabs.currentWidget().findChild(QTableWidget)
-    columns = range(table.columnCount())
-    return [[table.item(row, column).text() for column in columns] for row in range(table.rowCount())]
+    model = parent.tabs.currentWidget().findChild(QTableView).model()
+    return [
+        [model.index(row, column).data() for column in range(model.columnCount())] for row in range(model.rowCount())
+    ]
 
 
 @pytest.mark.parametrize("peeked", [False, True])
@@ -58,19 +58,12 @@ async def test_an_added_model_catches_up_in_a_column_and_stays_hidden_until_the_
     shown = [each for column in columns for each in column.findChildren(QWidget) if each.isVisible()]
     told = " ".join(f"{each.toolTip()} {each.accessibleName()}" for each in shown) + words(transcript)
     assert not any(clue in told for clue in ("scripted", "by-one", "Scores", "Inspect"))
-    assert not window.pane.scores.chart.series
+    assert not window.pane.scores.chart.plot.series
     button(transcript, "B").click()
     await until(lambda: "scripted:two broke" in words(transcript))
     assert any(view.scores.isVisibleTo(view.side) for view in transcript.view(0).replies.values())
     (vote,) = transcript.turns[0].votes
     assert (vote.a, vote.outcome, vote.blind) == (right.reply.id, "a", False)  # one was seen under its name
-    button(window, "Leaderboard").click()
-    board = dialog(LeaderboardDialog)
-    await until(board.tabs.count)
-    assert [(row[0], row[2]) for row in cells(board)] == [
-        (view.reply.run.model.removeprefix("scripted:"), "1 (0 blind)") for view in (right, left)
-    ]
-    board.close()
 
 
 async def test_editing_and_retrying_keep_the_originals_a_step_away(open_window):
@@ -145,11 +138,10 @@ async def test_a_benchmark_is_imported_replayed_stopped_and_binned(open_window, 
     replayer = dialog(ReplayDialog)
     replayer.scope.setCurrentText("All sessions")
     replayer.accept()
-    await until(lambda: "1 of 3 turns" in words(replayer) and window.engine.is_busy())
-    button(replayer, "Stop").click()
+    await until(lambda: "1 of 3 turns" in words(window.statusBar()) and window.engine.is_busy())
+    button(window.statusBar().findChild(QFrame, "replay"), "Stop").click()
     await asyncio.sleep(0.05)
     await window.engine.wait()
-    replayer.close()
     statuses = [[reply.status for reply in library.path(key)[0].replies] for key in library.session_ids()]
     assert statuses == [["complete"], ["stopped"], []]
     window.library_actions.bin_or_restore()

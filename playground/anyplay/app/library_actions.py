@@ -7,6 +7,7 @@ from anyplay.app.job_dialog import Scope, in_library
 from anyplay.app.questions import ask
 from anyplay_sessions.parts import images_in
 from anyplay_sessions.store import upkeep
+from anyplay_sessions.store.outline import Place
 from anyplay_sessions.store.search import BIN
 from anyplay_sessions.wording import count, encodable
 from anyplay_widgets.common.background import spawn
@@ -19,19 +20,38 @@ _RECENT_TURNS = 50
 class LibraryActions:
     """What the menus and the buttons under the session list do, such as import, export, replay and bin."""
 
-    def __init__(self, pane: DialoguePane, sessions: SessionList, sessions_button: QAbstractButton) -> None:
+    def __init__(
+        self,
+        pane: DialoguePane,
+        sessions: SessionList,
+        sessions_button: QAbstractButton,
+        results_button: QAbstractButton,
+    ) -> None:
+        self.results_button = results_button
         self._pane, self.sessions, self._sessions_button = pane, sessions, sessions_button
         self._engine, self._library, self._announce = pane.engine, pane.engine.library, pane.context.announced.emit
 
     def open_session(self, session_id: str | None) -> None:
+        from_list = self.sessions.list.hasFocus() and session_id is not None
         self._pane.open_session(session_id)
-        if not self.sessions.list.hasFocus() or session_id is None:
-            self._pane.composer.setFocus()
+        self.show_dialogue()
+        (self.sessions.list if from_list else self._pane.composer).setFocus()
+
+    def show_dialogue(self) -> None:
+        self.results_button.setChecked(False)
+
+    def open_turn(self, place: Place) -> None:
+        """A turn of another branch makes that branch the current one."""
+        if place.prompt_id not in self._library.path_ids(place.session_id) and not self._library.read_only:
+            self._library.go_to(place.head_id)
+        self.open_session(place.session_id)
+        if self._pane.transcript.has_turn(place.prompt_id):
+            self._pane.transcript.scroll_to(place.number - 1)
 
     def export(self) -> None:
         from anyplay.app.export_dialog import ExportDialog
 
-        ExportDialog(self._pane, self._library.folder, self._scope(), open_session=self.open_session).show()
+        ExportDialog(self._pane, self._library.folder, self.scope(), open_session=self.open_session).show()
 
     def import_files(self) -> None:
         from anyplay.app.library_dialogs import ImportDialog
@@ -49,12 +69,10 @@ class LibraryActions:
     def replay(self) -> None:
         from anyplay.app.replay_dialog import ReplayDialog
 
-        ReplayDialog(self._pane, self._engine, self._scope(), self._pane.model_bar.all_names()).show()
-
-    def leaderboard(self) -> None:
-        from anyplay.app.leaderboard_dialog import LeaderboardDialog
-
-        LeaderboardDialog(self._pane, self._engine, self._scope()).show()
+        models, in_results = self._pane.model_bar.all_names(), self.results_button.isChecked()
+        dialog = ReplayDialog(self._pane, self._engine, self.scope(), models, all_first=in_results)
+        dialog.started_on_many.connect(lambda: self.results_button.setChecked(True))
+        dialog.show()
 
     def probes(self) -> None:
         from anyplay.app.probe_dialog import ProbeDialog
@@ -115,6 +133,6 @@ class LibraryActions:
 
         spawn(self._pane, empty())
 
-    def _scope(self) -> Scope:
+    def scope(self) -> Scope:
         self._pane.save()
         return Scope(self._pane.session_id, encodable(self.sessions.search.text()))

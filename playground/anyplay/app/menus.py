@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.metadata import version
+from typing import Literal
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QAction, QActionGroup, QDesktopServices, QKeySequence
@@ -16,6 +17,7 @@ from anyplay_widgets.common.controls import message_box
 _KEYBOARD_HELP = """Enter sends, and Shift+Enter starts a new line.
 Tab reaches every control, also inside the transcript.
 In the transcript, the arrow keys, Page Up, Page Down, Home and End scroll.
+In Results, the arrow keys move in the grid. Enter shows the replies, and once more opens the dialogue.
 On a waveform or a video's bar, the arrow keys seek.
 On a mesh, the arrow keys turn it, and + and - zoom.
 The Menu key on any part offers Save, Copy and Use in Prompt.
@@ -35,8 +37,20 @@ def _call_on_focused(method: str) -> None:
 
 
 def add_menus(
-    window: QMainWindow, pane: DialoguePane, actions: LibraryActions, theme: Appearance, panels: Sequence[QToolButton]
+    window: QMainWindow,
+    pane: DialoguePane,
+    actions: LibraryActions,
+    theme: Appearance,
+    panels: Sequence[QToolButton],
+    review: Callable[[Literal["unsure", "random"]], None],
 ) -> None:
+    def in_dialogue(action: Callable[[], object]) -> Callable[[], None]:
+        def act() -> None:
+            actions.show_dialogue()
+            action()
+
+        return act
+
     bar, folder = window.menuBar(), pane.engine.library.folder
     sessions_button, settings_button, scores_button = panels
     file = bar.addMenu("&File")
@@ -58,27 +72,31 @@ def add_menus(
         ("Cu&t", "cut", "Ctrl+X"),
         ("&Copy", "copy", "Ctrl+C"),
         ("&Paste", "paste", "Ctrl+V"),
+        ("Select &All", "selectAll", "Ctrl+A"),
     ):
         _add(edit, text, partial(_call_on_focused, method), shortcut)
     edit.addSeparator()
     _add(edit, "&Find Session", actions.find_session, "Ctrl+F")
 
     prompt = bar.addMenu("&Prompt")
-    _add(prompt, "&Write", pane.composer.setFocus, "Ctrl+L")
-    _add(prompt, "&Attach Files…", pane.composer.edit.choose_files, "Ctrl+O")
-    _add(prompt, "&Record…", pane.composer.record, "Ctrl+R")
-    _add(prompt, "&Expectation…", pane.composer.edit_expectation, "Ctrl+T")
+    _add(prompt, "&Write", in_dialogue(pane.composer.setFocus), "Ctrl+L")
+    _add(prompt, "&Attach Files…", in_dialogue(pane.composer.edit.choose_files), "Ctrl+O")
+    _add(prompt, "&Record…", in_dialogue(pane.composer.record), "Ctrl+R")
+    _add(prompt, "&Expectation…", in_dialogue(pane.composer.edit_expectation), "Ctrl+T")
     _add(prompt, "&Stop", pane.stop, "Esc")
     prompt.addSeparator()
-    _add(prompt, "Choose &Model", pane.model_bar.picker.box.showPopup, "Ctrl+M")
-    _add(prompt, "&Compare Models", pane.model_bar.picker.show_compare_menu, "Ctrl+Shift+M")
+    _add(prompt, "Choose &Model", in_dialogue(pane.model_bar.picker.box.showPopup), "Ctrl+M")
+    _add(prompt, "&Compare Models", in_dialogue(pane.model_bar.picker.show_compare_menu), "Ctrl+Shift+M")
     _add(prompt, "UniMA's R&oles…", pane.model_bar.edit_roles)
     _add(prompt, "&Unload Idle Models", pane.unload_models)
 
     library = bar.addMenu("&Library")
-    _add(library, "&Leaderboard…", actions.leaderboard, "Ctrl+Shift+L")
+    _add(library, "Resu&lts", actions.results_button.toggle, "Ctrl+Shift+L")
     _add(library, "&Replay…", actions.replay, "Ctrl+Shift+R")
     _add(library, "&Probes…", actions.probes, "Ctrl+Shift+P")
+    library.addSeparator()
+    _add(library, "Review What the &Judge Cannot Tell…", lambda: review("unsure"), "Ctrl+Shift+J")
+    _add(library, "Review a Random &Sample…", lambda: review("random"), "Ctrl+Shift+S")
     library.addSeparator()
     _add(library, "Show the &Bin", actions.show_bin)
     _add(library, "&Empty the Bin…", actions.empty_bin)
@@ -86,8 +104,8 @@ def add_menus(
 
     view = bar.addMenu("&View")
     _add(view, "Sessio&ns", sessions_button.toggle, "Ctrl+B")
-    _add(view, "System &Prompt and Sampling", settings_button.toggle, "Ctrl+,")
-    _add(view, "S&cores and Judge", scores_button.toggle, "Ctrl+J")
+    _add(view, "System &Prompt and Sampling", in_dialogue(settings_button.toggle), "Ctrl+,")
+    _add(view, "S&cores and Judge", in_dialogue(scores_button.toggle), "Ctrl+J")
     view.addSeparator()
     group = QActionGroup(view)
     for choice, text in THEMES.items():

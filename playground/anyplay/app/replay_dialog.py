@@ -1,29 +1,36 @@
 """The Replay dialog."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QSpinBox, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QSpinBox, QStatusBar, QWidget
 
 from anyplay.app.job_dialog import JobDialog, Scope
 from anyplay.engine.engine import Engine
 from anyplay.engine.replay import MAX_REPEATS, UNAVAILABLE, Replay, ReplayPlan, Tally
 from anyplay_sessions.dialogue import OWN, REFERENCES
-from anyplay_sessions.wording import count, encodable
-from anyplay_widgets.common.controls import Label, choice_box, form
+from anyplay_sessions.store import run_marks
+from anyplay_sessions.wording import count, encodable, shorten
+from anyplay_widgets.common.controls import Label, choice_box, form, frame, link_button, row
 from anyplay_widgets.editors.setup_panel import STRATEGIES
 
 
 class ReplayDialog(JobDialog):
-    """Has a model answer the prompts of stored sessions, and shows how far it is."""
+    """Has a model answer the prompts of stored sessions. While it plays, a line in the status bar takes its place."""
 
-    def __init__(self, near: QWidget, engine: Engine, scope: Scope, models: Sequence[str]) -> None:
+    started_on_many = Signal()
+
+    def __init__(self, near: QWidget, engine: Engine, scope: Scope, models: Sequence[str], *, all_first: bool) -> None:
         super().__init__(near, "Replay", "Replay")
         self._engine, self._scope = engine, scope
-        self.scope = scope.box()
+        self._status_bar = near.window().findChildren(QStatusBar)[0]
+        self.scope = scope.box(all_first=all_first)
         self.model = choice_box({name: name for name in models})
         self.model.setEditable(True)
-        own_runs = [run for run in engine.library.runs() if run.history == OWN]
-        runs = {f"Held fixed to the replies of {run.label} [{run.id[:6]}]": run.id for run in own_runs}
+        own_runs = {run.id for run in engine.library.runs() if run.history == OWN}
+        names = run_marks.chosen_runs(engine.library)
+        runs = {f"Held fixed to the replies of {name}": key for key, name in names.items() if key in own_runs}
         self.history = choice_box({"The model's own replies": OWN, "Held fixed to the references": REFERENCES} | runs)
         self.strategy = choice_box({"As each session has it": None} | {text: key for key, text in STRATEGIES.items()})
         self.repeats = QSpinBox(minimum=1, maximum=MAX_REPEATS)
@@ -51,7 +58,10 @@ class ReplayDialog(JobDialog):
         replay.on_progress = lambda: self._show_progress(replay.tally)
         self.bar.setMaximum(0)
         self.outcome.say("Playing the first turn…")
-        self._show_progress(tally := await replay.run())
+        if self.scope.currentData() != "open":
+            self.started_on_many.emit()
+        with self._in_status_bar(plan.model):
+            self._show_progress(tally := await replay.run())
         gap = "A fixed history ends at the first turn with no reference or reply. Nothing is put in its place."
         remarks = list(tally.problems)
         if tally.unplayed:
@@ -59,8 +69,33 @@ class ReplayDialog(JobDialog):
         if tally.counts[UNAVAILABLE]:
             remarks.append(gap)
         self.show_remarks(remarks)
+        if remarks:
+            self.show()
+        else:
+            self._status_bar.showMessage(f"Replayed {tally}.", 10_000)
+            self.deleteLater()
+
+    @contextmanager
+    def _in_status_bar(self, model: str) -> Iterator[None]:
+        def stop() -> None:
+            self.reject()
+            self.close()
+
+        name = Label(f"Replaying on {shorten(model, 30)}:", "muted", scale=0.9)
+        self._count = Label(self.outcome.text(), scale=0.9)
+        links = (link_button("Details", self.show), link_button("Stop", stop))
+        self._status_bar.addPermanentWidget(line := frame("replay", row(name, self._count, *links, margins=(8, 0))))
+        self.hide()
+        try:
+            yield
+        except Exception:
+            self.show()
+            raise
+        finally:
+            line.deleteLater()
 
     def _show_progress(self, tally: Tally) -> None:
         self.bar.setMaximum(tally.total)
         self.bar.setValue(tally.counts.total())
         self.outcome.say(f"{tally}.")
+        self._count.setText(f"{tally.counts.total():,} of {tally.total:,} turns")

@@ -10,12 +10,13 @@ from PySide6.QtWidgets import QComboBox, QFrame
 from anyplay.config import change_config, read_config
 from anyplay.engine.engine import Engine
 from anyplay.scoring.models import LOCAL, NO_JUDGE
-from anyplay_sessions.dialogue import Turn, digest
+from anyplay_sessions.dialogue import Turn
 from anyplay_sessions.errors import AnyplayError
 from anyplay_sessions.metrics import about, all_metrics, in_order, title
+from anyplay_sessions.store import run_marks
 from anyplay_sessions.wording import encodable
 from anyplay_widgets.common.controls import STRETCH, Label, Problem, column, push_button
-from anyplay_widgets.scores.turn_chart import TurnChart
+from anyplay_widgets.scores.chart import Chart, Plot, Series
 from anyplay_widgets.transcript.turn_view import ColumnOrder
 
 _CHARTED_TURNS = 100
@@ -29,13 +30,14 @@ class ScoresPanel(QFrame):
         self._engine = engine
         self._turns: Sequence[Turn] = ()
         self._order = ColumnOrder()
+        self._chosen = ""  # until the user picks a score, one that decides the verdicts is charted
         self.setObjectName("settings")
         self.setMinimumWidth(250)
         self.choice = QComboBox(placeholderText="Nothing is scored yet")
         self.choice.setAccessibleName("Score to chart")
-        self.choice.activated.connect(self._draw)
+        self.choice.activated.connect(self._choose_score)
         self._about = Label(tone="muted", scale=0.9, wrap=True)
-        self.chart = TurnChart()
+        self.chart = Chart(190)
         self.judge = QComboBox(editable=True, minimumContentsLength=12, insertPolicy=QComboBox.InsertPolicy.NoInsert)
         self.judge.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.judge.setAccessibleName("Judge")
@@ -59,7 +61,8 @@ class ScoresPanel(QFrame):
             }
             names = in_order(present & all_metrics().keys())
             if names != [self.choice.itemData(index) for index in range(self.choice.count())]:
-                chosen = self.choice.currentData()
+                deciding = [name for name in names if all_metrics()[name].pass_mark]
+                chosen = self._chosen if self._chosen in names else next(reversed(deciding), None)
                 self.choice.clear()
                 for name in names:
                     self.choice.addItem(title(name), name)
@@ -74,24 +77,28 @@ class ScoresPanel(QFrame):
         turns = {index + 1: self._turns[index] for index in range(len(self._turns))[-_CHARTED_TURNS:]}
         return {number: turn for number, turn in turns.items() if not self._order.hides(turn)}
 
+    def _choose_score(self) -> None:
+        self._chosen = self.choice.currentData()
+        self._draw()
+
     def _draw(self) -> None:
-        metric, marks = self.choice.currentData(), set[str]()
-        lines: dict[tuple[str, str, str, str], dict[int, float]] = defaultdict(dict)
+        metric, marks, names = self.choice.currentData(), set[str](), run_marks.run_names(self._engine.library)
+        hidden, looks = run_marks.hidden_runs(self._engine.library), {key: at for at, key in enumerate(names)}
+        lines: dict[tuple[str, str, str], dict[str, float]] = defaultdict(dict)
         for number, turn in self._charted().items():
             for run_id, reply in turn.counted().items():
-                if (score := turn.scores[reply.id].get(metric)) and score.value is not None:
-                    lines[reply.run.label, score.judge, run_id, score.method][number] = score.value
+                score = turn.scores[reply.id].get(metric)
+                if score and score.value is not None and run_id in names and run_id not in hidden:
+                    lines[run_id, score.judge, score.method][str(number)] = score.value
                     marks.update(score.marks)
-        uses = Counter(key[:2] for key in lines)
-        series = {}
-        for (model, judge, run_id, method), values in lines.items():
-            name = f"{model} {digest(run_id, method)[:4]}" if uses[model, judge] > 1 else model
-            if judge:
-                name += f", by {judge}"
-            series[f"{name}: {fmean(values.values()):.2f} ({len(values)}/{min(len(self._turns), _CHARTED_TURNS)})"] = (
-                values
-            )
-        self.chart.show_series(series, len(self._turns), max(1, len(self._turns) - _CHARTED_TURNS + 1))
+        numbers = [str(index + 1) for index in range(len(self._turns))[-_CHARTED_TURNS:]]
+        series, uses = [], Counter[str]()
+        for (run_id, judge, _), values in sorted(lines.items(), key=lambda line: looks[line[0][0]]):
+            name = f"{names[run_id]}, by {judge}" if judge else names[run_id]
+            mean = f"{100 * fmean(values.values()):.0f} ({len(values)}/{len(numbers)})"
+            series.append(Series(f"{name}: {mean}", values, looks[run_id] + uses[run_id] * len(looks)))
+            uses[run_id] += 1
+        self.chart.show_plot(Plot("Chart of the score by turn", numbers, series, lines=True))
         self._about.say(f"{about(metric)} Marked: {', '.join(sorted(marks))}." if marks else about(metric))
 
     def _can_judge(self, name: str) -> bool:

@@ -1,11 +1,13 @@
 """The main window."""
 
 import asyncio
+from functools import cached_property
 from itertools import permutations
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, QEvent, QSize
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow, QSplitter
+from PySide6.QtWidgets import QFrame, QMainWindow, QSplitter, QStackedWidget
 
 from anyplay.app.appearance import Appearance
 from anyplay.app.dialogue_pane import DialoguePane
@@ -16,6 +18,7 @@ from anyplay.config import Config
 from anyplay.engine.engine import Engine
 from anyplay_sessions.errors import StorageError
 from anyplay_sessions.store.library import Library
+from anyplay_sessions.store.outline import still_blind
 from anyplay_sessions.wording import count, encodable, shorten, visible
 from anyplay_widgets.common import background
 from anyplay_widgets.common.controls import Label, link_button, tip, tool_button
@@ -23,9 +26,13 @@ from anyplay_widgets.common.icons import icon
 from anyplay_widgets.common.view_context import ViewContext
 from anyplay_widgets.transcript.session_list import PAGE, SessionList
 
+if TYPE_CHECKING:
+    from anyplay.app.results.view import ResultsView
+    from anyplay.engine.review import QueueKind
+
 
 class Window(QMainWindow):
-    """The main window: the list of sessions, the open session, and the panels of scores and settings."""
+    """The main window: the list of sessions, beside either the results or the open session with its panels."""
 
     def __init__(self, library: Library, config: Config, session_id: str | None) -> None:
         super().__init__()
@@ -38,11 +45,15 @@ class Window(QMainWindow):
         self._list_refresher = background.Refresher(self, self._list_sessions, lambda error: self.announce(str(error)))
         self._list_limit = PAGE
         self.sessions_button = tool_button("sidebar", "Show or hide the sessions")
-        self.library_actions = LibraryActions(self.pane, self.sessions, self.sessions_button)
+        self.results_button = tool_button("podium", "Results", labelled=True)
+        self.results_button.setCheckable(True)
+        self.results_button.toggled.connect(self._show_results)
+        self.library_actions = LibraryActions(self.pane, self.sessions, self.sessions_button, self.results_button)
         self.open_session = self.library_actions.open_session
         self._lay_out()
-        add_menus(self, self.pane, self.library_actions, self.appearance, self._panel_buttons)
+        add_menus(self, self.pane, self.library_actions, self.appearance, self._panel_buttons, self._review)
         self.sessions.chosen.connect(self.open_session)
+        self.sessions.list.clicked.connect(self.library_actions.show_dialogue)  # also on the one that is open
         self.sessions.search.textChanged.connect(lambda: self._set_list_limit(PAGE))
         self.sessions.more_wanted.connect(lambda: self._set_list_limit(len(self.sessions.model.sessions) + PAGE))
         self.sessions.known_terms = lambda: {"model": sorted({r.model for r in library.runs()}), "tag": library.tags()}
@@ -58,11 +69,17 @@ class Window(QMainWindow):
 
     def _lay_out(self) -> None:
         library, pane = self.engine.library, self.pane
-        splitter = QSplitter(childrenCollapsible=False, handleWidth=1)
-        for widget in (self.sessions, pane, pane.scores, pane.settings):
-            splitter.addWidget(widget)
+        splitter, dialogue = (QSplitter(childrenCollapsible=False, handleWidth=1) for _ in range(2))
+        for widget in (pane, pane.scores, pane.settings):
+            dialogue.addWidget(widget)
+        dialogue.setStretchFactor(0, 1)
+        dialogue.setSizes([760, 280, 280])
+        self._views = QStackedWidget()
+        self._views.addWidget(dialogue)
+        splitter.addWidget(self.sessions)
+        splitter.addWidget(self._views)
         splitter.setStretchFactor(1, 1)
-        splitter.setSizes([240, 760, 280, 280])
+        splitter.setSizes([240, 1040])
         self.setCentralWidget(splitter)
         self.settings_button = tool_button("settings", "Settings", labelled=True)
         self.settings_button.setToolTip("System prompt, sampling and seed")
@@ -78,8 +95,8 @@ class Window(QMainWindow):
             panel.setVisible(is_shown)
         for one, other in permutations((self.scores_button, self.settings_button)):  # they share the right side
             one.toggled.connect(lambda on, other=other: other.setChecked(other.isChecked() and not on))
+        self.sessions.tools.addWidget(self.results_button)
         for picture, name, action in (
-            ("podium", "Leaderboard", self.library_actions.leaderboard),
             ("retry", "Replay", self.library_actions.replay),
             ("probe", "Probes", self.library_actions.probes),
             ("import", "Import", self.library_actions.import_files),
@@ -102,6 +119,34 @@ class Window(QMainWindow):
         self.setAcceptDrops(True)
         self.resize(self.screen().availableSize().boundedTo(QSize(1280, 820)))
         self.restoreGeometry(QByteArray(library.recall("geometry", bytes, b"")))
+
+    @cached_property
+    def results(self) -> "ResultsView":
+        """It is made on first use, to keep the start short."""
+        from anyplay.app.results.view import ResultsView
+
+        view = ResultsView(self.pane, self.library_actions.scope)
+        view.closed.connect(self.library_actions.show_dialogue)
+        view.review_wanted.connect(self._review)
+        view.turns.dialogue_wanted.connect(self.library_actions.open_turn)
+        self.sessions.search.textChanged.connect(view.follow_search)
+        self._views.addWidget(view)
+        return view
+
+    def _show_results(self, shown: bool) -> None:
+        self.pane.save()  # whether the open session is blind
+        self._views.setCurrentIndex(self._views.indexOf(self.results) if shown else 0)
+        (self.results.turns.grid if shown else self.pane.composer).setFocus()
+
+    def _review(self, queue: "QueueKind") -> None:
+        """Of the sessions that Results shows, or else of all."""
+        from anyplay.app.review import open_review
+
+        self.pane.save()
+        library = self.engine.library
+        keys = self.results.survey.session_ids if self.results_button.isChecked() else library.session_ids()
+        blind = still_blind(library, keys)
+        open_review(self, self.engine, self.context, [key for key in keys if key not in blind], queue)
 
     def announce(self, text: str) -> None:
         self.statusBar().showMessage(text, 6000)
@@ -138,6 +183,7 @@ class Window(QMainWindow):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
+        self.library_actions.show_dialogue()
         self.pane.composer.edit.insertFromMimeData(event.mimeData())
 
     def _show_state(self) -> None:
@@ -145,6 +191,8 @@ class Window(QMainWindow):
         title = session.title if session_id and (session := self.engine.library.find_session(session_id)) else ""
         self.setWindowTitle(f"{shorten(title, 80).replace('[*]', '[*][*]')} — Anyplay" if title else "Anyplay")
         others = [event for event in self.engine.running() if event.reply.session_id != session_id]
+        if self.statusBar().findChild(QFrame, "replay"):  # it has its own count and Stop
+            others = []
         loaded = self.engine.pool.loaded_names()
         idle = f"{count(len(loaded), 'model')} loaded" if loaded else ""
         self._activity.setText(f"{count(len(others), 'answer')} under way in other sessions" if others else idle)

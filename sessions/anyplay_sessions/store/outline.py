@@ -58,6 +58,19 @@ def players(library: Library, session_ids: Sequence[str]) -> dict[str, set[str]]
     return dict(found)
 
 
+def still_blind(library: Library, session_ids: Sequence[str]) -> set[str]:
+    """The sessions whose blind comparison has not been ended."""
+    runs = "select count(distinct run_id) from replies where session_id = sessions.id"
+    several = f"json_array_length(setup, '$.models') > 1 or ({runs}) > 1"
+    source = f"sessions where id {_AMONG} and json_extract(setup, '$.blind') and ({several})"
+    return {key for (key,) in _read(library, "id", source, session_ids)}
+
+
+def outside_changes(library: Library) -> int:
+    """A number that changes whenever another connection has written to the library."""
+    return int(library.db.execute("pragma data_version").fetchone()[0])
+
+
 def _read(library: Library, columns: str, source: str, session_ids: Sequence[str]) -> list[Any]:
     """All rows in one step: after each step a thread has to wait for its turn with Python."""
     sql = f"select json_group_array(json_array({columns})) from {source}"

@@ -14,12 +14,12 @@ def file_dialog(near: QWidget, title: str, folder: str = "") -> QFileDialog:
     return dialog
 
 
-def menu_button(picture: str, name: str, fill: Callable[[QMenu], None]) -> QToolButton:
+def menu_button(picture: str, name: str, fill: Callable[[QMenu], None], *, labelled: bool = False) -> QToolButton:
     """A button whose menu `fill` builds anew on each click."""
 
     def show() -> None:
         fill(menu := passing_menu(button.window()))
         menu.popup(button.mapToGlobal(button.rect().bottomLeft()))
 
-    button = tool_button(picture, name, show)
+    button = tool_button(picture, name, show, labelled=labelled)
     return button

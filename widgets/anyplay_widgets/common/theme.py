@@ -24,17 +24,23 @@ class Theme:
     warning: str
     bad: str
     bad_tint: str
+    series: tuple[str, ...]  # of the contestants in a chart
+
+    def of_series(self, number: int) -> str:
+        return self.series[number % len(self.series)]
 
 
 LIGHT = Theme(
     dark=False, page="#ffffff", panel="#f5f6f8", raised="#e8eaef", line="#d8dbe2", text="#1b1e25",
     muted="#5f6675", accent="#4252d6", on_accent="#ffffff", tint="#eef0fd", good="#17753f",
     warning="#8f5a00", bad="#bb2a2a", bad_tint="#fdf0f0",
+    series=("#4252d6", "#c75b00", "#0b8068", "#b0378f", "#6b6b00", "#0a7bb5", "#5f6675"),
 )  # fmt: skip
 DARK = Theme(
     dark=True, page="#17191e", panel="#1f2229", raised="#2c303a", line="#373c48", text="#e5e7ec",
     muted="#9ba2b1", accent="#93a0ff", on_accent="#12141a", tint="#252a41", good="#62cf8f",
     warning="#e6b455", bad="#ff8f8a", bad_tint="#342124",
+    series=("#93a0ff", "#ffa65c", "#4fd1b0", "#f08bd3", "#d4d45a", "#62c4f5", "#9ba2b1"),
 )  # fmt: skip
 
 _STYLE = """
@@ -72,6 +78,14 @@ QToolButton {{ border: 1px solid transparent; border-radius: 6px; padding: 3px; 
 QToolButton:hover, QToolButton:checked {{ background: {raised}; }}
 QToolButton:focus {{ border-color: {accent}; }}
 QToolButton#link {{ color: {accent}; padding: 0; }}
+QToolButton#pill {{ border-color: {line}; border-radius: 12px; padding: 3px 8px; }}
+QToolButton#pill:checked {{ background: {tint}; color: {accent}; border-color: {accent}; }}
+QToolButton#pill:focus {{ border-color: {text}; }}
+QTabBar {{ qproperty-drawBase: 0; }}
+QTabBar::tab {{ color: {muted}; padding: 6px 10px; border-bottom: 2px solid transparent; }}
+QTabBar::tab:hover, QTabBar::tab:selected {{ color: {text}; }}
+QTabBar::tab:selected {{ border-bottom-color: {accent}; }}
+QTabBar::tab:selected:focus {{ background: {tint}; }}
 QCheckBox::indicator:unchecked {{ background: {page}; border: 1px solid {muted}; border-radius: 2px; }}
 QProgressBar {{ background: {raised}; border: none; border-radius: 2px; }}
 QProgressBar::chunk {{ background: {accent}; border-radius: 2px; }}

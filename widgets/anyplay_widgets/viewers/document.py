@@ -13,6 +13,7 @@ from anyplay_sessions.parts import Media
 from anyplay_sessions.wording import count, shorten
 from anyplay_widgets.common.background import Refresher
 from anyplay_widgets.common.controls import STRETCH, Label, clear, link_button, row, tip, tool_button
+from anyplay_widgets.common.table_view import CopyingTable
 from anyplay_widgets.common.view_context import ViewContext
 from anyplay_widgets.text.view import TextView
 from anyplay_widgets.viewers.card import INNER_WIDTH, MediaCard, Picture
@@ -88,16 +89,15 @@ class TableModel(QAbstractTableModel):
     def data(self, index: _Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         if role == Qt.ItemDataRole.DisplayRole:
             return shorten(self._rows[index.row()][index.column()], 200)
+        if role == Qt.ItemDataRole.EditRole:
+            return self._rows[index.row()][index.column()]
         return tip(self._rows[index.row()][index.column()][:2000]) if role == Qt.ItemDataRole.ToolTipRole else None
 
 
 def _table_view(table: Table, name: str) -> QTableView:
-    view = QTableView()
+    view = CopyingTable()
     view.setModel(TableModel(table.rows, view))
     view.setAccessibleName(f"Table in {name}")
-    view.setTabKeyNavigation(False)
-    view.setWordWrap(False)
-    view.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
     across, down = view.horizontalHeader(), view.verticalHeader()
     across.hide()
     across.setMaximumSectionSize(260)

@@ -1,0 +1,1 @@
+"""Many turns of many runs at a glance."""
