@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from anyplay.probes.registry import PROBES
+from anyplay.reports import web_page
 from anyplay.scoring.instant import score_again
 from anyplay_sessions.formats import chat_formats, export, import_formats
 from anyplay_sessions.formats.importer import Imported, Importer
@@ -12,6 +13,7 @@ from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import count
 
 FORMATS = export.FORMATS | chat_formats.FORMATS | {name: probe.export_format for name, probe in PROBES.items()}
+FORMATS["html"] = FORMATS["html"]._replace(write=web_page.write)  # the store's own page knows nothing of reports
 _READERS = (*import_formats.KINDS, *(each for probe in PROBES.values() for each in probe.import_formats))
 
 

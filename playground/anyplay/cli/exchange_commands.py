@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from anyplay import exchange
-from anyplay.cli.output import json_option, say, say_json
+from anyplay.cli.output import json_option, run_option, say, say_json
 from anyplay.config import library_folder
 from anyplay_sessions.formats.export import export as export_to
 from anyplay_sessions.store.library import Library
@@ -36,11 +36,12 @@ def import_(path: Path, model: str, references: bool, as_json: bool) -> int:
 @click.argument("session_ids", metavar="[ID]...", nargs=-1)
 @click.option("--format", "kind", type=click.Choice(list(exchange.FORMATS), case_sensitive=False), required=True)
 @click.option("--out", type=click.Path(path_type=Path), required=True, help="A new or empty folder.")
+@run_option
 @json_option
-def export(session_ids: tuple[str, ...], kind: str, out: Path, as_json: bool) -> int:
+def export(session_ids: tuple[str, ...], kind: str, out: Path, runs: tuple[str, ...], as_json: bool) -> int:
     """Write sessions into a folder. Default: all of them."""
     with closing(Library(library_folder())) as library:
-        report = export_to(library, session_ids, exchange.FORMATS[kind], out)
+        report = export_to(library, session_ids, exchange.FORMATS[kind], out, run_ids=runs)
     if as_json:
         say_json({name: value for name, value in asdict(report).items() if name != "dropped_turns"})
     else:

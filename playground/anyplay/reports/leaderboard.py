@@ -58,7 +58,7 @@ def build_report(
         passes[run_id].add(entry, len(grid), session)
         summary.add(entry)
         agreement.add(entry)
-        corrections.add(entry, session)
+        corrections.add(entry, run_id, session)
         facts.add(entry, run_id)
     names = {key: name for key, name in chosen.items() if key in totals}
     in_order, verdicts = [totals[key] for key in names], {key: passes[key] for key in names}

@@ -41,22 +41,36 @@ def chance_of_gap(gaps: Sequence[int]) -> float:
     return min(1.0, float(chances[abs(sums) >= abs(sum(gaps))].sum()))
 
 
-def corrected_share(judged: Values, rated: Values, sessions: Values) -> tuple[float, list[float]]:
+def corrected_share(judged: Values, rated: Values, sessions: Values, runs: Values) -> tuple[float, list[float]]:
     """The user's pass rate by PPI++, with its 95 % interval.
 
-    Each reply has the judge's value, its session, and the user's 0 or 1 if it was drawn at random, else NaN.
+    Each reply has the judge's value, the user's 0 or 1 if it was drawn at random (else NaN), its session and its run.
+    Replies are drawn run by run, so each run's ratings stand for that run's share of the replies.
     """
     drawn = ~np.isnan(rated)
-    truth, guess, rest = rated[drawn], judged[drawn], judged[~drawn]
-    weight, influence = 0.0, np.zeros(len(judged))
-    if len(rest) and (spread := judged.var(ddof=1)):
-        weight = float(np.clip(np.cov(truth, guess)[0, 1] / ((1 + len(truth) / len(rest)) * spread), 0, 1))
-        influence[~drawn] = weight * (rest - rest.mean()) / len(rest)
-    errors = truth - weight * guess
-    influence[drawn] = (errors - errors.mean()) / len(truth)
-    estimate = float(np.clip(errors.mean() + (weight * rest.mean() if weight else 0), 0, 1))
+    trust = _trust(judged, rated, drawn)
+    estimate, heaviest, influence = 0.0, 0.0, np.zeros(len(judged))
+    usual_error = (rated - trust * judged)[drawn].mean()
+    for run in np.unique(runs):
+        sample, rest, share = (runs == run) & drawn, (runs == run) & ~drawn, (runs == run).mean()
+        errors = rated[sample] - trust * judged[sample]
+        others = trust * judged[rest if rest.any() else sample]
+        estimate += share * (errors.mean() + others.mean())
+        influence[sample] = share * (errors - usual_error) / len(errors)
+        if rest.any():
+            influence[rest] = share * (others - others.mean()) / len(others)
+        heaviest = max(heaviest, share / len(errors))
     _, groups = np.unique(sessions, return_inverse=True)
-    # A small sample can miss a rare disagreement altogether, so two more are allowed for, as Agresti and Coull do.
-    variance = _variance(np.bincount(groups, influence).astype(float)) + 2 / len(truth) ** 2
+    # A small sample can miss a rare disagreement altogether, so two more are allowed for.
+    variance = _variance(np.bincount(groups, influence).astype(float)) + 2 * heaviest**2
     reach = _t_95(len(np.unique(sessions[drawn]))) * math.sqrt(variance)
-    return round(estimate, 4), [round(max(0, estimate - reach), 4), round(min(1, estimate + reach), 4)]
+    mean, *ends = np.clip([estimate, estimate - reach, estimate + reach], 0, 1).round(4).tolist()
+    return mean, ends
+
+
+def _trust(judged: Values, rated: Values, drawn: NDArray[np.bool_]) -> float:
+    """PPI++'s lambda: the weight of the judge, from 0 to 1, that makes the interval narrowest."""
+    if drawn.all() or not (spread := judged.var(ddof=1)):
+        return 0.0
+    together = np.cov(rated[drawn], judged[drawn])[0, 1]
+    return float(np.clip(together / ((1 + drawn.sum() / (~drawn).sum()) * spread), 0, 1))

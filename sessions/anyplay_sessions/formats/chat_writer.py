@@ -4,7 +4,6 @@ import base64
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
@@ -12,7 +11,6 @@ from anyplay_sessions.dialogue import Candidate, Status, Vote
 from anyplay_sessions.formats.chat_paths import ChatPaths, Exchange, data_url, pieces
 from anyplay_sessions.formats.chat_records import LISTS, TAG
 from anyplay_sessions.formats.json_records import MAX_RECORD_CHARACTERS, Fields
-from anyplay_sessions.formats.redaction import Redactor
 from anyplay_sessions.formats.samples import ExportJob, sample_of
 from anyplay_sessions.media.saving import suggested_name
 from anyplay_sessions.parts import Media, Modality, Parts, Text
@@ -171,14 +169,14 @@ def _sharegpt(paths: ChatPaths, system_prompt: str, dialogue: Sequence[Exchange]
 def write_preferences(job: ExportJob) -> None:
     """Votes on every branch are written, whether or not a candidate leads through it."""
     _declare(job, "preferences.jsonl", ranking=True)
-    library, redactor = job.library, Redactor(job.library)
+    library = job.library
     voted: dict[str, dict[str, None]] = defaultdict(dict)
     for key, _, _, vote in library.votes():
         voted[key][vote.prompt_id] = None
     for key in job.sessions():
         for prompt_id in voted[key]:
-            sample = sample_of(library, Candidate(key, key, library.session(key).title, prompt_id))
-            paths = ChatPaths(job, replace(sample, turns=redactor.hidden(sample.turns)), LISTS)
+            sample = job.shown(sample_of(library, Candidate(key, key, library.session(key).title, prompt_id)))
+            paths = ChatPaths(job, sample, LISTS)
             for vote in sample.turns[-1].votes:
                 _add_pair(paths, vote)
     if not job.report.exported:

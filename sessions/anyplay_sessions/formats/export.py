@@ -14,6 +14,7 @@ from anyplay_sessions.formats.samples import ExportJob, Report, sample_of
 from anyplay_sessions.formats.target import Target
 from anyplay_sessions.store import merging, owners
 from anyplay_sessions.store.library import Library
+from anyplay_sessions.store.run_marks import find_run, hidden_runs
 from anyplay_sessions.wording import count
 
 
@@ -53,9 +54,15 @@ def dry_run(library: Library, candidate: Candidate, kind: str) -> Report:
 
 
 def export(
-    library: Library, session_ids: Sequence[str], kind: Format, folder: Path, tick: Callable[[], None] = lambda: None
+    library: Library,
+    session_ids: Sequence[str],
+    kind: Format,
+    folder: Path,
+    tick: Callable[[], None] = lambda: None,
+    run_ids: Sequence[str] = (),
 ) -> Report:
-    """With no ids, exports every session."""
+    """With no ids, exports every session, and every run that is not hidden."""
+    chosen = [find_run(library, each) for each in run_ids]
     folder = folder.expanduser().absolute()
     if not (session_ids := library.session_ids(session_ids)):
         raise BadInput("The library has no sessions to export. Play a turn first.")
@@ -72,7 +79,7 @@ def export(
         raise BadInput(f"{folder} cannot be written ({error.strerror}). Choose another folder.") from error
     try:
         with closing(Target(partial, library.files)) as target:
-            kind.write(job := ExportJob(library, session_ids, target, tick=tick))
+            kind.write(job := ExportJob(library, session_ids, target, tick=tick, named_runs=chosen))
         summary = f"{count(job.report.exported, kind.unit)}. {kind.about}"
         with (partial / "README.md").open("a", encoding="utf-8", errors="backslashreplace", newline="") as file:
             file.write(readme(kind.title, summary, kind.guide, job.origins, job.report.lines()))
@@ -90,6 +97,8 @@ def export(
         with suppress(StorageError), library.atomic():
             for key, marks in job.shared.items():
                 merging.note_shared(library, key, marks)
+    if not chosen and (hidden := hidden_runs(library) & {run.id for run in library.runs_in(session_ids)}):
+        job.report.notes.append(f"Left out {count(len(hidden), 'hidden run')}. Name a run, or show it, to export it.")
     job.report.left_out = list(dict.fromkeys(job.report.left_out))
     return job.report
 

@@ -4,16 +4,19 @@ import base64
 import mimetypes
 from html import escape
 
-from anyplay_sessions.dialogue import Reply, Status, Turn
+from anyplay_sessions.dialogue import Reply, Score, Status, Turn, Vote
 from anyplay_sessions.formats.samples import ExportJob, Sample
 from anyplay_sessions.markdown.fences import caption
 from anyplay_sessions.markdown.web import to_html
 from anyplay_sessions.media import images, saving
-from anyplay_sessions.metrics import all_metrics, cautions, self_referenced, title
+from anyplay_sessions.metrics import USER_VERDICT, all_metrics, cautions, in_order, self_referenced, title
+from anyplay_sessions.naming import short_name
 from anyplay_sessions.parts import Code, Damaged, Media, Modality, Part, Parts, Reasoning, Text, summary
+from anyplay_sessions.verdicts import Verdict, ruling_on
 from anyplay_sessions.wording import count, file_size
 
 _LARGEST_FILE = 50_000_000
+_SYMBOLS = {Verdict.PASS: "✓", Verdict.FAIL: "✗", Verdict.UNSURE: "?", Verdict.PENDING: "…"}
 _HEAD = """<!doctype html>
 <html><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy"
@@ -33,13 +36,25 @@ ol { list-style: none; padding: 0 } ol > li { display: flex; gap: .4em; align-it
 ol > li > span { flex: none } ol > li > div { min-width: 0 }
 table { border-collapse: collapse } td, th { border: 1px solid #8884; padding: .2em .6em }
 .score { display: inline-block; background: #8882; border-radius: 6px; padding: 0 .5em; margin: .3em .3em 0 0 }
-.note { color: #b07800 }
+.note, .unsure { color: light-dark(#8a5d00, #e3b341) } .pass { color: light-dark(#1a7f37, #56d364) }
+.fail { color: light-dark(#c62828, #ff7b72) } .lead { font-size: 1.15em } details { margin: .4em 0 }
+.results { max-height: 70vh; overflow: auto; overflow-wrap: normal } .figure { text-align: right }
+.results th { position: sticky; top: 0; background: Canvas } .results th:not(.figure) { text-align: left }
 </style>
 """
 
 
-def write(job: ExportJob) -> None:
-    job.target.write("index.html", _HEAD, more=True)
+def anchor(prompt_id: str) -> str:
+    return f"turn-{escape(prompt_id)}"
+
+
+def badge(verdict: Verdict) -> str:
+    return f"<b class={verdict}>{_SYMBOLS[verdict]}&nbsp;{verdict.label}</b>"
+
+
+def write(job: ExportJob, opening: str = "") -> None:
+    """`opening` is HTML to put ahead of the dialogues."""
+    job.target.write("index.html", _HEAD + opening, more=True)
     for sample in job.samples():
         system = f"<small>System prompt: {escape(sample.system_prompt)}</small>" if sample.system_prompt else ""
         heading = f"<h2>{escape(sample.name)}</h2><small>{count(len(sample.turns), 'turn')}</small>{system}\n"
@@ -47,6 +62,12 @@ def write(job: ExportJob) -> None:
         for number, turn in enumerate(sample.turns, 1):
             job.target.write("index.html", _Turn(job, sample, number, turn).html(), more=True)
         job.report.exported += 1
+
+
+def _reason(score: Score) -> str:
+    lines = [score.why_none or score.explanation, *(f"{i.label}: {i.reason}" for i in score.items if i.reason)]
+    said = "<br>".join(escape(line) for line in lines if line)
+    return f"<p><b>{escape(title(score.metric))}</b> {said}</p>" if said else ""
 
 
 class _Turn:
@@ -64,21 +85,37 @@ class _Turn:
         ]
         details = f"<details><summary>Expectation</summary>{''.join(expected)}</details>" if any(expected) else ""
         prompt = f"<div class=prompt><b>Turn {self._number}</b>{self._parts(self._turn.prompt.parts)}{details}</div>"
-        return f"{prompt}<div class=replies>{''.join(map(self._reply, self._turn.counted().values()))}</div>\n"
+        counted = self._turn.counted()
+        replies = "".join(self._reply(counted[key]) for key in self._job.run_titles if key in counted)
+        votes = "".join(f"<p>{escape(self._vote(vote))}</p>" for vote in self._turn.votes)
+        return f'<div id="{anchor(self._turn.prompt.id)}">{prompt}<div class=replies>{replies}</div>{votes}</div>\n'
+
+    def _vote(self, vote: Vote) -> str:
+        counted, names = self._turn.counted().values(), {}
+        for reply in self._turn.replies:
+            name = self._job.run_titles[reply.run.id]
+            names[reply.id] = name if reply in counted else f"{name} (another try)"
+        a, b = names[vote.a], names[vote.b]
+        words = {"a": f"{a} over {b}", "b": f"{b} over {a}", "tie": f"{a} and {b} tie"}
+        return f"{'Blind vote' if vote.blind else 'Vote'}: {words.get(vote.outcome, f'{a} and {b} are both bad')}."
 
     def _reply(self, reply: Reply) -> str:
         scores, chips = self._turn.scores[reply.id], ""
         own = self_referenced(self._turn.expectation, reply.run.model)
         for score in (scores[name] for name in all_metrics() if name in scores and name not in own):
-            value = "not scored" if score.value is None else f"{score.value:.2f}"
+            value = "not scored" if score.value is None else f"{100 * score.value:.0f}"
             notes = f" ({escape(cautions(score))})" if cautions(score) else ""
-            hint = escape(score.why_none or score.explanation)
-            chips += f'<span class=score title="{hint}">{title(score.metric)} <b>{value}</b>{notes}</span>'
-        judges = ", ".join(dict.fromkeys(score.judge for score in scores.values() if score.judge))
+            chips += f"<span class=score>{escape(title(score.metric))} <b>{value}</b>{notes}</span>"
+        reasons = "".join(_reason(scores[name]) for name in in_order(scores) if name not in (*own, USER_VERDICT))
+        chips += f"<details><summary>Reasons</summary>{reasons}</details>" if reasons else ""
+        ruling = ruling_on(self._turn, reply)
+        verdict = f"<p>{badge(ruling.verdict)} {escape(ruling.reason)}</p>" if ruling else ""
+        judges = ", ".join(dict.fromkeys(short_name(score.judge) for score in scores.values() if score.judge))
         status = "" if reply.status is Status.COMPLETE else f"{reply.status.capitalize()}. {reply.error or ''}"
         notes = "".join(f"<p class=note>{escape(note)}</p>" for note in (status, *reply.notices) if note)
         facts = f"<small>Mode {escape(reply.mode)}{f' · judge {escape(judges)}' if judges else ''}</small>"
-        return f"<div class=reply><b>{escape(reply.run.label)}</b>{self._parts(reply.parts)}{notes}{chips}{facts}</div>"
+        name = escape(self._job.run_titles[reply.run.id])
+        return f"<div class=reply><b>{name}</b>{self._parts(reply.parts)}{notes}{verdict}{chips}{facts}</div>"
 
     def _parts(self, parts: Parts) -> str:
         return "".join(map(self._part, parts))

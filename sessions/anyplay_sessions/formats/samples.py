@@ -8,13 +8,15 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+import msgspec
+
 from anyplay_sessions.dialogue import Candidate, Record, Reply, Run, Status, Turn
 from anyplay_sessions.formats.json_records import Fields
 from anyplay_sessions.formats.readme import Origins
 from anyplay_sessions.formats.redaction import Redactor, hide_urls
 from anyplay_sessions.formats.target import Target
 from anyplay_sessions.media.saving import safe_name
-from anyplay_sessions.store import bundles, merging
+from anyplay_sessions.store import bundles, merging, run_marks
 from anyplay_sessions.store.bundles import Bundle, ImportedRecord
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import count, numbered
@@ -111,13 +113,26 @@ class ExportJob:
     only: Sample | None = None
     shared: dict[str, set[str]] = field(default_factory=dict)  # the `edit_hashes` of each session given out whole
     origins: Origins = field(default_factory=Origins)
+    named_runs: Sequence[str] = ()  # with none, all that are not hidden
+
+    @cached_property
+    def runs(self) -> dict[str, str]:
+        """The name of each run to export, by its id in the library."""
+        return run_marks.chosen_runs(self.library, self.named_runs)
+
+    @cached_property
+    def run_titles(self) -> dict[str, str]:
+        """As `runs`, but by the ids that a writer sees."""
+        played = run_marks.played_runs(self.library)
+        return {self._redactor.run(played[key]).id: name for key, name in self.runs.items() if key in played}
 
     @cached_property
     def _redactor(self) -> Redactor:
         return Redactor(self.library)
 
     def bundle(self, session_id: str) -> Bundle:
-        bundle = bundles.bundle_of(self.library, session_id)
+        whole = bundles.bundle_of(self.library, session_id)
+        bundle = bundles.without_runs(whole, {reply.run.id for reply, _ in whole.replies} - self.runs.keys())
         self.shared[session_id] = merging.edit_hashes(bundle)
         return self._redactor.hidden(bundle)
 
@@ -127,7 +142,18 @@ class ExportJob:
     @cached_property
     def names(self) -> dict[str, str]:
         """A name for each run's file or folder, by its id."""
-        return names_of_runs(map(self._redactor.run, self.library.runs_in(self.session_ids)))
+        runs = (run for run in self.library.runs_in(self.session_ids) if run.id in self.runs)
+        return names_of_runs(map(self._redactor.run, runs))
+
+    def shown(self, sample: Sample) -> Sample:
+        """The sample as it may leave the library: with only the chosen runs, and nothing private."""
+        gone = {reply.id for turn in sample.turns for reply in turn.replies if reply.run.id not in self.runs}
+        turns = [_without_replies(turn, gone) for turn in sample.turns] if gone else sample.turns
+        for number, turn in enumerate(turns if gone else (), 1):
+            if any(gone.intersection(self.library.record(each.id, with_given=False).saw) for each in turn.replies):
+                self.report.leave_out(sample, number, "Part of a reply's history, which is by a run that was left out.")
+        sources = {key: source for key, source in sample.sources.items() if key not in gone}
+        return replace(sample, turns=self._redactor.hidden(turns), sources=sources)
 
     def sessions(self) -> Iterator[str]:
         for key in self.session_ids:
@@ -135,8 +161,8 @@ class ExportJob:
             exported, counted = self.report.exported, self.origins.dialogues.total()
             yield key
             if self.report.exported > exported and self.origins.dialogues.total() == counted:  # it was written whole
-                for sample in samples_of(self.library, key):
-                    self.origins.add(self._redactor.hidden(sample.turns), sample.sources)
+                for sample in map(self.shown, samples_of(self.library, key)):
+                    self.origins.add(sample.turns, sample.sources)
             while self.target.withheld:
                 reason = f"The file media/{self.target.withheld.pop()}, whose private metadata cannot be removed."
                 self.report.left_out.append(Remark(key, 0, reason))
@@ -148,7 +174,7 @@ class ExportJob:
                     self.report.leave_out(sample, 0, "A rejected candidate.")
                     continue
                 exported = self.report.exported
-                yield (shown := sample if self.only else replace(sample, turns=self._redactor.hidden(sample.turns)))
+                yield (shown := sample if self.only else self.shown(sample))
                 if self.report.exported > exported:
                     self.origins.add(shown.turns, shown.sources)
 
@@ -157,6 +183,16 @@ class ExportJob:
             if self.library.record(reply.id).system_prompt != sample.system_prompt:
                 reason = f"The other system prompt under which {reply.run.model} answered."
                 self.report.leave_out(sample, number, reason)
+
+
+def _without_replies(turn: Turn, gone: set[str]) -> Turn:
+    return msgspec.structs.replace(
+        turn,
+        replies=tuple(reply for reply in turn.replies if reply.id not in gone),
+        scores={key: own for key, own in turn.scores.items() if key not in gone},
+        originals={key: own for key, own in turn.originals.items() if key not in gone},
+        votes=tuple(vote for vote in turn.votes if gone.isdisjoint((vote.a, vote.b))),
+    )
 
 
 def current_path(library: Library, session_id: str) -> Candidate:
