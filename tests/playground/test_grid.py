@@ -1,9 +1,9 @@
 """The rows of the results grid."""
 
-from anyplay.reports.grid import grid_rows
 from anyplay_sessions.dialogue import Candidate, Expectation, Reply, Run, Setup, Status, new_id, now
 from anyplay_sessions.parts import Text
 from anyplay_sessions.store.outline import places
+from support.results import report_of
 
 ONE, TWO = Run("one"), Run("two")
 
@@ -28,9 +28,9 @@ def test_each_played_turn_has_the_verdict_of_each_run(library):
     answer(library, first, TWO, "A")
     answer(library, second, ONE, "", Status.FAILED)
     answer(library, third, TWO, "", Status.FAILED, unreached=True)
-    rows = [(row.turn, row.verdicts) for row in grid_rows(library, [key])]
+    rows = [(row.turn, row.verdicts) for row in report_of(library).grid]
     assert rows == [(1, {ONE.id: "pass", TWO.id: "fail"}), (2, {ONE.id: None})]
-    assert [row.verdicts for row in grid_rows(library, [key], [TWO.id])] == [{TWO.id: "fail"}]
+    assert [row.verdicts for row in report_of(library, TWO.id).grid] == [{TWO.id: "fail"}]
 
 
 def test_a_turn_that_two_paths_share_comes_once_and_an_abandoned_branch_never(library):

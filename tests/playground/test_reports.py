@@ -48,6 +48,11 @@ def test_cannot_tell_lowers_coverage_and_failures_stand_beside_the_mean(library)
     ]
 
 
+def test_a_pass_rate_is_rounded_once(library):
+    dialogue(library, {"m": "+" * 15 + "-" * 4})
+    assert records_of(named_tables(report_of(library))["pass-rates"])["m"]["Pass rate"] == "78.9"
+
+
 def test_pass_rates_are_broken_down(library):
     dialogue(library, {"m": "+-"}, imug_domain="Botany")
     dialogue(library, {"m": "++"}, unim_domain="law")
@@ -61,7 +66,8 @@ def test_a_model_that_crashes_on_hard_turns_does_not_lead(library):
     dialogue(library, {"crasher": "++xx", "steady": "+++-"})
     report = report_of(library)
     assert lead_sentence(report) == (
-        "steady leads: it passed 3 of 4 shared turns, against 2 for crasher. With only 1 dialogue, that could be chance."
+        "steady leads: it passed 3 of 4 shared turns, against 2 for crasher. "
+        "With only 1 dialogue, that could be chance."
     )
     assert [row[0] for row in named_tables(report)["leaderboard"].rows] == ["steady", "crasher"]
 
@@ -140,8 +146,8 @@ def test_nothing_for_a_paper_holds_a_key_an_address_or_a_path(library):
     assert "SECRET" not in everything
     assert "box.internal" not in everything
     assert "3 runs on 1 turn of 1 dialogue" in paragraph
-    assert "org/Net on a server (revision not recorded; temperature 0.2; seed 7)" in paragraph
-    assert "org/Other (revision 0123456789ab; lora tuned; seed 1)" in paragraph
+    assert "org/Net on a server (revision not recorded, temperature 0.2, seed 7)" in paragraph
+    assert "org/Other (revision 0123456789ab, lora tuned, seed 1)" in paragraph
     assert "made of smollm, Seer from local files, org/Net on a server and voice" in paragraph
     assert "judged by org/Net on a server" in paragraph
 

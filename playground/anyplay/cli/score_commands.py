@@ -132,7 +132,8 @@ def report(
     if as_json:
         say_json(to_builtins(whole) | {"summary": lead_sentence(whole), "methods_paragraph": methods_paragraph(whole)})
     elif table:
-        chosen = named_tables(whole)[table]
+        if not (chosen := named_tables(whole)[table]).rows:
+            say(f"These replies have nothing for the table “{table}”.", err=True)
         say((formatted(chosen, kind) if kind else "\n".join(chosen.lines())).strip("\n"))
     elif not whole.runs:
         say("There are no replies to report on. Play a turn first; `anyplay runs` shows which runs are hidden.")

@@ -17,6 +17,7 @@ from anyplay_adapters.runtime.worker_client import is_lasting
 from anyplay_sessions.dialogue import MAX_SEED, OWN, REFERENCES, Reply, Run, Sampling, Status, Turn, checked_strategy
 from anyplay_sessions.errors import BadInput, StorageError
 from anyplay_sessions.formats.samples import paths_of
+from anyplay_sessions.store.run_marks import run_names
 from anyplay_sessions.wording import listed
 
 MAX_REPEATS = 20
@@ -126,8 +127,9 @@ class Replay:
     def _history_named(self, name: str) -> str:
         if name in (OWN, REFERENCES):
             return name
-        runs = self._library.runs_in(self.session_ids)
+        runs, names = self._library.runs_in(self.session_ids), run_names(self._library)
         found = [run for run in runs if run.id == name or (run.model == name and run.history == OWN)]
+        found = found or [run for run in runs if names.get(run.id) == name]
         if len(found) != 1:
             choices = listed([OWN, REFERENCES, *(f"{run.id} for {run.label}" for run in found or runs)], "or")
             problem = "names several runs" if found else "has not played these sessions"

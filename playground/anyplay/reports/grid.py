@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from anyplay_sessions.dialogue import Reply, Turn
 from anyplay_sessions.store.library import Library
-from anyplay_sessions.store.outline import Place, places
-from anyplay_sessions.verdicts import Verdict, ruling_on
+from anyplay_sessions.store.outline import Place
+from anyplay_sessions.verdicts import Verdict
 
 _TURNS_AT_ONCE = 32
 
@@ -31,17 +31,3 @@ def turns_at(library: Library, wanted: Sequence[Place], tick: Callable[[], None]
         tick()
         some = wanted[start : start + _TURNS_AT_ONCE]
         yield from zip(some, library.turns([place.prompt_id for place in some]), strict=True)
-
-
-def grid_rows(
-    library: Library, session_ids: Sequence[str], run_ids: Sequence[str] = (), tick: Callable[[], None] = lambda: None
-) -> list[GridRow]:
-    """In dialogue order, the turns that any of the runs has played. With no `run_ids`, all runs count."""
-    rows = []
-    for place, turn in turns_at(library, places(library, session_ids), tick):
-        replies = played(turn)
-        rulings = {key: ruling_on(turn, replies[key]) for key in run_ids or replies if key in replies}
-        if rulings:
-            verdicts = {key: ruling.verdict if ruling else None for key, ruling in rulings.items()}
-            rows.append(GridRow(place.session_id, place.number, verdicts))
-    return rows

@@ -32,7 +32,7 @@ class MethodFacts:
         self._runs: dict[str, Run] = {}
         self._seeds = defaultdict[str, set[int]](set)
         self._checks: set[str] = set()
-        self.judges: set[str] = set()  # their labels
+        self._judges: set[str] = set()  # their labels
         self._overridden = 0
 
     def add(self, entry: ReportEntry, run_id: str) -> None:
@@ -40,7 +40,7 @@ class MethodFacts:
         if len(self._seeds[run_id]) <= _SEEDS_LISTED:
             self._seeds[run_id].add(entry.reply.seed)
         self._checks.update(metric.name for metric in deciding(entry.turn, entry.reply))
-        self.judges.update(entry.computed)
+        self._judges.update(entry.computed)
         self._overridden += bool(entry.overrides)
 
     def result(
@@ -51,7 +51,7 @@ class MethodFacts:
         votes: Sequence[Vote],
     ) -> Methods:
         """`counts` are those of the sessions and the turns, and `names` those of all of the library's runs."""
-        used = dict.fromkeys(judge for (judge, _), label in labels.items() if label in self.judges)
+        used = dict.fromkeys(judge for (judge, _), label in labels.items() if label in self._judges)
         special = {"local": "Anyplay's local judge", IMPORTED: "the judge of the imported results"}
         checks = (metric for name, metric in all_metrics().items() if name in self._checks)
         return Methods(
@@ -82,7 +82,7 @@ def _described(run: Run, seeds: set[int], names: Mapping[str, str]) -> str:
     if run.history != OWN:
         source = "the references" if run.history == REFERENCES else names.get(run.history, "another run")
         facts.append(f"history held fixed to {source}")
-    return f"{citable_name(run.model)} ({'; '.join(facts)})"
+    return f"{citable_name(run.model)} ({', '.join(facts)})"
 
 
 def _revision(revision: str) -> str:

@@ -16,6 +16,7 @@ from anyplay_sessions.parts import Modality
 from anyplay_sessions.verdicts import Verdict, deciding
 
 NO_DOMAIN = "Unlabelled"
+_PLACES = 8  # with four, a table would round 15 of 19 twice, to 79.0
 _LOST = (Status.FAILED, Status.UNSUPPORTED)
 _DECIDED = (Verdict.PASS, Verdict.FAIL)
 
@@ -40,7 +41,7 @@ class _Tally:
             sums, sizes = np.array([(self.passed[key], size) for key, size in self.decided.items()], float).T
             interval = share_interval(sums, sizes)
         return PassRate(
-            mean=round(passed / scored, 4) if scored else None,
+            mean=round(passed / scored, _PLACES) if scored else None,
             interval=interval,
             scored=scored,
             passed=passed,
@@ -49,7 +50,7 @@ class _Tally:
             pending=outcomes[Verdict.PENDING],
             failed=outcomes[Status.FAILED],
             unsupported=outcomes[Status.UNSUPPORTED],
-            mean_with_failures=round(passed / attempted, 4) if attempted else None,
+            mean_with_failures=round(passed / attempted, _PLACES) if attempted else None,
         )
 
 

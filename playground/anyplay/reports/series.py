@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from anyplay.reports.report import Curve, Figures
+from anyplay.reports.uncertainty import bootstrap_tail
 
 MIN_SESSIONS = 10  # fewer say too little of how sessions vary, so they get no interval
 _RESAMPLES = 2000
@@ -66,5 +67,6 @@ def _interval(table: Table, lowest: float) -> list[float] | None:
         ends = np.array([mean - reach, mean + reach])
     else:
         picks = np.random.default_rng(0).integers(len(sums), size=(_RESAMPLES, len(sums)))
-        ends = np.percentile(sums[picks].sum(axis=1) / sizes[picks].sum(axis=1), [2.5, 97.5])
+        tail = bootstrap_tail(len(sizes))
+        ends = np.quantile(sums[picks].sum(axis=1) / sizes[picks].sum(axis=1), [tail, 1 - tail])
     return [round(float(end), 4) for end in ends]

@@ -67,10 +67,14 @@ def methods_paragraph(report: Report) -> str:
         return ""
     methods, statuses = report.methods, sum((Counter(run.statuses) for run in report.runs), Counter[str]())
     replies = listed(f"{number:,} {status}" for status, number in statuses.most_common())
+    runs = [
+        words if words.startswith(f"{report.names[key]} (") else f"{report.names[key]}, which is {words}"
+        for key, words in methods.runs.items()
+    ]
     sentences = [
         f"We evaluated {count(len(report.runs), 'run')} on {count(methods.turns, 'turn')} of "
         f"{count(methods.sessions, 'dialogue')} with Anyplay {methods.version}.",
-        *(f"{report.names[key]} is {words}." for key, words in methods.runs.items()),
+        f"{'The runs are' if len(runs) > 1 else 'The run is'} {'; '.join(runs)}.",
         f"The replies ended as follows: {replies}.",
         f"Replies were judged by {listed(methods.judges)}." if methods.judges else "No judge model was used.",
     ]

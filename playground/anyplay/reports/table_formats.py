@@ -64,7 +64,8 @@ class TextTable:
         return ["", self.title, *(f"  {row}".rstrip() for row in rows), *([f"  {self.note}"] if self.note else [])]
 
     def numeric_columns(self) -> list[bool]:
-        return [all(_FIGURES.fullmatch(row[at]) for row in self.rows) for at in range(len(self.headings))]
+        columns = zip(self.headings, *self.rows, strict=True)
+        return [bool(cells) and all(map(_FIGURES.fullmatch, cells)) for _, *cells in columns]
 
 
 def formatted(table: TextTable, kind: TableFormat) -> str:
@@ -105,9 +106,10 @@ def latex_text(text: str) -> str:
     def written(character: str) -> str:
         if character in _LATEX or character.isascii():
             return _LATEX.get(character, character)
-        letter, *marks = unicodedata.normalize("NFD", character)
-        if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
-            return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
+        pieces = unicodedata.normalize("NFD", character)
+        letter, marks = pieces[0], pieces[1:]
+        if letter.isascii() and letter.isalpha() and marks in _ACCENTS:
+            return f"\\{_ACCENTS[marks]}{{{letter}}}"
         return f"{{[}}U+{ord(character):04X}{{]}}"
 
     plain = re.sub("-(?=-)", "-\0", unicodedata.normalize("NFC", _one_line(text)))  # two hyphens would make a dash
@@ -120,7 +122,7 @@ def _latex(table: TextTable) -> str:
 
     columns = "".join("r" if is_numeric else "l" for is_numeric in table.numeric_columns())
     lines = [
-        r"% Needs \usepackage{booktabs}",
+        r"% Needs \usepackage{booktabs}. If it is too wide, put it in graphicx's \resizebox{\linewidth}{!}{...}.",
         *(f"% {latex_text(text)}" for text in (table.title, table.note) if text),
         rf"\begin{{tabular}}{{{columns}}}",
         r"\toprule",

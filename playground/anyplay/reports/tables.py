@@ -1,5 +1,6 @@
 """A report as tables of text, for the terminal, the window and a paper alike."""
 
+from collections import defaultdict
 from collections.abc import Callable
 
 from anyplay.reports.cells import failures, interval, noted, percent, score_name, without_empty_columns
@@ -7,7 +8,7 @@ from anyplay.reports.paper_tables import imug_tables, unim_table
 from anyplay.reports.report import MetricRow, Passes, PassRate, Report
 from anyplay.reports.series import MIN_SESSIONS
 from anyplay.reports.table_formats import NONE, TextTable
-from anyplay_sessions.metrics import SAMPLE_SIZE, in_order, title
+from anyplay_sessions.metrics import SAMPLE_SIZE, all_metrics, in_order, title
 
 _FEW = f"An interval needs {MIN_SESSIONS} dialogues."
 _INTERVAL, _AS_ZERO = "95 % interval", "Failures as 0"
@@ -43,6 +44,14 @@ def _ranked(report: Report) -> list[str]:
     return sorted(rates, key=lambda key: (key != leader, rates[key] is None, -(rates[key] or 0)))
 
 
+def _repeated(report: Report) -> set[str]:
+    """The corrected metrics that say just what the official ones do."""
+    means = defaultdict[str, list[float | None]](list)
+    for row in (row for run in report.runs for row in run.metrics):
+        means[row.metric].append(row.mean)
+    return {name for name, metric in all_metrics().items() if metric.corrects and means[name] == means[metric.corrects]}
+
+
 def pass_rates(report: Report) -> TextTable:
     rows = []
     for key in _ranked(report):
@@ -60,7 +69,8 @@ def leaderboard(report: Report) -> TextTable:
     """The pass rates, and after them the votes, each score's mean, and the speed."""
     first, runs = pass_rates(report), {run.run: run for run in report.runs}
     found = {(row.metric, row.judge or "") for run in report.runs for row in run.metrics}
-    keys = [key for metric in in_order({metric for metric, _ in found}) for key in sorted(found) if key[0] == metric]
+    metrics = in_order({metric for metric, _ in found} - _repeated(report))
+    keys = [key for metric in metrics for key in sorted(found) if key[0] == metric]
     mended = {row.run: row.mean for row in report.corrections}
     rows = []
     for key, cells in zip(_ranked(report), first.rows, strict=True):
@@ -81,7 +91,9 @@ def leaderboard(report: Report) -> TextTable:
         )
     names = [f"{title(metric)} by {report.judge_names[judge]}" if judge else title(metric) for metric, judge in keys]
     more = ["Corrected pass rate", "Rating", "Votes", *names, "Turns", "Supports", "Median s", "Tokens/s"]
-    note = f"{_PASS_NOTE} Each figure is over the run's own turns; Head to head compares runs on the same ones."
+    note = "Each figure is over the run's own turns; Head to head compares runs on the same ones."
+    if any(own.overall.total for own in report.passes.values()):
+        note = f"{_PASS_NOTE} {note}"
     headings = [*first.headings, *more]
     return without_empty_columns(TextTable("Leaderboard", headings, rows, note), among=headings[1:] if rows else more)
 
@@ -117,7 +129,7 @@ def _breakdown(report: Report, name: str, pick: Callable[[Passes], dict[str, Pas
 
 
 def scores(report: Report) -> TextTable:
-    runs = {run.run: run for run in report.runs}
+    runs, repeated = {run.run: run for run in report.runs}, _repeated(report)
     rows = [
         [
             *(name, score_name(report, row), percent(row.mean), interval(row.interval)),
@@ -126,6 +138,7 @@ def scores(report: Report) -> TextTable:
         ]
         for key, name in report.names.items()
         for row in runs[key].metrics
+        if row.metric not in repeated
     ]
     headings = ["Run", "Score", "Mean", _INTERVAL, _AS_ZERO, "Relative", "Scored", "Failed", "Unsupported"]
     note = f"The relative score is the mean times the share of turns whose input the model takes. {_FEW}"
@@ -134,7 +147,8 @@ def scores(report: Report) -> TextTable:
 
 def head_to_head(report: Report) -> TextTable:
     named = [(row, "Pass rate, failures as 0") for row in report.pass_pairs]
-    named += [(row, score_name(report, row)) for row in report.pairs]
+    repeated = _repeated(report)
+    named += [(row, score_name(report, row)) for row in report.pairs if row.metric not in repeated]
     rows = [
         [
             *(report.names[row.a], report.names[row.b], name, percent(row.difference.mean, "+")),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,11 @@ def _t_95(sessions: int) -> float:
     from scipy.special import stdtrit  # slow to import
 
     return float(stdtrit(sessions - 1, 0.975))
+
+
+def bootstrap_tail(sessions: int) -> float:
+    """The share of resamples to cut off at each end. With 2.5 %, an interval from few sessions would be too narrow."""
+    return NormalDist().cdf(-_t_95(sessions) * math.sqrt(sessions / (sessions - 1)))
 
 
 def _variance(influence_by_session: Values) -> float:

@@ -38,7 +38,8 @@ table { border-collapse: collapse } td, th { border: 1px solid #8884; padding: .
 .score { display: inline-block; background: #8882; border-radius: 6px; padding: 0 .5em; margin: .3em .3em 0 0 }
 .note, .unsure { color: light-dark(#8a5d00, #e3b341) } .pass { color: light-dark(#1a7f37, #56d364) }
 .fail { color: light-dark(#c62828, #ff7b72) } .lead { font-size: 1.15em } details { margin: .4em 0 }
-.results { max-height: 70vh; overflow: auto; overflow-wrap: normal } .figure { text-align: right }
+.results { width: fit-content; max-width: 100%; max-height: 70vh; overflow: auto; overflow-wrap: normal }
+.figure { text-align: right }
 .results th { position: sticky; top: 0; background: Canvas } .results th:not(.figure) { text-align: left }
 </style>
 """
