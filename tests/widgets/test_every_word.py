@@ -52,4 +52,6 @@ async def check(context, reply, seed):
 @given(reply=replies(), seed=st.integers())
 def test_every_word_is_shown_whole_or_in_pieces(host, runner, monkeypatch, chunk_size, reply, seed):
     monkeypatch.setattr(chunks, "CHUNK_CHARACTERS", chunk_size)
+    monkeypatch.setattr("anyplay_widgets.text.view.CHUNKS_AT_ONCE", 10_000)
+    monkeypatch.setattr("anyplay_widgets.transcript.parts_view.BUILT_AT_ONCE", 10_000)
     runner.run(check(host.context, reply, seed))

@@ -157,9 +157,10 @@ class ReplyJob:
         self._changed = True
 
     async def _joined(self, streamed: StreamingParts, mode: str) -> Parts:
+        parts = await asyncio.to_thread(streamed.final)  # splitting a long reply would pause the window
         if mode != Modality.VIDEO:
-            return streamed.final()
-        return await asyncio.to_thread(outputs.join_frames, self._library.files, streamed.final(), self._folder)
+            return parts
+        return await asyncio.to_thread(outputs.join_frames, self._library.files, parts, self._folder)
 
     async def _ask(self, history: Sequence[Exchange], prompt: Parts, mode: str, seed: int, sampling: Sampling) -> None:
         question = Question(self.record.system_prompt, history, prompt, mode, seed, sampling, self._folder)

@@ -47,18 +47,21 @@ class StreamingParts:
         return (*self._closed, *self._settled, *parts)
 
     def final(self) -> Parts:
-        self._close()
-        return tuple(self._closed)
+        """It changes nothing, so another thread may work it out."""
+        return (*self._closed, *self._open_parts())
 
     def _text(self) -> str:
         self._pieces = ["".join(self._pieces)]
         return self._pieces[0]
 
+    def _open_parts(self) -> list[Part]:
+        if not (text := "".join(self._pieces)):
+            return []
+        return [Reasoning(text.strip())] if self._apart else split_reply(text, self._opener)
+
     def _close(self) -> None:
-        if (text := self._text()) and self._apart:
-            self._closed.append(Reasoning(text.strip()))
-        elif text:
-            self._closed += (parts := split_reply(text, self._opener))
+        self._closed += (parts := self._open_parts())
+        if parts and not self._apart:
             carried, last = self._opener if len(parts) == 1 else "", parts[-1]
             self._opener = reasoning.left_open(last.written, carried) if isinstance(last, Reasoning) else ""
         self._pieces, self._apart, self._settled = [], False, []

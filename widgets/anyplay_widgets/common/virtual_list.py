@@ -7,6 +7,8 @@ from PySide6.QtCore import QEvent, QPoint, Qt
 from PySide6.QtGui import QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QFrame, QWidget
 
+from anyplay_widgets.common.long_column import discard
+
 COLUMN_WIDTH = 940
 MARGIN = 20
 _GUESSED_HEIGHT = 240
@@ -143,8 +145,7 @@ class VirtualList(QAbstractScrollArea):
             widget = self.rows.pop(index)
             if widget.isAncestorOf(QApplication.focusWidget() or self):
                 self.setFocus()
-            widget.hide()
-            widget.deleteLater()
+            discard(widget)
 
     def _scrolled(self, position: int) -> None:
         if self._arranging:

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from markdown_it.token import Token
-from PySide6.QtCore import QMimeData, QSize, Qt, QUrl, Signal
+from PySide6.QtCore import QMimeData, QSize, Qt, QTimer, QUrl, Signal
 from PySide6.QtGui import QContextMenuEvent, QDesktopServices, QFontInfo, QImage, QTextCursor, QTextOption
 from PySide6.QtWidgets import QMenu, QSizePolicy, QTextBrowser, QWidget
 
@@ -14,11 +14,13 @@ from anyplay_sessions.markdown.parser import is_web_link
 from anyplay_widgets.common import theme
 from anyplay_widgets.common.controls import clear, column, fixed_font, link_button, passing_menu, tip
 from anyplay_widgets.common.icons import blank_image
+from anyplay_widgets.common.long_column import Stack
 from anyplay_widgets.text import chunks, markdown, maths
 
 _OBJECT = "\ufffc"
 _LONG_WORD = re.compile(r"(?<!\S)\S{400}")
 _FOLD_AT = 150_000
+CHUNKS_AT_ONCE = 1
 _STYLE = """
 h1 {{ font-size: x-large; }} h2 {{ font-size: large; }} h3, h4, h5, h6 {{ font-size: medium; }}
 code, pre {{ font-family: "{fixed}"; background-color: {theme.raised}; }}
@@ -138,9 +140,11 @@ class TextView(QWidget):
         super().__init__()
         self.chunks: list[Chunk] = []
         self._text = ""
+        self._next = (0, 0)  # the chunk to go on with, and where it starts in the text
+        self._is_behind = False
         self._starts: list[int] = []
         self._is_markdown, self._fold_at = markdown, fold_at
-        self._stack = column(spacing=8 if markdown else 0)
+        self._stack = Stack(8 if markdown else 0)
         self._more = link_button("Show more", self._unfold)
         self.setLayout(column(self._stack, self._more))
         self.set_text(text)
@@ -150,10 +154,18 @@ class TextView(QWidget):
             self._starts, self.chunks = [], []
             clear(self._stack)
         self._text = text
-        shown = text[: self._fold_at]
-        index = max(0, len(self.chunks) - 1)
-        start = self._starts[index] if self._starts else 0
-        while start < len(shown):
+        self._next = (len(self.chunks) - 1, self._starts[-1]) if self.chunks else (0, 0)
+        self._catch_up(CHUNKS_AT_ONCE)
+
+    def _go_on(self) -> None:
+        self._is_behind = False
+        self._catch_up(1)
+
+    def _catch_up(self, most: int) -> None:
+        """Adds at most that many chunks. The rest follow shortly, so as not to hold up the window."""
+        text, shown = self._text, self._text[: self._fold_at]
+        (index, start), end = self._next, len(self.chunks) + most
+        while start < len(shown) and index < end:
             heading = chunks.table_heading(self.chunks[index - 1].written) if index and self._is_markdown else ""
             heading = heading if "|" in shown[start : start + 2000].partition("\n")[0] else ""
             source = chunks.first_chunk(heading + shown[start : start + 2 * chunks.CHUNK_CHARACTERS + 1])
@@ -164,6 +176,10 @@ class TextView(QWidget):
             if self.chunks[index].written != source:
                 self.chunks[index].show_source(source, is_markdown=self._is_markdown)
             start, index = start + len(source) - len(heading), index + 1
+        self._next = (index, start)
+        if start < len(shown) and not self._is_behind:
+            self._is_behind = True
+            QTimer.singleShot(10, self, self._go_on)
         self._more.setText(f"Show more ({len(text) - len(shown):,} characters)")
         self._more.setHidden(len(shown) == len(text))
 

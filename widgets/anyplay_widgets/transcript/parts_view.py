@@ -9,6 +9,7 @@ from anyplay_sessions.markdown.fences import caption, out_of_list
 from anyplay_sessions.parts import Code, Damaged, Media, Modality, Part, Parts, Reasoning, Text
 from anyplay_widgets.common.controls import STRETCH, Problem, clear, column, frame, row, tool_button
 from anyplay_widgets.common.icons import icon
+from anyplay_widgets.common.long_column import Bulky, Stack
 from anyplay_widgets.common.part_actions import add_part_actions
 from anyplay_widgets.common.view_context import ViewContext
 from anyplay_widgets.text.view import TextView
@@ -21,7 +22,7 @@ from anyplay_widgets.viewers.mesh import MeshCard
 from anyplay_widgets.viewers.video import VideoCard
 
 _LINES_A_PAGE = 16
-_BUILT_AT_ONCE = 32
+BUILT_AT_ONCE = 8
 _MEDIA_CARDS = {
     Modality.IMAGE: ImageCard,
     Modality.AUDIO: AudioCard,
@@ -68,7 +69,7 @@ class ReasoningView(QWidget):
             self._layout.addWidget(frame("card", column(self.prose, margins=(10, 8))))
 
 
-class PartsView(QWidget):
+class PartsView(Bulky):
     """Shows the parts of a prompt or reply, also while they stream in."""
 
     def __init__(self, context: ViewContext, parts: Parts = ()) -> None:
@@ -78,7 +79,7 @@ class PartsView(QWidget):
         self.views: list[QWidget] = []  # of the first parts; the rest follow shortly
         self._line_of: list[int] = []
         self._pages: list[QBoxLayout] = []  # Qt lays out all siblings of a new widget again, so they are kept few
-        self._layout = column(spacing=8)
+        self._layout = Stack(8)
         self.setLayout(self._layout)
         self._later = QTimer(self, singleShot=True, interval=10)
         self._later.timeout.connect(lambda: self._add_next(1))
@@ -96,7 +97,11 @@ class PartsView(QWidget):
             self._remove_from(self._line_of[kept])
         self._parts = parts
         if not self._later.isActive():
-            self._add_next(1 if self.isVisible() else _BUILT_AT_ONCE)
+            self._add_next(1 if self.isVisible() else BUILT_AT_ONCE)
+
+    def give_up(self) -> list[QWidget]:
+        self._later.stop()
+        return [page for layout in self._pages[1:] if (page := layout.parentWidget())]
 
     def _remove_from(self, line: int) -> None:
         page, place = divmod(line, _LINES_A_PAGE)
@@ -120,7 +125,7 @@ class PartsView(QWidget):
         if not pairs_up:
             last += 1
             if last % _LINES_A_PAGE == 0:
-                self._pages.append(column(spacing=8))
+                self._pages.append(Stack(8))
                 self._layout.addWidget(frame("", self._pages[-1]))
             self._pages[-1].addLayout(row(spacing=8))
         line = self._pages[-1].children()[-1]

@@ -63,7 +63,7 @@ class ReviewDialog(Dialog):
         self._undo = self._button("Undo", "U", lambda: self.queue.undo())
         self._key(self._undo, "Ctrl+Z", self._undo.click)
         for mark in range(TOP_POINT + 1):
-            self._key(self._ratings[0], str(mark), partial(self._do, lambda mark=mark: self.queue.mark(mark)))
+            self._key(self._ratings[0], str(mark), partial(self._mark, mark))
         foot = row(*self._ratings, self._undo, self._hint, self.buttons, spacing=8)
         foot.setStretchFactor(self._hint, 1)
         head = row(self.queues, self._last, STRETCH, self._progress, self._bar, spacing=10)
@@ -104,6 +104,9 @@ class ReviewDialog(Dialog):
         self._bar.setMaximum(100)
         self._show_controls()
         self._filling = spawn(self, fill(self.queue))
+
+    def _mark(self, mark: int) -> None:
+        self._do(lambda: self.queue.mark(mark))
 
     def _do(self, action: Callable[[], object]) -> None:
         try:
