@@ -23,11 +23,11 @@ def collect_garbage_here(owner: QObject) -> None:
     """Python collects on whichever thread allocates, and a Qt object destroyed off its own thread crashes Qt."""
 
     def collect() -> None:
-        due = [age for age, (count, limit) in enumerate(zip(gc.get_count(), limits, strict=True)) if count > limit]
-        if due:
-            gc.collect(max(due))
+        # Both young generations each time: saved up, the objects of newly imported modules make a visible pause.
+        young, _, collections = gc.get_count()
+        if young > 2000:
+            gc.collect(2 if collections > 1000 else 1)
 
-    limits = (2000, 10, 100)
     gc.disable()
     gc.freeze()  # the modules imported so far would make a full collection a visible pause
     timer = QTimer(owner, interval=250)

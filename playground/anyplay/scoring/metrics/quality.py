@@ -44,8 +44,10 @@ class GenerationQuality(Metric):
     async def judge(self, case: "Case", judge: "Judge | None") -> Rating | None:
         prose = "\n\n".join(part.text.strip() for part in case.parts if isinstance(part, Text)).strip()
         items = [await _judged(judge, "text", "Text", prose)] if prose else []
-        outputs = [part for part in case.parts if isinstance(part, Media | Code | Damaged)]
-        items += [await quality_of(case.resources, judge, part) for part in outputs]
+        for part in case.parts:
+            if isinstance(part, Media | Code | Damaged):
+                items.append(await quality_of(case.resources, judge, part))
+                await asyncio.sleep(0)  # hundreds of code blocks must not hold up the window
         values = [item.value for item in items if item.value is not None]
         if not values and not any(item.flags for item in items):
             return Rating(0.0, "The reply is empty.") if judge and not items else None
