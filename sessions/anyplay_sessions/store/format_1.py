@@ -56,7 +56,7 @@ def upgraded_replies(pairs: Sequence[tuple[Reply, Record]]) -> list[tuple[Reply,
         base_id, base = latest.get(reply.run.id, ("", Record()))
         replies.append((reply, stored := packed(record, base_id, base)))
         if reply.status is Status.COMPLETE:
-            latest[reply.run.id] = (reply.id, unpacked(stored, base))
+            latest[reply.run.id] = (reply.id, unpacked([stored], base))
     return replies
 
 

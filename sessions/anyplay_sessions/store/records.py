@@ -14,6 +14,7 @@ from anyplay_sessions.store.rows import to_json, write
 _LONGEST_CHAIN = 128  # bounds the work of reading one
 _MAX_CHARACTERS = 2_000_000_000
 _RECENT_REPLIES = 50
+_NOTHING = Record()
 # Adapters name a file by its whole path, which holds the user's name and is wrong once the library has moved.
 _LIBRARY_FOLDER = re.compile(r'/(?<![^\n\[ ]/)(?:(?! /)[^\n\[\]"]){0,400}?/(?=(?:media|cache)/[0-9a-f]{64})')
 # A composite names its members, and all of a server's address but its host may hold a key.
@@ -47,14 +48,13 @@ def _as_delta(record: Record, base_id: str, base: Record) -> StoredRecord:
     )
 
 
-def unpacked(stored: StoredRecord, base: Record, *, with_given: bool = True) -> Record:
-    return Record(
-        tuple(applied(_joined(base.saw), stored.saw).splitlines()),
-        stored.system_prompt,
-        applied(base.given, stored.given) if with_given else "",
-        stored.raw,
-        tuple(applied(_joined(base.conversions), stored.conversions).split("\n")[:-1]),
-    )
+def unpacked(chain: Sequence[StoredRecord], base: Record = _NOTHING, *, with_given: bool = True) -> Record:
+    """The last of stored records of which each builds on the one before, and the first on `base`."""
+    saw, given, conversions, last = _joined(base.saw), base.given, _joined(base.conversions), StoredRecord()
+    for last in chain:
+        saw, conversions = applied(saw, last.saw), applied(conversions, last.conversions)
+        given = applied(given, last.given) if with_given else ""
+    return Record(tuple(saw.splitlines()), last.system_prompt, given, last.raw, tuple(conversions.split("\n")[:-1]))
 
 
 def are_consistent(records: Sequence[tuple[Reply, StoredRecord]]) -> bool:
@@ -79,7 +79,7 @@ def without(records: Sequence[tuple[Reply, StoredRecord]], gone: Collection[str]
         if base_id == record.base:
             kept.append((reply, record))
             continue
-        whole, base = (_whole(_chain(key, stored.__getitem__) if key else []) for key in (reply.id, base_id))
+        whole, base = (unpacked(_chain(key, stored.__getitem__) if key else []) for key in (reply.id, base_id))
         kept.append((reply, _as_delta(whole, base_id, base)))
     return kept
 
@@ -115,7 +115,7 @@ class Records:
         return msgspec.json.decode(row[0], type=StoredRecord) if row else StoredRecord()
 
     def read(self, reply_id: str, *, with_given: bool = True) -> Record:
-        return _whole(_chain(reply_id, self.stored), with_given=with_given)
+        return unpacked(_chain(reply_id, self.stored), with_given=with_given)
 
     def write(self, reply: Reply, record: Record | StoredRecord) -> None:
         """The reply's row must be there."""
@@ -124,7 +124,7 @@ class Records:
             chain = _chain(base_id, self.stored) if base_id else []
             if len(chain) >= _LONGEST_CHAIN:
                 base_id, chain = "", []
-            record = packed(record, base_id, _whole(chain))
+            record = packed(record, base_id, unpacked(chain))
         write(self._db, "records", {"reply_id": reply.id, "body": to_json(record)}, key="reply_id")
 
     def _base_for(self, reply: Reply) -> str:
@@ -140,10 +140,3 @@ class Records:
         values = {"session": reply.session_id, "reply": reply.id, "run": reply.run.id, "prompt": reply.prompt_id}
         row = self._db.execute(sql, values).fetchone()
         return str(row[0]) if row else ""
-
-
-def _whole(chain: Sequence[StoredRecord], *, with_given: bool = True) -> Record:
-    record = Record()
-    for stored in chain:
-        record = unpacked(stored, record, with_given=with_given)
-    return record
