@@ -1,10 +1,10 @@
-"""Blind comparisons: the order of the hidden replies, whether one gives its model away, and the votes."""
+"""Blind comparisons: the order of the hidden models, whether a reply gives its model away, and the votes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import combinations
 
-from anyplay_sessions.dialogue import Outcome, Reply, Turn, Vote, digest, now
+from anyplay_sessions.dialogue import Outcome, Reply, Vote, digest, now
 from anyplay_sessions.parts import Reasoning, Text
 
 # Words in a model's name that do not give it away.
@@ -12,9 +12,9 @@ _GENERIC = {"all", "base", "chat", "infer", "instruct", "lab", "local", "model",
 _ALSO_KNOWN_AS = {"anygpt": "mmgpt", "nextgpt": "vicuna", "smolvlm": "smollm", "unima": "smollm"}
 
 
-def shuffled(turn: Turn) -> list[Reply]:
-    """The replies that count, in an order that is the turn's own and the same each time."""
-    return sorted(turn.counted().values(), key=lambda reply: digest(turn.prompt.id, reply.run.model, reply.run.traits))
+def shuffled(session_id: str, models: Iterable[str]) -> list[str]:
+    """The models in an order that is the session's own, and the same each time."""
+    return sorted(models, key=lambda model: digest(session_id, model))
 
 
 def names_itself(reply: Reply) -> bool:
@@ -25,11 +25,21 @@ def names_itself(reply: Reply) -> bool:
     return any(re.search(rf"\b{'-?'.join(name)}(?![a-z])", said) for name in names)
 
 
-def votes_on(replies: Sequence[Reply], verdict: Reply | Outcome, *, blind: bool) -> list[Vote]:
-    """One for each pair that the verdict speaks of: the best reply against each other, or else all pairs."""
-    pairs = [(verdict, r) for r in replies if r != verdict] if isinstance(verdict, Reply) else combinations(replies, 2)
-    outcome: Outcome = "a" if isinstance(verdict, Reply) else verdict
-    return [
-        Vote(a.prompt_id, a.id, b.id, outcome, blind and not (names_itself(a) or names_itself(b)), now())
-        for a, b in pairs
-    ]
+def votes_on(replies: Sequence[Reply], winners: Collection[str], *, blind: bool) -> list[Vote]:
+    """The replies with those ids beat each of the others, and tie among themselves. With no winner, all are bad."""
+    votes = []
+    for a, b in combinations(sorted(replies, key=lambda reply: reply.id not in winners), 2):
+        outcome: Outcome = "tie" if b.id in winners else "a" if a.id in winners else "both-bad"
+        if a.id in winners or not winners:  # the vote says nothing of two losers
+            is_blind = blind and not (names_itself(a) or names_itself(b))
+            votes.append(Vote(a.prompt_id, a.id, b.id, outcome, is_blind, now()))
+    return votes
+
+
+def winners_of(votes: Iterable[Vote]) -> set[str]:
+    """The ids of the replies that were voted on, and were neither beaten nor called bad."""
+    voted, lost = set[str](), set[str]()
+    for vote in votes:
+        voted.update((vote.a, vote.b))
+        lost.update({"a": [vote.b], "b": [vote.a], "tie": [], "both-bad": [vote.a, vote.b]}[vote.outcome])
+    return voted - lost

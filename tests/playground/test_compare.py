@@ -99,7 +99,7 @@ async def test_runs_are_compared_on_the_turns_that_both_played(engine, library):
     asking = Expectation(answer="B")
     for second in "BAA":
         turn = await send(engine, f"as one say B\nas two say {second}", expectation=asking)
-        for vote in votes_on(turn.replies, "tie" if second == "B" else turn.replies[0], blind=True):
+        for vote in votes_on(turn.replies, [reply.id for reply in turn.replies[: 2 if second == "B" else 1]], blind=True):
             library.save_vote(vote)
     await send(engine, "say A", models=BOTH[:1], expectation=asking)
     await play(engine, "say B", model=BOTH[0], sampling=Sampling(0.5), expectation=asking)
@@ -136,7 +136,7 @@ def test_ratings_follow_the_odds_of_winning(wins, losses):
 )
 def test_a_reply_that_names_its_model_is_not_blind(model, text, named):
     reply = Reply("a", "s", "p", Run(model), "auto", 0, "", parts=(Text(text),))
-    (vote,) = votes_on([reply, replace(reply, id="b", parts=())], "tie", blind=True)
+    (vote,) = votes_on([reply, replace(reply, id="b", parts=())], [reply.id, "b"], blind=True)
     assert (names_itself(reply), vote.blind) == (named, not named)
 
 

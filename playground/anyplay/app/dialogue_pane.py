@@ -4,8 +4,10 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 from PySide6.QtCore import QTimer, Signal
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
+from anyplay.app.blind_bar import BlindBar
 from anyplay.app.model_bar import ModelBar
 from anyplay.app.scores_panel import ScoresPanel
 from anyplay.app.turn_actions import TurnActions
@@ -15,7 +17,7 @@ from anyplay.engine.events import EngineEvent, ReplyProgressed, ScoringProgresse
 from anyplay_sessions.dialogue import AUTO, Draft, Setup
 from anyplay_sessions.errors import AnyplayError
 from anyplay_sessions.parts import Part, Text
-from anyplay_sessions.store import user_marks
+from anyplay_sessions.store import run_marks, user_marks
 from anyplay_sessions.store.turns import LazyPath
 from anyplay_widgets.common.background import spawn
 from anyplay_widgets.common.controls import column, frame, row, tool_button
@@ -23,8 +25,8 @@ from anyplay_widgets.common.view_context import ViewContext
 from anyplay_widgets.common.virtual_list import COLUMN_WIDTH, MARGIN
 from anyplay_widgets.editors.composer import Composer
 from anyplay_widgets.editors.setup_panel import SetupPanel
+from anyplay_widgets.transcript.columns import ColumnOrder
 from anyplay_widgets.transcript.transcript_view import Transcript
-from anyplay_widgets.transcript.turn_view import ColumnOrder
 
 
 class DialoguePane(QWidget):
@@ -41,6 +43,7 @@ class DialoguePane(QWidget):
         self._saved: tuple[Draft, Setup] | None = None
         self._revealed: set[str] = set()
         self.model_bar = ModelBar(engine, self.attempt)
+        self.blind_bar = BlindBar(lambda: self.model_bar.set_blind(False))
         self.settings = SetupPanel()
         self.scores = ScoresPanel(engine)
         self.transcript = Transcript(context)
@@ -57,8 +60,8 @@ class DialoguePane(QWidget):
         foot.addStretch(0)
         foot.addWidget(self.composer, 1)
         foot.addStretch(0)
-        layout = column(frame("header", self.header), self._pages, foot, spacing=0)
-        layout.setStretch(1, 1)
+        layout = column(frame("header", self.header), self.blind_bar, self._pages, foot, spacing=0)
+        layout.setStretch(2, 1)
         self.setLayout(layout)
         self._autosave = QTimer(self, singleShot=True, interval=700)
         self._connect()
@@ -69,6 +72,7 @@ class DialoguePane(QWidget):
         self.context.reuse_requested.connect(self._insert_part)
         self.model_bar.changed.connect(self._show_models)
         self.model_bar.picked.connect(self.composer.setFocus)
+        self.model_bar.picked.connect(self._note_new_columns)
         self.model_bar.added.connect(self._catch_up_added)
         self.model_bar.refused.connect(self.composer.problem.say)
         self.settings.changed.connect(self._on_edit)
@@ -99,6 +103,7 @@ class DialoguePane(QWidget):
         self.transcript.show_turns(LazyPath(), ColumnOrder())  # so that the old turns are not laid out once more
         setup = library.session(session_id).setup if session_id else library.recall("setup", Setup, Setup())
         self.session_id = session_id
+        self.blind_bar.hide()
         self.settings.show_setup(setup)
         self.model_bar.show_setup(setup, is_stored=bool(session_id))
         self.composer.set_draft(library.recall(self._draft_key(), Draft, Draft()))
@@ -111,6 +116,7 @@ class DialoguePane(QWidget):
         """Shows what another process has done to the open session."""
         if self.session_id and not self.engine.is_busy(self.session_id):
             self._library.recover()
+            self._show_columns()
             turns, in_sight = self.transcript.turns, sorted(self.transcript.rows)
             if self._library.path_ids(self.session_id) != turns.ids:
                 self.show_path()
@@ -118,6 +124,9 @@ class DialoguePane(QWidget):
             turns.forget()
             for index in in_sight:
                 self.transcript.show_turn(turns[index])
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._show_columns()  # runs may have been named or hidden meanwhile
 
     def save(self) -> None:
         """Stores the unsent draft, the settings, and which replies were seen under their names."""
@@ -172,7 +181,26 @@ class DialoguePane(QWidget):
         dialog.open()
 
     def _column_order(self) -> ColumnOrder:
-        return ColumnOrder(self.model_bar.names(), self.model_bar.blind)
+        library = self._library
+        runs, hidden = user_marks.runs_in(library, self.session_id or ""), run_marks.hidden_runs(library)
+        played = tuple(sorted({model for run_id, model in runs.items() if run_id not in hidden}))
+        return ColumnOrder(self.model_bar.names(), self.model_bar.blind, played, run_marks.run_names(library), hidden)
+
+    def _show_columns(self) -> None:
+        before, order, turns = self.transcript.order, self._column_order(), self.transcript.turns
+        if before.blind and not order.blind:
+            if self.session_id and turns and before.hides(turns[-1]):
+                self.blind_bar.show_names(before.letters(self.session_id))
+            else:
+                self.blind_bar.hide()
+        self.transcript.set_order(order)
+        self._show_state()
+
+    def _note_new_columns(self) -> None:
+        """The column that comes or goes in a blind session is that of the model which was just picked."""
+        if self.transcript.turns:
+            self._on_revealed([reply.id for reply in self.transcript.turns[0].replies])
+            self._show_state()
 
     def _draft_key(self) -> str:
         return f"draft:{self.session_id or ''}"
@@ -191,13 +219,15 @@ class DialoguePane(QWidget):
 
     def _show_state(self) -> None:
         self.composer.earlier = self.transcript.turns.ids
-        self.scores.show_turns(self.transcript.turns, self._column_order())
+        self.scores.show_turns(self.transcript.turns, order := self.transcript.order)
+        if order.blind:
+            known = bool(self._revealed) or user_marks.has_revealed(self._library, self.session_id or "")
+            self.blind_bar.show_blind(models=len({*order.models, *order.played}), known=known)
         self._pages.setCurrentIndex(int(bool(self.transcript.turns)))
         self.composer.set_busy(bool(self.session_id) and self.engine.is_busy(self.session_id))
 
     def _show_models(self) -> None:
-        self.transcript.set_order(self._column_order())
-        self.scores.show_turns(self.transcript.turns, self._column_order())
+        self._show_columns()
         modes = dict.fromkeys(mode for model in self.model_bar.models for mode in model.card.modes)
         self.composer.set_modes(list(modes) or [AUTO])
         self._on_edit()
@@ -235,7 +265,10 @@ class DialoguePane(QWidget):
         self.turn_changed.emit(event.turn)
         prompt = event.turn.prompt
         if prompt.session_id == self.session_id:
-            shown = self.transcript.turns.ids
+            shown, order = self.transcript.turns.ids, self.transcript.order
+            runs = [reply.run for reply in event.turn.replies if reply.run.id not in order.hidden_runs]
+            if any(run.id not in order.run_names or run.model not in order.played for run in runs):
+                self._show_columns()
             if self.transcript.has_turn(prompt.id) or [prompt.parent_id] == shown[-1:]:
                 self.transcript.show_turn(event.turn)
             elif self._library.session(prompt.session_id).head_id not in shown[-1:]:  # another process has added turns

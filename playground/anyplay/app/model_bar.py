@@ -75,10 +75,11 @@ class ModelBar(QWidget):
         warnings = [self._problem or self.untrusted_reason()]
         documents = [p.name for p in draft.parts if isinstance(p, Media) and p.modality is Modality.DOCUMENT]
         for model in self.models:
-            warnings.append(objection(model.name, model.card, draft.parts, draft.mode))
+            name = "One of the models" if self.blind and len(self.models) > 1 else model.name
+            warnings.append(objection(name, model.card, draft.parts, draft.mode))
             if documents and Modality.DOCUMENT not in model.card.takes:
-                warnings.append(f"{model.name} will get only the text of {listed(documents)}.")
-        return "\n".join(filter(None, warnings))
+                warnings.append(f"{name} will get only the text of {listed(documents)}.")
+        return "\n".join(filter(None, dict.fromkeys(warnings)))
 
     def choose(self, name: str) -> None:
         self._attempt(self._engine.choose, [name])

@@ -68,7 +68,7 @@ class ModelPicker(QWidget):
             entry.setChecked(ticked)
         menu.addAction("Another Model…", lambda: self._ask_for_another(self.compared))
         menu.addSeparator()
-        blind = menu.addAction("&Blind: Hide Names and Scores Until the Vote")
+        blind = menu.addAction("&Blind: Hide Names and Scores")
         blind.triggered.connect(lambda: self.blinded.emit(not self._blind))
         blind.setCheckable(True)
         blind.setChecked(self._blind)

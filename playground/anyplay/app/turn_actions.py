@@ -1,6 +1,6 @@
 """The actions behind the buttons of a turn, and the dialog that edits a prompt."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from PySide6.QtCore import SignalInstance
@@ -10,7 +10,7 @@ from anyplay.engine.curating import draft_points, promoted
 from anyplay.engine.engine import Engine
 from anyplay_adapters.protocol import Event, Progress
 from anyplay_sessions.blindness import votes_on
-from anyplay_sessions.dialogue import Draft, Expectation, Origin, Outcome, Reply, Setup, Turn
+from anyplay_sessions.dialogue import Draft, Expectation, Origin, Reply, Setup, Turn
 from anyplay_sessions.errors import AnyplayError
 from anyplay_sessions.metrics import USER_VERDICT
 from anyplay_sessions.store import user_marks
@@ -120,13 +120,16 @@ class TurnActions:
         self.engine.library.choose_reply(reply_id)
         self.engine.announce(self.engine.library.reply(reply_id).prompt_id)
 
-    def _vote(self, replies: Sequence[Reply], verdict: Reply | Outcome, hidden: bool) -> None:
-        library, ids = self.engine.library, [reply.id for reply in replies]
+    def _vote(self, replies: Sequence[Reply], winners: Collection[str] | None, hidden: bool) -> None:
+        """None takes the vote back."""
+        library = self.engine.library
         self.save()
         with library.atomic():
-            library.withdraw_votes(ids)
-            for vote in votes_on(replies, verdict, blind=hidden and not user_marks.revealed(library, ids)):
-                library.save_vote(vote)
+            library.withdraw_votes([reply.id for reply in replies])
+            if winners is not None:
+                blind = hidden and user_marks.can_vote_blind(library, replies[0].session_id)
+                for vote in votes_on(replies, winners, blind=blind):
+                    library.save_vote(vote)
         self.engine.announce(replies[0].prompt_id)
 
     def _show_reasons(self, turn: Turn, reply: Reply) -> None:

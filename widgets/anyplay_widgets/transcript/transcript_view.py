@@ -11,8 +11,9 @@ from anyplay_sessions.parts import Media, images_in
 from anyplay_sessions.store.turns import LazyPath
 from anyplay_widgets.common.view_context import ViewContext
 from anyplay_widgets.common.virtual_list import COLUMN_WIDTH, VirtualList
+from anyplay_widgets.transcript.columns import ColumnOrder
 from anyplay_widgets.transcript.reply_view import TurnRequests
-from anyplay_widgets.transcript.turn_view import ColumnOrder, TurnView
+from anyplay_widgets.transcript.turn_view import TurnView
 
 _MAX_EARLIER_IMAGES = 50
 _TURNS_SEARCHED = 200
@@ -41,7 +42,11 @@ class Transcript(VirtualList):
         if order != self.order:
             self.order = order
             self._widen()
-            self.rebuild()
+            for index in list(self.rows):  # in place, so that what is playing plays on
+                if view := self.view(index):
+                    view.order = order
+                    self.show_turn(self.turns[index])
+            self.arrange()
 
     def has_turn(self, prompt_id: str | None) -> bool:
         return prompt_id in self.turns.places
@@ -61,8 +66,8 @@ class Transcript(VirtualList):
         turn = self.turns[index]
         self.turns.put(replace(turn, replies=tuple(reply if each.id == reply.id else each for each in turn.replies)))
         self._activities[reply.id] = (activity, fraction)
-        if (view := self.view(index)) and reply.id in view.replies:
-            view.replies[reply.id].show_progress(reply, activity, fraction)
+        if view := self.view(index):
+            self._show_activity(view, reply)
 
     def view(self, index: int) -> TurnView | None:
         view = self.rows.get(index)
@@ -83,11 +88,18 @@ class Transcript(VirtualList):
 
     def _restore_activities(self, view: TurnView) -> None:
         for reply in view.turn.replies:
-            if reply.status is Status.RUNNING and reply.id in self._activities.keys() & view.replies.keys():
-                view.replies[reply.id].show_progress(reply, *self._activities[reply.id])
+            if reply.status is Status.RUNNING and reply.id in self._activities:
+                self._show_activity(view, reply)
+
+    def _show_activity(self, view: TurnView, reply: Reply) -> None:
+        activity, fraction = self._activities[reply.id]
+        if self.order.hides(view.turn):  # only some models download, or count their steps
+            fraction = None
+        if reply.id in view.replies:
+            view.replies[reply.id].show_progress(reply, activity, fraction)
 
     def _widen(self) -> None:
-        columns = max(len(self.order.models), len(self.turns[-1].counted()) if self.turns else 0)
+        columns = max(len(self.order.models), len(self.order.columns(self.turns[-1])) if self.turns else 0)
         self.column_width = max(COLUMN_WIDTH, _WIDTH_OF_EACH * columns)
 
     def _images_before(self, image: Media) -> list[tuple[str, Media]]:
@@ -95,7 +107,9 @@ class Transcript(VirtualList):
         earlier: list[tuple[str, Media]] = []
         for index in range(max(self.rows, default=len(self.turns) - 1) + 1)[-_TURNS_SEARCHED:]:
             hidden = self.order.hides(turn := self.turns[index])
-            messages = [("you", turn.prompt.parts), *((r.run.model, r.parts) for r in turn.replies)]
+            replies = [reply for reply in turn.replies if reply.run.id not in self.order.hidden_runs]
+            names = [self.order.run_names.get(reply.run.id, reply.run.model) for reply in replies]
+            messages = zip(["you", *names], [turn.prompt.parts, *(reply.parts for reply in replies)], strict=True)
             for place, (author, parts) in enumerate(messages):
                 for part in images_in(parts):
                     source = "a model" if hidden and place else f"{author}: {part.name}"

@@ -1,44 +1,23 @@
 """One turn: the prompt, and a column for each run that played it."""
 
-from dataclasses import dataclass
-from string import ascii_uppercase
-
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
-from anyplay_sessions import blindness
-from anyplay_sessions.dialogue import OWN, Expectation, Reply, Turn
-from anyplay_sessions.wording import listed, shorten
+from anyplay_sessions.dialogue import Expectation, Turn
+from anyplay_sessions.wording import count, listed, shorten
 from anyplay_widgets.common.controls import STRETCH, ElidedLabel, Label, column, frame, link_button, row, tool_button
 from anyplay_widgets.common.stepper import Stepper
 from anyplay_widgets.common.view_context import ViewContext
+from anyplay_widgets.transcript.columns import Column, ColumnOrder
+from anyplay_widgets.transcript.expectation_view import ExpectationView
 from anyplay_widgets.transcript.parts_view import PartsView
 from anyplay_widgets.transcript.reply_view import ReplyView, TurnRequests, copy_parts
 from anyplay_widgets.transcript.vote_bar import VoteBar
 
+__all__ = ["ColumnOrder", "TurnView", "describe_expectation"]
+
 _NARROWEST_COLUMN = 230
-
-
-@dataclass(frozen=True)
-class ColumnOrder:
-    """The session's models, whose order is that of the columns."""
-
-    models: tuple[str, ...] = ()
-    blind: bool = False
-
-    def hides(self, turn: Turn) -> bool:
-        return self.blind and not turn.votes and max(len(self.models), len(turn.counted())) > 1
-
-    def columns(self, turn: Turn) -> list[Reply]:
-        """Of each run, the retry that was last made or chosen."""
-        shown = {r.run.id: r for r in sorted(turn.replies, key=lambda reply: reply.chosen_at or reply.created_at)}
-        if self.blind:
-            return [shown[reply.run.id] for reply in blindness.shuffled(turn)]
-        places = {model: place for place, model in enumerate(self.models)}
-        return sorted(
-            shown.values(), key=lambda r: (places.get(r.run.model, len(places)), r.run.history != OWN, r.run.label)
-        )
 
 
 def describe_expectation(expectation: Expectation) -> str:
@@ -61,8 +40,9 @@ class TurnView(QWidget):
         self, context: ViewContext, requests: TurnRequests, turn: Turn, number: int, order: ColumnOrder
     ) -> None:
         super().__init__()
-        self._context, self._requests, self.turn, self._order = context, requests, turn, order
+        self._context, self._requests, self.turn, self.order = context, requests, turn, order
         self.replies: dict[str, ReplyView] = {}  # those in sight
+        self._columns: list[Column] = []
         self._arrangement: object = None
         self._hidden = False
         self.setAccessibleName(f"Turn {number}")
@@ -83,30 +63,34 @@ class TurnView(QWidget):
         )
         header.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.prompt = PartsView(context, turn.prompt.parts)
-        inside = column(header, self.prompt, spacing=2)
+        self.expected = ExpectationView(context)
+        inside = column(header, self.prompt, self.expected, spacing=2)
         inside.setContentsMargins(12, 6, 8, 11)
         self._lines = column(spacing=10)
         self._absent = ElidedLabel(tone="muted", scale=0.9)
         play = link_button("Play up to here", lambda: requests.catch_up.emit(self.turn))
         self._unplayed = frame("", row(self._absent, play, STRETCH, margins=(12, 0)))
         self._votes = VoteBar(requests)
-        items = (frame("prompt", inside), self._lines, self._unplayed, self._votes)
+        self._left_out = ElidedLabel(tone="muted", scale=0.9)
+        self._left_out.setContentsMargins(12, 0, 12, 0)
+        items = (frame("prompt", inside), self._lines, self._unplayed, self._left_out, self._votes)
         self.setLayout(column(*items, spacing=10, margins=(0, 10)))
         self.show_turn(turn)
 
     def show_turn(self, turn: Turn) -> None:
-        self.turn, hidden, shown = turn, self._order.hides(turn), self._order.columns(turn)
+        self.turn, hidden, self._columns = turn, self.order.hides(turn), self.order.columns(turn)
+        shown = {name: reply for name, reply in self._columns if reply}
+        self.expected.show_expectation(turn.expectation)
         self._expectation.setText(describe_expectation(turn.expectation))
         self._branches.show_place(turn.siblings, turn.prompt.id)
         old, self.replies = self.replies, {}
-        for place, reply in enumerate(shown):
+        for name, reply in shown.items():
             if reply.id in old and hidden == self._hidden:
                 (view := old.pop(reply.id)).show_turn(turn, reply)
             else:
                 view = ReplyView(self._context, self._requests, turn, reply, hidden=hidden)
-            self.replies[reply.id], letter = view, ascii_uppercase[place % 26]
-            name = f"{letter}  {reply.run.model}" if len(shown) > 1 else reply.run.model
-            view.name.setText(f"Model {letter}" if hidden else name)
+            self.replies[reply.id] = view
+            view.name.setText(f"Model {name}" if hidden else name)
         for widget in (each for view in old.values() for each in (view.side, view)):
             widget.hide()
             widget.deleteLater()
@@ -115,25 +99,32 @@ class TurnView(QWidget):
             self._requests.revealed.emit(list(self.replies))
         self._arrange()
         self._votes.show_turn(turn, shown, hidden=hidden)
-        absent = [model for model in self._order.models if all(reply.run.model != model for reply in shown)]
-        self._absent.setText(f"No reply yet from {listed(absent)}." if shown and not hidden else "No reply yet.")
-        self._unplayed.setHidden(bool(shown) and (not absent or len(self._order.models) < 2))
+        self._note_missing(hidden)
+
+    def _note_missing(self, hidden: bool) -> None:
+        replies, models = self.turn.replies, self.order.models
+        absent = [model for model in models if all(reply.run.model != model for reply in replies)]
+        whose = count(len(absent), "model") if hidden else listed(absent)
+        self._absent.setText(f"No reply yet from {whose}." if replies else "No reply yet.")
+        self._unplayed.setHidden(bool(replies) and (not absent or len(models) < 2))
+        left_out = {reply.run.id for reply in replies if reply.run.id in self.order.hidden_runs}
+        self._left_out.say(f"{count(len(left_out), 'hidden run')} not shown." if left_out else "")
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._arrange()
 
     def _arrange(self) -> None:
         """Columns that do not fit side by side go on in further lines."""
-        views = list(self.replies.values())
+        views = [self.replies[reply.id] if reply else None for _, reply in self._columns]
         lines = -(-len(views) // max(1, self.width() // _NARROWEST_COLUMN))
         per_line = -(-len(views) // lines) if views else 1
         if self._arrangement != (views, per_line):
             self._arrangement = (views, per_line)
             self._lay_out(views, per_line)
-        for view in views:
+        for view in self.replies.values():
             view.arrange_for(self.width(), alone=per_line == 1)
 
-    def _lay_out(self, views: list[ReplyView], per_line: int) -> None:
+    def _lay_out(self, views: list[ReplyView | None], per_line: int) -> None:
         while (item := self._lines.takeAt(0)) and (old := item.layout()):
             # `takeAt` would leave a widget's item alive, and its next item would then never hear of a new height.
             for place in reversed(range(old.count())):
@@ -141,11 +132,14 @@ class TurnView(QWidget):
                     old.removeWidget(placed)
             old.deleteLater()
         for start in range(0, len(views), per_line):
-            group: list[QWidget] = [*views[start : start + per_line]]
-            sides: list[QWidget] = [view.side for view in views[start : start + per_line]]
+            group: list[QWidget | None] = [*views[start : start + per_line]]
+            sides: list[QWidget | None] = [view.side if view else None for view in views[start : start + per_line]]
             for widgets in (group, sides) if per_line > 1 and not self._hidden else (group,):
                 self._lines.addLayout(line := row(spacing=0))
                 for widget in widgets:
-                    line.addWidget(widget, 1)
+                    if widget:
+                        line.addWidget(widget, 1)
+                    else:
+                        line.addStretch(1)
                 if spare := per_line - len(widgets):
                     line.addStretch(spare)

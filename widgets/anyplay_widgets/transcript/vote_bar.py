@@ -1,47 +1,81 @@
 """The vote on a turn's replies."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from functools import partial
-from string import ascii_uppercase
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QPushButton, QWidget
 
-from anyplay_sessions.dialogue import Outcome, Reply, Status, Turn
-from anyplay_widgets.common.controls import Label, clear, push_button, row
+from anyplay_sessions.blindness import winners_of
+from anyplay_sessions.dialogue import Reply, Status, Turn
+from anyplay_sessions.wording import shorten
+from anyplay_widgets.common.controls import STRETCH, ElidedLabel, clear, push_button, row, tip
 from anyplay_widgets.transcript.reply_view import TurnRequests
+
+_LONGEST_NAME = 20
 
 
 class VoteBar(QWidget):
-    """A row of buttons for choosing the best reply, a tie, or none."""
+    """A row of buttons for choosing the best replies, a tie, or none. A second click takes a choice back."""
 
     def __init__(self, requests: TurnRequests) -> None:
         super().__init__()
         self._requests = requests
-        self._shown: object = None
-        self._layout = row(margins=(12, 0))
-        self.setLayout(self._layout)
+        self._replies: list[Reply] = []
+        self._names: list[str] = []
+        self._winners: set[str] | None = None  # None until there is a vote
+        self._hidden = False
+        self._question = ElidedLabel(tone="muted", scale=0.9)
+        self._buttons: list[QPushButton] = []
+        self._layout = row()
+        self.setLayout(row(self._question, self._layout, STRETCH, margins=(12, 0)))
 
-    def show_turn(self, turn: Turn, replies: Sequence[Reply], *, hidden: bool) -> None:
-        is_open = len(replies) > 1 and all(reply.status is not Status.RUNNING for reply in replies)
+    def show_turn(self, turn: Turn, columns: Mapping[str, Reply], *, hidden: bool) -> None:
+        """`columns` holds the replies by what their buttons say."""
+        self._replies, self._hidden = list(columns.values()), hidden
+        is_open = len(columns) > 1 and all(reply.status is not Status.RUNNING for reply in self._replies)
         self.setHidden(not is_open)
-        ids = {reply.id for reply in replies}
-        last = next((vote for vote in reversed(turn.votes) if {vote.a, vote.b} <= ids), None)
-        if self._shown == (state := (is_open, [reply.id for reply in replies], last, hidden)):
-            return
-        self._shown = state
-        clear(self._layout)
         if not is_open:
             return
-        words = "Vote to see names and scores:" if hidden else "Which is best?"
-        if last:
-            words = "Your blind vote:" if last.blind else "Your vote:"
-        self._layout.addWidget(Label(words, "muted", scale=0.9))
-        given = last and {"a": last.a, "b": last.b}.get(last.outcome, last.outcome)
-        choices: dict[str, Reply | Outcome] = dict(zip(ascii_uppercase, replies, strict=False))
-        choices["Tie"] = "tie"
-        choices["Both bad" if len(replies) == 2 else "All bad"] = "both-bad"
-        for text, verdict in choices.items():
-            is_given = given == (verdict.id if isinstance(verdict, Reply) else verdict)
-            vote = partial(self._requests.vote.emit, list(replies), verdict, hidden)
-            self._layout.addWidget(push_button(text, vote, "chosen" if is_given else ""))
-        self._layout.addStretch(1)
+        if list(columns) != self._names:  # otherwise the buttons stay, and with them the keyboard's place
+            self._names = list(columns)
+            self._make_buttons()
+        ids = {reply.id for reply in self._replies}
+        votes = [vote for vote in turn.votes if {vote.a, vote.b} <= ids]
+        self._winners = winners = winners_of(votes) if votes else None
+        if votes:
+            self._question.setText("Your blind vote:" if all(vote.blind for vote in votes) else "Your vote:")
+        else:
+            self._question.setText("Which is best?" if len(ids) == 2 else "Which are best? Pick one or more:")
+        won = [reply.id in (winners or ()) and winners != ids for reply in self._replies]
+        for button, is_chosen in zip(self._buttons, [*won, winners == ids, winners == set()], strict=True):
+            button.setChecked(is_chosen)
+            button.setObjectName("chosen" if is_chosen else "")
+            button.style().polish(button)
+
+    def _make_buttons(self) -> None:
+        clear(self._layout)
+        self._buttons = []
+        for place, name in enumerate(self._names):
+            button = push_button(shorten(name, _LONGEST_NAME).replace("&", "&&"), partial(self._pick, place))
+            button.setAccessibleName(name)
+            button.setToolTip(tip(name) if len(name) > _LONGEST_NAME else "")
+            self._buttons.append(button)
+        self._buttons.append(push_button("Tie", lambda: self._toggle({reply.id for reply in self._replies})))
+        self._buttons.append(push_button("Both bad" if len(self._names) == 2 else "All bad", lambda: self._toggle(set())))
+        for button in self._buttons:
+            button.setCheckable(True)
+            self._layout.addWidget(button)
+
+    def _pick(self, place: int) -> None:
+        """Of two replies, a click moves the vote. Of more, it adds a winner or takes one out."""
+        picked = {self._replies[place].id}
+        if len(self._replies) > 2 and self._winners and len(self._winners) < len(self._replies):
+            self._vote((self._winners ^ picked) or None)
+        else:
+            self._toggle(picked)
+
+    def _toggle(self, winners: set[str]) -> None:
+        self._vote(None if winners == self._winners else winners)
+
+    def _vote(self, winners: set[str] | None) -> None:
+        self._requests.vote.emit(self._replies, winners, self._hidden)

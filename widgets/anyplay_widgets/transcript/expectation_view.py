@@ -1,0 +1,80 @@
+"""What a prompt expects, in a few lines beneath its text."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QGridLayout, QWidget
+
+from anyplay_sessions.dialogue import DYNAMIC, Expectation
+from anyplay_sessions.parts import Code, Media, Part, Text
+from anyplay_sessions.wording import shorten
+from anyplay_widgets.common.controls import Label, clear, column, link_button
+from anyplay_widgets.common.view_context import ViewContext
+from anyplay_widgets.transcript.parts_view import PartsView
+
+_LONGEST_LINE = 160
+_POINTS_SHOWN = 3
+
+
+class ExpectationView(QWidget):
+    """The answer, reference, grid and evaluation points. What is long or is no text opens on request."""
+
+    def __init__(self, context: ViewContext) -> None:
+        super().__init__()
+        self._context = context
+        self._expectation = Expectation()
+        self._whole = False
+        self._grid = QGridLayout(horizontalSpacing=10, verticalSpacing=2)
+        self._grid.setColumnStretch(1, 1)
+        self._more = link_button("Show all", self._fold_or_unfold)
+        layout = column(self._grid, self._more, spacing=2)
+        layout.setContentsMargins(0, 6, 0, 0)
+        self.setLayout(layout)
+        self.hide()
+
+    def show_expectation(self, expectation: Expectation) -> None:
+        if expectation != self._expectation:
+            self._expectation = expectation
+            self._draw()
+
+    def _fold_or_unfold(self) -> None:
+        self._whole = not self._whole
+        self._draw()
+
+    def _draw(self) -> None:
+        expectation = self._expectation
+        lines = {
+            "Answer": _answer(expectation.answer),
+            "Reference": " ".join(map(_in_words, expectation.reference)),
+            "Grid": " / ".join(filter(None, (expectation.grid[start : start + 3] for start in (0, 3, 6)))),
+        }
+        points = {f"Point {number}": point for number, point in enumerate(expectation.points, 1)}
+        lines = {name: text for name, text in (lines | points).items() if text}
+        left_out = list(points)[_POINTS_SHOWN:]
+        has_cards = any(not isinstance(part, Text) for part in expectation.reference)
+        clear(self._grid)
+        for place, (name, text) in enumerate(lines.items()):
+            if self._whole or name not in left_out:
+                self._grid.addWidget(Label(name, "muted", scale=0.9), place, 0, Qt.AlignmentFlag.AlignTop)
+                self._grid.addWidget(self._value(name, text), place, 1)
+        more = f"Show all {len(points)} points" if left_out else "Show all"
+        self._more.setText("Show less" if self._whole else more)
+        self._more.setAccessibleName(self._more.text())
+        self._more.setVisible(bool(left_out) or has_cards or any(len(text) > _LONGEST_LINE for text in lines.values()))
+        self.setVisible(bool(lines))
+
+    def _value(self, name: str, text: str) -> QWidget:
+        if self._whole and name == "Reference":
+            return PartsView(self._context, self._expectation.reference)
+        return Label(text if self._whole else shorten(text, _LONGEST_LINE), scale=0.9, wrap=True)
+
+
+def _answer(answer: str) -> str:
+    if DYNAMIC not in answer:
+        return answer
+    fixed = answer.removesuffix(DYNAMIC).removesuffix("+")
+    return f"{fixed}, and what the model's earlier replies decide" if fixed else "What the model's earlier replies decide"
+
+
+def _in_words(part: Part) -> str:
+    if isinstance(part, Media):
+        return f"[{part.modality.label}: {part.name}]"
+    return part.text.strip() if isinstance(part, Text | Code) else ""
