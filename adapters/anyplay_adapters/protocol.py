@@ -18,10 +18,12 @@ class Card:
     gives: Sequence[str] = ("text",)
     modes: Sequence[str] = ("auto", "text")  # without "auto", the model must be told what to make
     revision: str = ""
-    memory: int = 0  # bytes of RAM to free for it before it loads
+    memory: int = 0  # bytes of RAM to free for it before it loads; with no `needs`, it may be loaded ahead of a turn
     needs: Sequence[str] = ()  # what is missing, as in "a download of 518 MB"
     offers: Sequence[str] = ()  # which of "choose", "constrain" and "entail" the adapter has
     draws_in_context: bool = True  # False if it cannot see the earlier turns' text while it draws
+    download: int | None = 0  # bytes that are still to be fetched; None if some are, but their number is unknown
+    unknown: Sequence[str] = ()  # "takes" or "gives", if that field only says what will be tried
 
 
 @dataclass(frozen=True)

@@ -99,7 +99,9 @@ async def test_runs_are_compared_on_the_turns_that_both_played(engine, library):
     asking = Expectation(answer="B")
     for second in "BAA":
         turn = await send(engine, f"as one say B\nas two say {second}", expectation=asking)
-        for vote in votes_on(turn.replies, [reply.id for reply in turn.replies[: 2 if second == "B" else 1]], blind=True):
+        for vote in votes_on(
+            turn.replies, [reply.id for reply in turn.replies[: 2 if second == "B" else 1]], blind=True
+        ):
             library.save_vote(vote)
     await send(engine, "say A", models=BOTH[:1], expectation=asking)
     await play(engine, "say B", model=BOTH[0], sampling=Sampling(0.5), expectation=asking)

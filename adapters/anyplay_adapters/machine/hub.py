@@ -40,6 +40,12 @@ def cached(repository: str, revision: str) -> Path | None:
     return snapshot if snapshot.is_dir() else None
 
 
+def free_disk() -> int:
+    """Where downloads go, which may not exist yet."""
+    folder = _repository_folder("").absolute()
+    return shutil.disk_usage(next(parent for parent in folder.parents if parent.exists())).free
+
+
 def wanted_files(names: Sequence[str], *, with_code: bool = False) -> list[str]:
     """Settings and one copy of the weights. Repositories often hold the same weights in several formats."""
     top = [name for name in names if "/" not in name or name.startswith("additional_chat_templates/")]

@@ -3,13 +3,15 @@
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from anyplay_adapters.machine import hub
 from anyplay_adapters.protocol import Adapter, Card, Emit, ModelError, Output, Progress, Request
-from anyplay_sessions.wording import shorten
+from anyplay_sessions.wording import file_size, shorten
 
 _VOICES = "rhasspy/piper-voices"
+_MEDIUM_VOICE_BYTES = 64_000_000
 
 
 class PiperAdapter(Adapter):
@@ -18,8 +20,12 @@ class PiperAdapter(Adapter):
     target_form = "VOICE_OR_FILE"
 
     def describe(self) -> Card:
-        needs = () if self._voice() else ("a download of about 60 MB",)
-        return Card("A Piper voice: speaks the prompt.", gives=("audio",), modes=("auto", "audio"), needs=needs)
+        card = Card("A Piper voice: speaks the prompt.", gives=("audio",), modes=("auto", "audio"))
+        if self._voice():
+            return card
+        size = _MEDIUM_VOICE_BYTES if self.target.endswith("-medium") else None
+        need = f"a download of about {file_size(size)}" if size else "a download from huggingface.co"
+        return replace(card, needs=(need,), download=size)
 
     def download(self, emit: Emit, agreed: bool) -> None:
         if not self._voice():

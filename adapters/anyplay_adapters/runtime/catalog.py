@@ -1,7 +1,7 @@
 """Turns a model's name into its adapter."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -11,7 +11,7 @@ from typing import Any
 from anyplay_adapters.protocol import Adapter, Card, ModelError
 from anyplay_sessions.dialogue import CONNECTION_OPTIONS, SERVED_MODEL
 from anyplay_sessions.errors import BadInput
-from anyplay_sessions.wording import listed
+from anyplay_sessions.wording import count, file_size, listed
 
 GROUP = "anyplay.adapters"
 
@@ -20,7 +20,7 @@ class HasMembers(Adapter):
     """An adapter whose work is done by other models. This is all that the catalog needs of a `Composite`."""
 
     def members(self) -> dict[str, str]:
-        """The model in each role."""
+        """The model in each role, starting with the one that a turn needs first."""
         raise NotImplementedError
 
 
@@ -43,6 +43,17 @@ class Model:
         if self.target.startswith("http") and "#" in self.target and not self.name.endswith(self.target):
             options[SERVED_MODEL] = self.target.partition("#")[2]
         return options
+
+
+def download_size(models: Sequence[Model]) -> str:
+    """What they have to fetch together, such as "about 4.3 GB" or "about 64 MB plus 2 models of unknown size"."""
+    known = sum(model.card.download or 0 for model in models)
+    unknown = sum(model.card.download is None for model in models)
+    sizes = [
+        f"about {file_size(known)}" if known else "",
+        f"{count(unknown, 'model')} of unknown size" if unknown else "",
+    ]
+    return " plus ".join(filter(None, sizes))
 
 
 @cache
@@ -95,7 +106,7 @@ class Catalog:
         model = self._resolve(name)
         if not model.composite:
             return model
-        needs = []
+        members, roles = {}, []
         for role, member in model.composite.members().items():
             try:
                 inner = self._resolve(member)
@@ -103,9 +114,21 @@ class Catalog:
                 raise BadInput(f"The role `{role}` of {model.name} cannot be filled. {error}") from error
             if inner.composite:
                 raise BadInput(f"The role `{role}` of {model.name} needs a single model, which {member} is not.")
-            needs += [role.replace("_", " ")] if inner.card.needs else []
-        missing = (f"downloads for its {listed(needs)} roles, each on first use",) if needs else ()
-        return replace(model, card=replace(model.card, needs=missing))
+            members[inner.name] = inner
+            if inner.card.download != 0:
+                roles.append(role.replace("_", " "))
+        missing = [member for member in members.values() if member.card.download != 0]
+        needs = [f"downloads of {download_size(missing)} for its {listed(roles)} roles"] if missing else []
+        needs += [need for member in members.values() if member not in missing for need in member.card.needs]
+        sizes = [member.card.download for member in missing]
+        download = None if None in sizes else sum(filter(None, sizes))
+        return replace(model, card=replace(model.card, needs=tuple(needs), download=download))
+
+    def members(self, model: Model) -> list[Model]:
+        """The models that do a composite's work, each once, or else the model itself."""
+        if not model.composite:
+            return [model]
+        return [self._resolve(name) for name in dict.fromkeys(model.composite.members().values())]
 
     def _resolve(self, name: str) -> Model:
         name = name.strip()

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from anyplay_adapters.machine.memory import free_ram
-from anyplay_adapters.protocol import Card, NeedsConsent, OutOfMemory, Progress, Request
+from anyplay_adapters.protocol import Card, Event, NeedsConsent, OutOfMemory, Progress, Request
 from anyplay_adapters.runtime.catalog import Model
 from anyplay_adapters.runtime.retrying import RETRY_SECONDS, Retrier
 from anyplay_adapters.runtime.worker_client import OnEvent, Worker
@@ -35,6 +35,28 @@ def _identity(model: Model) -> dict[str, Any]:
     return {"class": model.adapter_class, "target": model.target, "options": model.options}
 
 
+@asynccontextmanager
+async def _worker_for(model: Model, on_event: OnEvent) -> AsyncIterator[Worker]:
+    """A new worker with the model's adapter. It lives on unless the block fails."""
+    _log.info("Starting a worker for %s, with %d MB of RAM free", model.adapter_class, free_ram() // 10**6)
+    worker = await Worker.start(model.python, model.adapter_class.partition(":")[0])
+    try:
+        await worker.call("create", _identity(model), on_event, grace=0)
+        yield worker
+    except BaseException:
+        await worker.kill()
+        raise
+
+
+async def _loaded_in(worker: Worker, model: Model, on_event: OnEvent) -> Loaded:
+    card = Card(**await worker.call("load", {}, on_event, grace=0))  # half a load is worth nothing
+    return Loaded(worker, card, _identity(model), Retrier(model.options.get("retry_for", RETRY_SECONDS)))
+
+
+async def _ignore(event: Event) -> None:
+    pass
+
+
 class Pool:
     """The loaded models, each in its worker."""
 
@@ -45,13 +67,30 @@ class Pool:
         self._loading = asyncio.Lock()  # two loads at once would each count on the same free memory
 
     def loaded_names(self) -> list[str]:
-        return [name for name, loaded in self._loaded.items() if loaded.worker.alive]
+        """By name, since the order of use would tell who answered first in a blind turn."""
+        return sorted(name for name, loaded in self._loaded.items() if loaded.worker.alive)
+
+    def can_preload(self, model: Model) -> bool:
+        """Whether its weights are on this machine, and fit beside the models that are loaded."""
+        if model.card.needs or model.name in self._loaded or self._in_use[model.name].locked():
+            return False
+        return 0 < model.card.memory <= free_ram()
+
+    async def preload(self, model: Model) -> None:
+        """Loads the model if `can_preload`. It downloads nothing and unloads nothing."""
+        if not self.can_preload(model):
+            return
+        async with self._in_use[model.name], _worker_for(model, _ignore) as worker, self._loading:
+            if model.card.memory > free_ram():
+                raise OutOfMemory("Another model has taken the room.")
+            self._loaded[model.name] = await _loaded_in(worker, model, _ignore)
 
     @asynccontextmanager
     async def lease(self, model: Model, on_event: OnEvent) -> AsyncIterator[Loaded]:
         """The model, loaded, for the caller alone."""
         if self._in_use[model.name].locked():
-            await on_event(Progress(f"Waiting for {model.name} to finish another reply"))
+            busy = f"Waiting for {model.name} to finish another reply"
+            await on_event(Progress(busy if model.name in self._loaded else f"Loading {model.name}"))
         async with self._in_use[model.name]:
             loaded = self._loaded.pop(model.name, None)
             if loaded is None or not loaded.worker.alive or loaded.identity != _identity(model):
@@ -71,11 +110,7 @@ class Pool:
 
     async def _load(self, model: Model, on_event: OnEvent) -> Loaded:
         await on_event(Progress(f"Starting {model.name}"))
-        _log.info("Starting a worker for %s, with %d MB of RAM free", model.adapter_class, free_ram() // 10**6)
-        worker = await Worker.start(model.python, model.adapter_class.partition(":")[0])
-        try:
-            identity = _identity(model)
-            await worker.call("create", identity, on_event)
+        async with _worker_for(model, on_event) as worker:
             card = await self._download(worker, on_event)
             await on_event(Progress(f"Loading {model.name}"))
             while True:
@@ -83,14 +118,10 @@ class Pool:
                     async with self._loading:
                         while free_ram() < card.memory and await self._unload_one():
                             pass
-                        card = Card(**await worker.call("load", {}, on_event))
-                        return Loaded(worker, card, identity, Retrier(model.options.get("retry_for", RETRY_SECONDS)))
+                        return await _loaded_in(worker, model, on_event)
                 except OutOfMemory:
                     if not await self._unload_one(wait=True):
                         raise
-        except BaseException:
-            await worker.kill()
-            raise
 
     async def _download(self, worker: Worker, on_event: OnEvent) -> Card:
         try:

@@ -63,8 +63,10 @@ class Worker:
     async def kill(self) -> None:
         await self._child.kill()
 
-    async def call(self, action: str, arguments: dict[str, Any], on_event: OnEvent) -> Any:
-        """However this ends, the worker is idle or dead afterwards."""
+    async def call(
+        self, action: str, arguments: dict[str, Any], on_event: OnEvent, grace: float = _STOP_SECONDS
+    ) -> Any:
+        """However this ends, the worker is idle or dead afterwards. It has `grace` seconds to heed a stop."""
         self._calls += 1
         self._child.send({"call": self._calls, "do": action, "with": arguments})
         try:
@@ -76,7 +78,7 @@ class Worker:
             words = f"The model's process {ended}. Retry starts it again.{said}"
             raise WorkerFailure(words, ended.log, killed=ended.killed) from ended
         except BaseException:
-            await self._stop()
+            await self._stop(grace)
             raise
         if "traceback" in message:
             raise WorkerFailure(encodable(message["error"]), message["traceback"])
@@ -84,11 +86,11 @@ class Worker:
             raise getattr(protocol, message["kind"])(encodable(message["error"]), *message["with"])
         return message["result"]
 
-    async def _stop(self) -> None:
+    async def _stop(self, grace: float) -> None:
         self._child.send({"stop": self._calls})
         idle = False
         try:
-            async with asyncio.timeout(_STOP_SECONDS):
+            async with asyncio.timeout(grace):
                 while not idle:
                     idle = "event" not in await self._child.receive()
         except (TimeoutError, ChildEnded):

@@ -56,6 +56,7 @@ class OpenAIAdapter(Adapter):
             modes=("auto", *options.gives),
             needs=("its key in the environment variable that api_key_env names",) if unset else (),
             offers=("constrain",),
+            unknown=[name for name in ("takes", "gives") if name not in self.options],
         )
 
     def generate(self, request: Request, emit: Emit) -> None:

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from anyplay.app.blind_bar import BlindBar
 from anyplay.app.model_bar import ModelBar
+from anyplay.app.readying_note import ReadyingNote
 from anyplay.app.scores_panel import ScoresPanel
 from anyplay.app.turn_actions import TurnActions
 from anyplay.app.welcome import ExamplePrompt, welcome_page
@@ -51,14 +52,16 @@ class DialoguePane(QWidget):
         self._pages.addWidget(welcome_page(self._insert_example))
         self._pages.addWidget(self.transcript)
         self.composer = Composer(context)
-        self.composer.setMaximumWidth(COLUMN_WIDTH)
+        self.readying = ReadyingNote(engine, self.model_bar, self.composer)
         self.candidate_button = tool_button("candidate", "Candidate", self.edit_candidate, labelled=True)
         self.candidate_button.setToolTip("Label this dialogue as a benchmark sample")
         self.header = row(self.model_bar, self.candidate_button, margins=(10, 7))
         foot = row(spacing=0)
         foot.setContentsMargins(MARGIN, 6, MARGIN + 12, 12)  # the transcript has a scroll bar on its right
         foot.addStretch(0)
-        foot.addWidget(self.composer, 1)
+        writing = frame("", column(self.readying, self.composer))
+        writing.setMaximumWidth(COLUMN_WIDTH)
+        foot.addWidget(writing, 1)
         foot.addStretch(0)
         layout = column(frame("header", self.header), self.blind_bar, self._pages, foot, spacing=0)
         layout.setStretch(2, 1)
@@ -67,7 +70,8 @@ class DialoguePane(QWidget):
         self._connect()
 
     def _connect(self) -> None:
-        self._autosave.timeout.connect(self.save)
+        self._autosave.timeout.connect(self._after_edits)
+        self.readying.loaded.connect(self.changed)
         self.engine.subscribe(self._on_engine_event)
         self.context.reuse_requested.connect(self._insert_part)
         self.model_bar.changed.connect(self._show_models)
@@ -154,6 +158,7 @@ class DialoguePane(QWidget):
 
     def unload_models(self) -> None:
         async def unload() -> None:
+            self.engine.preloader.cancel()
             await self.engine.pool.unload_idle()
             self.changed.emit()
 
@@ -237,6 +242,13 @@ class DialoguePane(QWidget):
         if not self._autosave.isActive():
             self._autosave.start()
 
+    def _after_edits(self) -> None:
+        draft, setup = self._draft_and_setup()
+        if draft.parts and (draft, setup) != self._saved:  # a draft that was only restored is not typing
+            self.readying.preload()
+        self.readying.refresh()
+        self.save()
+
     def _on_revealed(self, reply_ids: list[str]) -> None:
         self._revealed.update(reply_ids)
         if not self._autosave.isActive():
@@ -261,6 +273,8 @@ class DialoguePane(QWidget):
             return
         if isinstance(event, ScoringProgressed):
             self.scoring.emit(event.activity and f"Scoring: {event.activity}")
+            if not event.reply_id:
+                self.readying.refresh()
             return
         self.turn_changed.emit(event.turn)
         prompt = event.turn.prompt

@@ -16,6 +16,7 @@ from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import shorten
 from anyplay_widgets.common.background import spawn
 from anyplay_widgets.common.controls import STRETCH, Dialog, Item, Label, Problem, choice_box
+from anyplay_widgets.common.job_clock import JobClock
 
 _T = TypeVar("_T")
 _REMARKS_SHOWN = 500
@@ -66,7 +67,7 @@ class Scope:
 
 
 class JobDialog(Dialog):
-    """A dialog with a progress bar. Its main button runs `work`; the other stops that, or else closes it."""
+    """A dialog with a progress bar and a clock. Its main button runs `work`; the other stops that, or closes it."""
 
     def __init__(self, near: QWidget, title: str, verb: str) -> None:
         super().__init__(near, title, verb)
@@ -75,6 +76,7 @@ class JobDialog(Dialog):
         self.bar = QProgressBar(textVisible=False, maximum=0)
         self.bar.setFixedHeight(4)
         self.bar.setAccessibleName("Progress")
+        self.clock = JobClock(self.bar)
         self.remarks = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         self.remarks.setMinimumHeight(160)
         self.remarks.setAccessibleName("Remarks")
@@ -87,8 +89,8 @@ class JobDialog(Dialog):
         self.setMinimumWidth(620)
 
     def lay_out(self, *items: Item) -> None:
-        self.fill(*items, self.problem, self.outcome, self.bar, self.remarks, STRETCH)
-        for widget in (self.outcome, self.bar, self.remarks):
+        self.fill(*items, self.problem, self.outcome, self.bar, self.clock, self.remarks, STRETCH)
+        for widget in (self.outcome, self.bar, self.clock, self.remarks):
             widget.hide()
 
     async def work(self) -> None:
@@ -137,5 +139,9 @@ class JobDialog(Dialog):
         self._task = self._task if running else None
         self._count_timer.stop()
         self.bar.setVisible(running)
+        if running:
+            self.clock.start()
+        else:
+            self.clock.stop()
         self.accept_button.setDisabled(running)
         self._stop_or_close.setText("Stop" if running else "Close")

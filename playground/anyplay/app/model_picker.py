@@ -1,12 +1,14 @@
 """The drop-down list of models, and the dialog for one that is not in it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal, SignalInstance
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
+from anyplay_adapters.protocol import Card
 from anyplay_adapters.runtime.catalog import Catalog
+from anyplay_adapters.runtime.readiness import State, readiness
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.parts import Modality
 from anyplay_sessions.wording import encodable, listed
@@ -15,6 +17,7 @@ from anyplay_widgets.common.controls import STRETCH, Dialog, ElidedLabel, Label,
 from anyplay_widgets.common.two_lines import SECOND_LINE, TwoLineDelegate
 
 MOST_COMPARED = 4
+_REMARKS = {State.READY: "", State.TO_DOWNLOAD: "\tto download", State.CANNOT_RUN: "\tcannot run here"}
 _SCHEMES = {
     "hf": ("A transformers model on this machine", "HuggingFaceTB/SmolLM2-135M-Instruct, or a folder"),
     "openai": ("A vLLM, llama.cpp, Ollama or other OpenAI-style server", "http://127.0.0.1:11434/v1#MODEL"),
@@ -23,6 +26,17 @@ _SCHEMES = {
     "whisper": ("A Whisper model, which writes down speech", "openai/whisper-base, or a folder"),
     "imug": ("An IMUG-Bench server, such as BAGEL or BLIP3-o", "http://127.0.0.1:8000/infer"),
 }
+
+
+def abilities(card: Card) -> str:
+    """What the model is known to take and give."""
+    if set(card.takes) == set(card.gives) == set(Modality):
+        return "Takes and gives all seven modalities."
+    sides = {"takes": card.takes, "gives": card.gives}
+    clauses = [f"{verb} {listed(kinds)}" for verb, kinds in sides.items() if verb not in card.unknown]
+    if card.unknown:
+        clauses.append(f"what it {listed(card.unknown)} is not known")
+    return "; ".join(clauses).capitalize().replace("3d", "3D") + "."
 
 
 class _ModelBox(QComboBox):
@@ -34,7 +48,7 @@ class _ModelBox(QComboBox):
 
 
 class ModelPicker(QWidget):
-    """Lists the models with what each takes and gives, beside the Compare button."""
+    """Lists the models with what each takes and gives, those that can run here first, beside the Compare button."""
 
     chosen = Signal(str)
     compared = Signal(str)  # a model to add or to take out
@@ -50,22 +64,24 @@ class ModelPicker(QWidget):
         )
         self.box.setAccessibleName("Model")
         self.box.setItemDelegate(TwoLineDelegate(self.box))
-        self.box.view().setMinimumWidth(520)
+        self.box.view().setMinimumWidth(640)
+        self.box.setMaxVisibleItems(12)
         self.box.activated.connect(self._activate)
         self.box.opening.connect(self._describe_all)
         self.abilities = ElidedLabel(tone="muted", scale=0.9)
         self._compare = tool_button("columns", "Compare", self.show_compare_menu, labelled=True)
         self._compare.setToolTip("Send each prompt to several models, and vote blind")
-        self._is_compared: dict[str, bool] = {}
+        self._names: list[str] = []
+        self._compared: Sequence[str] = ()
         self._blind = False
         self.setLayout(row(self.box, self._compare, self.abilities, STRETCH, spacing=6))
 
     def show_compare_menu(self) -> None:
         menu = controls.passing_menu(self)
-        for name, ticked in self._is_compared.items():
-            entry = menu.addAction(name.replace("&", "&&"), partial(self.compared.emit, name))
+        for name, (state, _) in self._ranked().items():
+            entry = menu.addAction(name.replace("&", "&&") + _REMARKS[state], partial(self.compared.emit, name))
             entry.setCheckable(True)
-            entry.setChecked(ticked)
+            entry.setChecked(name in self._compared)
         menu.addAction("Another Model…", lambda: self._ask_for_another(self.compared))
         menu.addSeparator()
         blind = menu.addAction("&Blind: Hide Names and Scores")
@@ -75,11 +91,15 @@ class ModelPicker(QWidget):
         menu.popup(self._compare.mapToGlobal(self._compare.rect().bottomLeft()))
 
     def show_models(self, names: Sequence[str], current: Sequence[str], blind: bool) -> None:
-        self._is_compared, self._blind = {name: name in current for name in (*names, *current)}, blind
+        self._names, self._compared, self._blind = list(dict.fromkeys([*names, *current])), current, blind
         self._compare.setText("Compare, blind" if blind else "Compare")
+        self._fill({name: self._described(name)[1] if name in current else "" for name in self._names})
+
+    def _fill(self, second_lines: Mapping[str, str]) -> None:
+        current = self._compared
         self.box.clear()
-        for name in self._is_compared:
-            self._add(name, self._abilities(name) if name in current else "", name)
+        for name, second_line in second_lines.items():
+            self._add(name, second_line, name)
         if len(current) > 1:
             self._add(f"{len(current)} models", listed(current), "")
         self._current = self.box.count() - 1 if len(current) > 1 else self.box.findData(current[0])
@@ -90,26 +110,27 @@ class ModelPicker(QWidget):
 
     def _add(self, label: str, second_line: str, name: str | None) -> None:
         self.box.addItem(label, name)
-        self._describe(self.box.count() - 1, second_line)
-
-    def _describe(self, index: int, second_line: str) -> None:
+        index = self.box.count() - 1
         self.box.setItemData(index, second_line, SECOND_LINE)
-        self.box.setItemData(index, tip(f"{self.box.itemText(index)}\n{second_line}"), Qt.ItemDataRole.ToolTipRole)
+        self.box.setItemData(index, tip(f"{label}\n{second_line}"), Qt.ItemDataRole.ToolTipRole)
 
     def _describe_all(self) -> None:
-        """Fills in each model's second line. That reads their files, so it waits until the list opens."""
-        for index, name in enumerate(self._is_compared):
-            self._describe(index, self._abilities(name))
+        """Sorts and describes the models. That reads their files, so it waits until the list opens."""
+        self._fill({name: second_line for name, (_, second_line) in self._ranked().items()})
 
-    def _abilities(self, name: str) -> str:
+    def _ranked(self) -> dict[str, tuple[State, str]]:
+        described = {name: self._described(name) for name in self._names}
+        return dict(sorted(described.items(), key=lambda item: item[1][0]))
+
+    def _described(self, name: str) -> tuple[State, str]:
         try:
-            card = self._catalog.resolve(name).card
+            model = self._catalog.resolve(name)
         except BadInput as error:
-            return str(error)
-        needs = f" Needs {listed(card.needs)}." if card.needs else ""
-        if set(card.takes) == set(card.gives) == set(Modality):
-            return f"Takes and gives all seven modalities.{needs}"
-        return f"Takes {listed(card.takes)}; gives {listed(card.gives)}.".replace("3d", "3D") + needs
+            return State.CANNOT_RUN, str(error)
+        state, reason = readiness(self._catalog, model)
+        if state is State.CANNOT_RUN:
+            return state, f"Cannot run here. {reason} {abilities(model.card)}"
+        return state, f"{abilities(model.card)} {reason}".strip()
 
     def _activate(self, index: int) -> None:
         if name := self.box.itemData(index):

@@ -13,6 +13,7 @@ from anyplay.config import Config
 from anyplay.engine.delivery import playable_mode
 from anyplay.engine.events import EngineEvent, ReplyProgressed, ScoringProgressed, TurnChanged
 from anyplay.engine.history import MAX_EXCHANGES, is_by
+from anyplay.engine.preloading import Preloader
 from anyplay.engine.reply_job import Contestant, ReplyJob
 from anyplay.engine.scorer import Scorer
 from anyplay.engine.services import Services
@@ -61,6 +62,7 @@ class Engine:
         self.pool = Pool(confirm)
         self.services = Services(library, self.catalog, self.pool, may_run)
         self.scorer = Scorer(self.services, lambda: self.config, self._publish)
+        self.preloader = Preloader(self.services)
         self._closed = False
         self._listeners: list[Callable[[EngineEvent], None]] = []
         self._replays = 0
@@ -87,6 +89,12 @@ class Engine:
             f"This session came with {listed(foreign)}, which you have not chosen here. "
             "To use it, pick it in the list of models or name it with --model."
         )
+
+    def preload(self, name: str) -> bool:
+        """Starts to load a model that the next turn will need, if it is on this machine. False if none starts."""
+        if self.is_busy() or self._replays or self._closed or self.objection_to([name]):
+            return False
+        return self.preloader.start(name)
 
     def send(self, session_id: str | None, draft: Draft, setup: Setup, *, instead_of: str = "") -> Turn:
         """Commits the prompt and starts each model. With no id it starts a session; `instead_of` a prompt, a branch."""
@@ -198,6 +206,7 @@ class Engine:
         return bool(self._tasks(session_id) or self._catch_ups_in(session_id))
 
     def stop(self, session_id: str | None = None) -> None:
+        self.preloader.cancel()
         for task in (*self._catch_ups_in(session_id), *self._tasks(session_id)):
             _cancel(task)
 
@@ -211,6 +220,7 @@ class Engine:
         self.scorer.pause()
         await self.wait()
         await self.scorer.wait()
+        await self.preloader.wait()
         await self.services.close()
 
     def _score_when_idle(self) -> None:
@@ -277,6 +287,7 @@ class Engine:
     def _start(self, turn: Turn, jobs: Sequence[ReplyJob]) -> Turn:
         prompt = turn.prompt
         self.scorer.pause()
+        self.preloader.give_way_to(job.model for job in (*jobs, *self._jobs.values()))
         self.library.recover()
         for job in jobs:
             task = asyncio.create_task(job.play(self._publish))

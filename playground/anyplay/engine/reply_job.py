@@ -54,7 +54,7 @@ class ReplyJob:
         self.judge = contestant.judge
         self.record = Record(system_prompt=contestant.system_prompt)
         self._services, self._library, self._prompt = services, services.library, prompt
-        self._model, self._replaying = contestant.model, contestant.replaying
+        self.model, self._replaying = contestant.model, contestant.replaying
         self._folder = self._root = services.library.scratch / reply.id
         self._history = History([], [])
         self._parts = self._sink = StreamingParts()  # a strategy's drafts go into a sink of their own
@@ -93,16 +93,16 @@ class ReplyJob:
     async def _play(self) -> None:
         run, parts = self.reply.run, self._prompt.parts
         self._root.mkdir()
-        require_support(run.model, self._model.card, parts, self.reply.mode)
+        require_support(run.model, self.model.card, parts, self.reply.mode)
         if lost := next((part for part in parts if isinstance(part, Media) and part.missing), None):
             raise AnyplayError(f"{lost.name} is missing. {lost.missing}")
-        if run.strategy and "text" not in self._model.card.modes:
+        if run.strategy and "text" not in self.model.card.modes:
             raise Unsupported(f"{run.model} cannot follow this strategy, as it writes no text.", "strategy")
         self._history = await read_history(self._library, self._prompt, run, replaying=self._replaying)
         for notice in self._history.notices:
             self.notice(notice)
         self.record = replace(self.record, saw=self._history.sources)
-        async with self._services.lock_for(self._model):
+        async with self._services.lock_for(self.model):
             await (strategies.follow(run.strategy, self, parts) if run.strategy else self.answer(parts))
         if not (parts := await self._joined(self._parts, self.reply.mode)):
             self.notice("The model ended its reply without giving anything.")
@@ -164,7 +164,7 @@ class ReplyJob:
 
     async def _ask(self, history: Sequence[Exchange], prompt: Parts, mode: str, seed: int, sampling: Sampling) -> None:
         question = Question(self.record.system_prompt, history, prompt, mode, seed, sampling, self._folder)
-        await ask(self._services, self._model, self.reply.run.model, question, self)
+        await ask(self._services, self.model, self.reply.run.model, question, self)
 
     def loaded(self, card: protocol.Card) -> None:
         self._reached = True

@@ -71,7 +71,9 @@ def _answer(answer: str) -> str:
     if DYNAMIC not in answer:
         return answer
     fixed = answer.removesuffix(DYNAMIC).removesuffix("+")
-    return f"{fixed}, and what the model's earlier replies decide" if fixed else "What the model's earlier replies decide"
+    return (
+        f"{fixed}, and what the model's earlier replies decide" if fixed else "What the model's earlier replies decide"
+    )
 
 
 def _in_words(part: Part) -> str:

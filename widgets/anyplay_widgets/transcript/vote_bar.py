@@ -61,7 +61,9 @@ class VoteBar(QWidget):
             button.setToolTip(tip(name) if len(name) > _LONGEST_NAME else "")
             self._buttons.append(button)
         self._buttons.append(push_button("Tie", lambda: self._toggle({reply.id for reply in self._replies})))
-        self._buttons.append(push_button("Both bad" if len(self._names) == 2 else "All bad", lambda: self._toggle(set())))
+        self._buttons.append(
+            push_button("Both bad" if len(self._names) == 2 else "All bad", lambda: self._toggle(set()))
+        )
         for button in self._buttons:
             button.setCheckable(True)
             self._layout.addWidget(button)

@@ -46,7 +46,8 @@ class DiffusersAdapter(CheckpointAdapter):
         gives = (_modality(folder),) if folder else ("image", *_FAMILIES)
         about = "A diffusers pipeline. It sees only the last prompt."
         takes = ("text",) if self._pipeline and not self._pipeline.takes_images else ("text", "image")
-        return self._completed(Card(about, takes, gives, ("auto", *gives), draws_in_context=False))
+        unknown = () if self._pipeline else ("takes",) if folder else ("takes", "gives")
+        return self._completed(Card(about, takes, gives, ("auto", *gives), draws_in_context=False, unknown=unknown))
 
     def load(self, emit: Emit) -> None:
         from anyplay_adapters.models.diffusion.pipeline import DiffusionRunner

@@ -28,7 +28,7 @@ class TransformersAdapter(CheckpointAdapter):
     option_names = ChatModelOptions.__struct_fields__
 
     _about = "A transformers chat model, run on this machine."
-    _download = "a download from huggingface.co, after which it is known whether it takes images"
+    _may_see = True  # until the download tells
     _model: "ChatModel | None" = None
 
     @property
@@ -37,9 +37,12 @@ class TransformersAdapter(CheckpointAdapter):
 
     def describe(self) -> Card:
         folder = self._folder()
-        sees = self._model.sees_images if self._model else folder is None or checkpoint.sees_images(folder)
+        sees = checkpoint.sees_images(folder) if folder else self._may_see
+        if self._model:
+            sees = self._model.sees_images
         card = _UNIFIED.get(self._family(), Card(takes=("text", "image") if sees else ("text",)))
-        return self._completed(replace(card, about=self._about, offers=("choose", "constrain")))
+        unknown = () if folder or self._repository else ("takes", "gives")
+        return self._completed(replace(card, about=self._about, unknown=unknown, offers=("choose", "constrain")))
 
     def load(self, emit: Emit) -> None:
         from anyplay_adapters.models.hf.chat_model import ChatModel
@@ -77,7 +80,6 @@ class SmolVLM(TransformersAdapter):
     target_form = ""
 
     _about = "SmolVLM-256M-Instruct (Apache-2.0): a small vision model that runs on any CPU."
-    _download = "a download of 518 MB, which starts on first use"
     _repository = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
 
@@ -85,8 +87,8 @@ class SmolLM(TransformersAdapter):
     target_form = ""
 
     _about = "SmolLM2-1.7B-Instruct (Apache-2.0), in 8 bits on a CPU: UniMA's planner and the local judge's reader."
-    _download = "a download of 3.4 GB, which starts on first use"
     _repository = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+    _may_see = False
 
     @property
     def _settings(self) -> ChatModelOptions:
@@ -97,7 +99,6 @@ class Janus(TransformersAdapter):
     target_form = ""
 
     _about = "Janus-Pro-1B (DeepSeek Model License): reads images, and draws when told to. It draws from text alone."
-    _download = "a download of about 4 GB, which asks first"
     _repository = "deepseek-community/Janus-Pro-1B"
 
 
@@ -105,5 +106,4 @@ class QwenOmni(TransformersAdapter):
     target_form = ""
 
     _about = "Qwen2.5-Omni-3B (research use only): reads images, sound and video, and speaks its reply when told to."
-    _download = "a download of about 12 GB, which asks first"
     _repository = "Qwen/Qwen2.5-Omni-3B"

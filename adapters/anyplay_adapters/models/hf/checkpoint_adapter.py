@@ -8,6 +8,18 @@ from anyplay_adapters.machine import checkpoint, hub
 from anyplay_adapters.models.hf.options import CheckpointOptions
 from anyplay_adapters.options import checked
 from anyplay_adapters.protocol import Adapter, Card, Emit, ModelError
+from anyplay_sessions.wording import file_size
+
+# Megabytes of the repositories that Anyplay itself names. That of any other is known only once it is looked up.
+_SIZES = {
+    "HuggingFaceTB/SmolVLM-256M-Instruct": 518,
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct": 3426,
+    "deepseek-community/Janus-Pro-1B": 4000,
+    "Qwen/Qwen2.5-Omni-3B": 12_000,
+    "facebook/bart-large-mnli": 1632,
+    "google/siglip-base-patch16-224": 816,
+    "openai/whisper-base": 295,
+}
 
 
 class CheckpointAdapter(Adapter):
@@ -17,7 +29,6 @@ class CheckpointAdapter(Adapter):
     option_names = CheckpointOptions.__struct_fields__
 
     _repository = ""  # of a preset, which has no target
-    _download = "a download from huggingface.co"
     _layout = "config.json or some weights"
 
     @property
@@ -41,7 +52,9 @@ class CheckpointAdapter(Adapter):
     def _completed(self, card: Card) -> Card:
         """The card, with what is missing or else with the revision and the size."""
         if (folder := self._folder()) is None:
-            return replace(card, needs=(self._download,))
+            size = _SIZES.get(self._source, 0) * 10**6
+            need = f"a download of about {file_size(size)}" if size else "a download from huggingface.co"
+            return replace(card, needs=(need,), download=size or None, memory=size)
         memory = sum(path.stat().st_size for path in checkpoint.weight_files(folder))
         return replace(card, revision="" if Path(self._source).is_dir() else folder.name, memory=memory)
 

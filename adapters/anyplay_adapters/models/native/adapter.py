@@ -39,10 +39,12 @@ class NativeAdapter(Adapter):
         checked(self.options, self.option_type)
         states = self.states()
         needs = [f"a path to its {state.component.title}" for state in states if state.problem]
-        if missing := to_download(states):
+        missing = to_download(states)
+        download = 0 if needs else _size(missing)  # nothing is fetched until every path is right
+        if missing:
             needs.append(f"a download of {count(len(missing), 'part')}, about {file_size(_size(missing))}")
         if needs or not (main := states[0].path):
-            return replace(self.card, needs=needs)
+            return replace(self.card, needs=needs, download=download, memory=_size(states[:1]))
         memory = sum(path.stat().st_size for path in (main.iterdir() if main.is_dir() else [main]) if path.is_file())
         return replace(self.card, memory=memory, revision=main.name if main.parent.name == "snapshots" else "")
 

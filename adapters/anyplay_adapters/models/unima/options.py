@@ -1,15 +1,11 @@
 """UniMA's roles and switches, and the two profiles that fill the roles left open."""
 
-import importlib.util
-import subprocess
-from functools import cache
-from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from anyplay_adapters.machine import hub
+from anyplay_adapters.machine import hub, memory
 
 NONE = "none"
 ROLES = {
@@ -30,7 +26,7 @@ SWITCHES = {
     "dense_captions": "Read inputs with the question in view",
     "verification": "Check the plan, and what was made",
 }
-_GPU_MEBIBYTES = 22_000
+_LARGE_GPU = 22_000 * 2**20
 _SMALL_DIFFUSERS = ("stabilityai/sd-turbo", "segmind/tiny-sd", "stable-diffusion-v1-5/stable-diffusion-v1-5")
 _VOICE = "piper:en_US-ljspeech-medium"
 _PROFILES = {
@@ -87,15 +83,5 @@ def _installed_diffuser() -> str:
     return ""
 
 
-@cache
 def _has_large_gpu() -> bool:
-    """Without importing torch, which would take seconds."""
-    torch = importlib.util.find_spec("torch")
-    if not (torch and torch.origin and any(Path(torch.origin).with_name("lib").glob("*torch_cuda*"))):
-        return False
-    try:
-        command = ["nvidia-smi", "--query-gpu=memory.total", "--format=csv,noheader,nounits"]
-        sizes = subprocess.run(command, capture_output=True, text=True, timeout=5, check=True).stdout.split()
-    except (OSError, subprocess.SubprocessError):
-        return False
-    return any(size.isdigit() and int(size) >= _GPU_MEBIBYTES for size in sizes)
+    return any(size >= _LARGE_GPU for size in memory.gpu_sizes())

@@ -1,0 +1,43 @@
+"""Whether a model can run on this machine, as far as can be told without loading it."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from anyplay_adapters.machine import hub, memory
+from anyplay_adapters.runtime.catalog import Catalog, Model
+from anyplay_sessions.wording import file_size, listed
+
+_SHRINKS_BY = {"int8": 2, "int4": 4}  # from weights that are stored in 16 bits
+
+
+class State(IntEnum):
+    """In the order in which models are offered."""
+
+    READY = 0
+    TO_DOWNLOAD = 1
+    CANNOT_RUN = 2
+
+
+class Readiness(NamedTuple):
+    state: State
+    reason: str = ""
+
+
+def readiness(catalog: Catalog, model: Model) -> Readiness:
+    """A composite's members can take turns in memory, so its largest decides."""
+    members = catalog.members(model)
+    weights, room = max(map(_weights, members)), memory.capacity()
+    if weights > room:
+        return Readiness(State.CANNOT_RUN, f"Needs {file_size(weights)} of memory; this machine has {file_size(room)}.")
+    download = sum(member.card.download or 0 for member in members)
+    if download and download > (free := hub.free_disk()):
+        return Readiness(State.CANNOT_RUN, f"Needs {file_size(download)} of disk; {file_size(free)} is free.")
+    if lacking := [need for member in members if member.card.download == 0 for need in member.card.needs]:
+        return Readiness(State.CANNOT_RUN, f"Needs {listed(lacking)}.")
+    if model.card.needs:
+        return Readiness(State.TO_DOWNLOAD, f"Needs {listed(model.card.needs)}.")
+    return Readiness(State.READY)
+
+
+def _weights(model: Model) -> int:
+    return model.card.memory // _SHRINKS_BY.get(str(model.options.get("dtype")), 1)

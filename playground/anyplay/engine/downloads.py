@@ -1,0 +1,43 @@
+"""What the next turn may have to download, in a sentence."""
+
+from collections.abc import Iterable, Sequence
+
+from anyplay.config import Config
+from anyplay.scoring.models import ENTAILMENT, LANGUAGE, LOCAL, MATCHER, NO_JUDGE, VISION
+from anyplay_adapters.runtime.catalog import Catalog, Model, download_size
+from anyplay_sessions.dialogue import Expectation
+from anyplay_sessions.errors import BadInput
+from anyplay_sessions.metrics import applying
+from anyplay_sessions.wording import listed
+
+
+def download_note(catalog: Catalog, config: Config, models: Sequence[Model], expectation: Expectation) -> str:
+    """Empty if the models and the judge have all that they need. A model that several use counts once."""
+    playing = _missing(member for model in models for member in catalog.members(model))
+    judging = [model for model in _missing(_judging(catalog, config, expectation)) if model not in playing]
+    if not playing:
+        return (
+            f"Scoring downloads {download_size(judging)} for the judge, each model when first needed."
+            if judging
+            else ""
+        )
+    names = listed(model.name for model in models if model.card.download != 0)
+    judge = f", and {download_size(judging)} for the judge" if judging else ""
+    note = f"First use downloads {download_size(playing)} for {names}{judge}"
+    if judging:
+        note += f": {download_size([*playing, *judging])} in all"
+    return f"{note}. Each model is fetched when first needed." if len([*playing, *judging]) > 1 else f"{note}."
+
+
+def _missing(models: Iterable[Model]) -> list[Model]:
+    return list({model.name: model for model in models if model.card.download != 0}.values())
+
+
+def _judging(catalog: Catalog, config: Config, expectation: Expectation) -> list[Model]:
+    if config.judge == NO_JUDGE or not any(metric.needs_judge(expectation) for metric in applying(expectation)):
+        return []
+    names = (LANGUAGE, VISION, ENTAILMENT, MATCHER) if config.judge == LOCAL else (config.judge,)
+    try:
+        return [catalog.resolve(name) for name in (*names, config.scoring.vision, config.scoring.hearing)]
+    except BadInput:  # scoring will say what is wrong
+        return []
