@@ -79,12 +79,13 @@ async def test_names_stay_hidden_through_the_votes_until_the_comparison_is_ended
         await send(window, "say Hi")
         button(await until(lambda: last_view(window)), "A").click()
         seen.add(tuple(columns(last_view(window))))
-    assert "scripted" not in words(window.pane.transcript)
+    assert not {"one", "two"} & set(words(window.pane.transcript).split())
     assert blindness(window) == [True] * 4
-    (((_, first), (_, second)),) = seen
+    (kept,) = seen
+    first, second = (model.removeprefix("scripted:") for _, model in kept)
     button(window, "End and reveal names").click()
     assert f"Model A was {first} and B was {second}." in words(window.pane)
-    assert first in words(window.pane.transcript)
+    await until(lambda: {"one", "two"} <= set(words(window.pane.transcript).split()))
     assert blindness(window) == [True] * 4
 
 
@@ -139,7 +140,7 @@ async def test_columns_have_the_order_and_names_of_the_runs_and_hidden_ones_leav
     two, one = run_marks.run_names(library)
     run_marks.rename_run(library, one, "Baseline")
     window.pane.refresh()
-    assert columns(last_view(window)) == [("scripted:two", "scripted:two"), ("Baseline", "scripted:one")]
+    assert columns(last_view(window)) == [("two", "scripted:two"), ("Baseline", "scripted:one")]
     run_marks.set_hidden(library, two, True)
     window.pane.refresh()
     assert columns(last_view(window)) == [("Baseline", "scripted:one")]

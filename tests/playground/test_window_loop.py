@@ -36,14 +36,14 @@ async def test_a_vote_is_blind_only_if_the_names_were_never_shown(open_window, p
     await window.engine.wait()
     if peeked:
         window.pane.model_bar.set_blind(False)
-        await until(lambda: "scripted:two" in words(window.pane.transcript))
+        await until(lambda: "two" in words(window.pane.transcript))
         window.pane.model_bar.set_blind(True)
-    await until(lambda: "Vote to see" in words(window.pane.transcript))
+    await until(lambda: "Model A" in words(window.pane.transcript))
     button(window.pane.transcript, "Tie").click()
     assert [vote.blind for vote in window.pane.transcript.turns[0].votes] == [not peeked]
 
 
-async def test_an_added_model_catches_up_in_a_column_and_stays_hidden_until_the_vote(open_window, tmp_path):
+async def test_an_added_model_catches_up_in_a_column_and_stays_hidden_until_the_end(open_window, tmp_path):
     window = open_window(model="scripted:one")
     transcript, picture = window.pane.transcript, samples.image(tmp_path / "by-one.png")
     window.scores_button.click()
@@ -60,6 +60,7 @@ async def test_an_added_model_catches_up_in_a_column_and_stays_hidden_until_the_
     assert not any(clue in told for clue in ("scripted", "by-one", "Scores", "Inspect"))
     assert not window.pane.scores.chart.plot.series
     button(transcript, "B").click()
+    button(window, "End and reveal names").click()
     await until(lambda: "scripted:two broke" in words(transcript))
     assert any(view.scores.isVisibleTo(view.side) for view in transcript.view(0).replies.values())
     (vote,) = transcript.turns[0].votes

@@ -30,8 +30,8 @@ class BlindBar(QFrame):
             words = "Blind comparison. Each model keeps its column. Names and scores are hidden until you end it."
         self._say(words, can_end=True)
 
-    def show_names(self, letters: Mapping[str, str]) -> None:
-        self._say(f"Model {listed(f'{letter} was {model}' for model, letter in letters.items())}.", can_end=False)
+    def show_names(self, by_letter: Mapping[str, str]) -> None:
+        self._say(f"Model {listed(f'{letter} was {name}' for letter, name in by_letter.items())}.", can_end=False)
 
     def _say(self, words: str, *, can_end: bool) -> None:
         self._words.setText(words)

@@ -195,7 +195,10 @@ class DialoguePane(QWidget):
         before, order, turns = self.transcript.order, self._column_order(), self.transcript.turns
         if before.blind and not order.blind:
             if self.session_id and turns and before.hides(turns[-1]):
-                self.blind_bar.show_names(before.letters(self.session_id))
+                runs = user_marks.runs_in(self._library, self.session_id)
+                names = {runs[run_id]: name for run_id, name in order.run_names.items() if run_id in runs}
+                letters = before.letters(self.session_id)
+                self.blind_bar.show_names({letter: names.get(model, model) for model, letter in letters.items()})
             else:
                 self.blind_bar.hide()
         self.transcript.set_order(order)
