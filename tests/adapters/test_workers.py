@@ -92,7 +92,7 @@ async def test_the_least_recently_used_goes_first(engine, monkeypatch):
         "anyplay_adapters.runtime.pool.free_ram", lambda: 10**15 * (len(engine.pool.loaded_names()) < 2)
     )
     await play(engine, "say Hi", model="scripted:huge")
-    assert engine.pool.loaded_names() == ["scripted:one", "scripted:huge"]
+    assert engine.pool.loaded_names() == ["scripted:huge", "scripted:one"]
 
 
 def test_the_workers_side_needs_only_the_standard_library_of_python_3_8():

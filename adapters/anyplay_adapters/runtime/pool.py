@@ -89,8 +89,8 @@ class Pool:
     async def lease(self, model: Model, on_event: OnEvent) -> AsyncIterator[Loaded]:
         """The model, loaded, for the caller alone."""
         if self._in_use[model.name].locked():
-            busy = f"Waiting for {model.name} to finish another reply"
-            await on_event(Progress(busy if model.name in self._loaded else f"Loading {model.name}"))
+            doing = "finish another reply" if model.name in self._loaded else "load"
+            await on_event(Progress(f"Waiting for {model.name} to {doing}"))
         async with self._in_use[model.name]:
             loaded = self._loaded.pop(model.name, None)
             if loaded is None or not loaded.worker.alive or loaded.identity != _identity(model):
