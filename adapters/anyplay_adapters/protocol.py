@@ -22,6 +22,7 @@ class Card:
     needs: Sequence[str] = ()  # what is missing, as in "a download of 518 MB"
     offers: Sequence[str] = ()  # which of "choose", "constrain" and "entail" the adapter has
     draws_in_context: bool = True  # False if it cannot see the earlier turns' text while it draws
+    least_memory: int = 0  # bytes of its weights in 16 bits, where `memory` is more than that
     download: int | None = 0  # bytes that are still to be fetched; None if some are, but their number is unknown
     unknown: Sequence[str] = ()  # "takes" or "gives", if that field only says what will be tried
 

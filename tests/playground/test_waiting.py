@@ -46,8 +46,8 @@ def note(engine, *names, judge="none"):
         (["smolvlm"], "none", "First use downloads about 518 MB for smolvlm."),
         (["unima"], "none", "about 4.3 GB for unima."),
         (["unima", "smolvlm"], "none", "about 4.3 GB for unima and smolvlm."),
-        (["unima"], "local", "and about 2.4 GB for the judge: about 6.8 GB in all."),
-        (["scripted:all"], "local", "Scoring downloads about 6.7 GB for the judge"),
+        (["unima"], "local", "about 6.8 GB in all: about 4.3 GB for unima, and the rest for the judge."),
+        (["scripted:all"], "local", "First use downloads about 6.7 GB for the judge"),
         (["smolvlm", "hf:some/model"], "none", "about 518 MB plus 1 model of unknown size"),
     ],
 )
@@ -126,6 +126,7 @@ def test_no_ability_is_claimed_that_is_not_known(table, said):
     ("table", "state", "reason"),
     [
         ({"model": "mio"}, State.CANNOT_RUN, "of memory; this machine has 8.0 GB"),
+        ({"model": "anygpt", "dtype": "int8"}, State.TO_DOWNLOAD, "a download"),
         ({"model": "mio", "dtype": "int4"}, State.TO_DOWNLOAD, "a download"),
         ({"model": "unima", "planner": "scripted:huge"}, State.CANNOT_RUN, "of memory"),
         ({"model": SERVER, "api_key_env": "NO_SUCH_KEY"}, State.CANNOT_RUN, "its key"),

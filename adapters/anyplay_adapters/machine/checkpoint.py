@@ -34,6 +34,11 @@ def sees_images(folder: Path) -> bool:
     return any(key.startswith(("vision", "image_token", "vq_")) for key in read_json(folder / "config.json"))
 
 
+def is_float32(folder: Path) -> bool:
+    config = read_json(folder / "config.json")
+    return "float32" in (config.get("dtype"), config.get("torch_dtype"))
+
+
 def parameter_count(folder: Path) -> int:
     return sum(map(parameters_in, weight_files(folder)))
 

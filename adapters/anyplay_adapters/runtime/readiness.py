@@ -19,7 +19,10 @@ class State(IntEnum):
 
 
 class Readiness(NamedTuple):
+    """How far a model is from running. The nearest sorts first."""
+
     state: State
+    download: int = 0  # bytes, as far as they are known
     reason: str = ""
 
 
@@ -27,17 +30,21 @@ def readiness(catalog: Catalog, model: Model) -> Readiness:
     """A composite's members can take turns in memory, so its largest decides."""
     members = catalog.members(model)
     weights, room = max(map(_weights, members)), memory.capacity()
-    if weights > room:
-        return Readiness(State.CANNOT_RUN, f"Needs {file_size(weights)} of memory; this machine has {file_size(room)}.")
     download = sum(member.card.download or 0 for member in members)
-    if download and download > (free := hub.free_disk()):
-        return Readiness(State.CANNOT_RUN, f"Needs {file_size(download)} of disk; {file_size(free)} is free.")
-    if lacking := [need for member in members if member.card.download == 0 for need in member.card.needs]:
-        return Readiness(State.CANNOT_RUN, f"Needs {listed(lacking)}.")
-    if model.card.needs:
-        return Readiness(State.TO_DOWNLOAD, f"Needs {listed(model.card.needs)}.")
-    return Readiness(State.READY)
+    lacking = [need for member in members if member.card.download == 0 for need in member.card.needs]
+    if weights > room:
+        obstacle = f"Needs {file_size(weights)} of memory; this machine has {file_size(room)}."
+    elif download and download > (free := hub.free_disk()):
+        obstacle = f"Needs {file_size(download)} of disk; {file_size(free)} is free."
+    elif lacking:
+        obstacle = f"Needs {listed(lacking)}."
+    elif model.card.needs:
+        return Readiness(State.TO_DOWNLOAD, download, f"Needs {listed(model.card.needs)}.")
+    else:
+        return Readiness(State.READY)
+    return Readiness(State.CANNOT_RUN, download, obstacle)
 
 
 def _weights(model: Model) -> int:
-    return model.card.memory // _SHRINKS_BY.get(str(model.options.get("dtype")), 1)
+    card = model.card
+    return min(card.memory, card.least_memory or card.memory) // _SHRINKS_BY.get(str(model.options.get("dtype")), 1)

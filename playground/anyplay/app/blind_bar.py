@@ -13,7 +13,7 @@ class BlindBar(QFrame):
 
     def __init__(self, end: Callable[[], None]) -> None:
         super().__init__()
-        self.setObjectName("header")
+        self.setObjectName("sidebar")
         self._words = Label(wrap=True)
         self._end = push_button("End and reveal names", end)
         layout = row(self._end, spacing=12, margins=(20, 6))

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from anyplay_adapters.protocol import Card
 from anyplay_adapters.runtime.catalog import Catalog
-from anyplay_adapters.runtime.readiness import State, readiness
+from anyplay_adapters.runtime.readiness import Readiness, State, readiness
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.parts import Modality
 from anyplay_sessions.wording import encodable, listed
@@ -78,8 +78,8 @@ class ModelPicker(QWidget):
 
     def show_compare_menu(self) -> None:
         menu = controls.passing_menu(self)
-        for name, (state, _) in self._ranked().items():
-            entry = menu.addAction(name.replace("&", "&&") + _REMARKS[state], partial(self.compared.emit, name))
+        for name, (found, _) in self._ranked().items():
+            entry = menu.addAction(name.replace("&", "&&") + _REMARKS[found.state], partial(self.compared.emit, name))
             entry.setCheckable(True)
             entry.setChecked(name in self._compared)
         menu.addAction("Another Model…", lambda: self._ask_for_another(self.compared))
@@ -118,19 +118,19 @@ class ModelPicker(QWidget):
         """Sorts and describes the models. That reads their files, so it waits until the list opens."""
         self._fill({name: second_line for name, (_, second_line) in self._ranked().items()})
 
-    def _ranked(self) -> dict[str, tuple[State, str]]:
+    def _ranked(self) -> dict[str, tuple[Readiness, str]]:
         described = {name: self._described(name) for name in self._names}
         return dict(sorted(described.items(), key=lambda item: item[1][0]))
 
-    def _described(self, name: str) -> tuple[State, str]:
+    def _described(self, name: str) -> tuple[Readiness, str]:
         try:
             model = self._catalog.resolve(name)
         except BadInput as error:
-            return State.CANNOT_RUN, str(error)
-        state, reason = readiness(self._catalog, model)
-        if state is State.CANNOT_RUN:
-            return state, f"Cannot run here. {reason} {abilities(model.card)}"
-        return state, f"{abilities(model.card)} {reason}".strip()
+            return Readiness(State.CANNOT_RUN), str(error)
+        found = readiness(self._catalog, model)
+        if found.state is State.CANNOT_RUN:
+            return found, f"Cannot run here. {found.reason} {abilities(model.card)}"
+        return found, f"{abilities(model.card)} {found.reason}".strip()
 
     def _activate(self, index: int) -> None:
         if name := self.box.itemData(index):

@@ -15,18 +15,15 @@ def download_note(catalog: Catalog, config: Config, models: Sequence[Model], exp
     """Empty if the models and the judge have all that they need. A model that several use counts once."""
     playing = _missing(member for model in models for member in catalog.members(model))
     judging = [model for model in _missing(_judging(catalog, config, expectation)) if model not in playing]
-    if not playing:
-        return (
-            f"Scoring downloads {download_size(judging)} for the judge, each model when first needed."
-            if judging
-            else ""
-        )
     names = listed(model.name for model in models if model.card.download != 0)
-    judge = f", and {download_size(judging)} for the judge" if judging else ""
-    note = f"First use downloads {download_size(playing)} for {names}{judge}"
-    if judging:
-        note += f": {download_size([*playing, *judging])} in all"
-    return f"{note}. Each model is fetched when first needed." if len([*playing, *judging]) > 1 else f"{note}."
+    if not (missing := [*playing, *judging]):
+        return ""
+    if playing and judging:
+        note = f"First use downloads {download_size(missing)} in all: {download_size(playing)} for {names}"
+        note += ", and the rest for the judge."
+    else:
+        note = f"First use downloads {download_size(missing)} for {names or 'the judge'}."
+    return f"{note} Each model is fetched when first needed." if len(missing) > 1 else note
 
 
 def _missing(models: Iterable[Model]) -> list[Model]:

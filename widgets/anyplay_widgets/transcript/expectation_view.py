@@ -48,7 +48,7 @@ class ExpectationView(QWidget):
         }
         points = {f"Point {number}": point for number, point in enumerate(expectation.points, 1)}
         lines = {name: text for name, text in (lines | points).items() if text}
-        left_out = list(points)[_POINTS_SHOWN:]
+        left_out = list(points)[_POINTS_SHOWN:] if len(points) > _POINTS_SHOWN + 1 else []  # the link takes a line
         has_cards = any(not isinstance(part, Text) for part in expectation.reference)
         clear(self._grid)
         for place, (name, text) in enumerate(lines.items()):

@@ -93,8 +93,8 @@ class Transcript(VirtualList):
 
     def _show_activity(self, view: TurnView, reply: Reply) -> None:
         activity, fraction = self._activities[reply.id]
-        if self.order.hides(view.turn):  # only some models download, or count their steps
-            fraction = None
+        if self.order.hides(view.turn):  # only some models download, take many steps, or count them
+            activity, fraction = activity and "Working", None
         if reply.id in view.replies:
             view.replies[reply.id].show_progress(reply, activity, fraction)
 

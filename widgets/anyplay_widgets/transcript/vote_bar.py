@@ -25,9 +25,10 @@ class VoteBar(QWidget):
         self._winners: set[str] | None = None  # None until there is a vote
         self._hidden = False
         self._question = ElidedLabel(tone="muted", scale=0.9)
+        self._stored = ElidedLabel(tone="muted", scale=0.9)
         self._buttons: list[QPushButton] = []
         self._layout = row()
-        self.setLayout(row(self._question, self._layout, STRETCH, margins=(12, 0)))
+        self.setLayout(row(self._question, self._layout, self._stored, STRETCH, margins=(12, 0)))
 
     def show_turn(self, turn: Turn, columns: Mapping[str, Reply], *, hidden: bool) -> None:
         """`columns` holds the replies by what their buttons say."""
@@ -42,10 +43,8 @@ class VoteBar(QWidget):
         ids = {reply.id for reply in self._replies}
         votes = [vote for vote in turn.votes if {vote.a, vote.b} <= ids]
         self._winners = winners = winners_of(votes) if votes else None
-        if votes:
-            self._question.setText("Your blind vote:" if all(vote.blind for vote in votes) else "Your vote:")
-        else:
-            self._question.setText("Which is best?" if len(ids) == 2 else "Which are best? Pick one or more:")
+        kind = "a blind vote" if all(vote.blind for vote in votes) else "your vote"
+        self._stored.say(f"Stored as {kind}." if votes else "")
         won = [reply.id in (winners or ()) and winners != ids for reply in self._replies]
         for button, is_chosen in zip(self._buttons, [*won, winners == ids, winners == set()], strict=True):
             button.setChecked(is_chosen)
@@ -54,6 +53,7 @@ class VoteBar(QWidget):
 
     def _make_buttons(self) -> None:
         clear(self._layout)
+        self._question.setText("Which is best?" if len(self._names) == 2 else "Best, one or more:")
         self._buttons = []
         for place, name in enumerate(self._names):
             button = push_button(shorten(name, _LONGEST_NAME).replace("&", "&&"), partial(self._pick, place))

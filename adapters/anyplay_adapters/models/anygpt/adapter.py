@@ -18,6 +18,7 @@ class AnyGPT(NativeAdapter):
         takes=("text", "image", "audio"),
         gives=("text", "image", "audio"),
         modes=("auto", "text", "image", "audio", "speech", "music"),
+        least_memory=13_850_000_000,  # its weights are published in 32 bits
     )
     option_type = AnyGPTOptions
     components = (

@@ -42,7 +42,8 @@ class TransformersAdapter(CheckpointAdapter):
             sees = self._model.sees_images
         card = _UNIFIED.get(self._family(), Card(takes=("text", "image") if sees else ("text",)))
         unknown = () if folder or self._repository else ("takes", "gives")
-        return self._completed(replace(card, about=self._about, unknown=unknown, offers=("choose", "constrain")))
+        card = self._completed(replace(card, about=self._about, unknown=unknown, offers=("choose", "constrain")))
+        return replace(card, least_memory=card.memory // 2) if folder and checkpoint.is_float32(folder) else card
 
     def load(self, emit: Emit) -> None:
         from anyplay_adapters.models.hf.chat_model import ChatModel
