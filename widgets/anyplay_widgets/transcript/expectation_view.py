@@ -22,7 +22,9 @@ class ExpectationView(QWidget):
         self._context = context
         self._expectation = Expectation()
         self._whole = False
-        self._grid = QGridLayout(horizontalSpacing=10, verticalSpacing=2)
+        self._grid = QGridLayout()
+        self._grid.setHorizontalSpacing(10)
+        self._grid.setVerticalSpacing(2)
         self._grid.setColumnStretch(1, 1)
         self._more = link_button("Show all", self._fold_or_unfold)
         layout = column(self._grid, self._more, spacing=2)
