@@ -15,7 +15,11 @@ from PySide6.QtTest import QAbstractItemModelTester, QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox, QTableView
 
 from anyplay import exchange
+from anyplay.app.export_dialog import ExportDialog
 from anyplay.app.replay_dialog import ReplayDialog
+from anyplay.app.results.tables_page import PAGES
+from anyplay.reports.leaderboard import build_report
+from anyplay.reports.tables import named_tables
 from anyplay.scoring.instant import instant_scores
 from anyplay_sessions.dialogue import Candidate, Expectation, Reply, Run, Setup, Status, new_id, now
 from anyplay_sessions.media.intake import take_in
@@ -204,8 +208,8 @@ async def test_a_picture_gets_a_thumbnail_and_a_lost_one_does_no_harm(open_windo
     library.files.path((lost := take_in(library.files, tmp_path / "lost.png")).file).unlink()
     add_session(library, "Pictures", (lost, good))
     grid = (await results_of(open_window())).turns.grid
-    await until(lambda: grid.thumbnail(good))
-    assert grid.thumbnail(lost) is None
+    await until(lambda: grid.thumbnail(good, grid.rect()))
+    assert grid.thumbnail(lost, grid.rect()) is None
 
 
 async def test_only_the_replies_in_sight_are_noted_as_seen(open_window, library):
@@ -274,13 +278,9 @@ async def test_the_grid_and_every_table_copy_whole(open_window, sessions):
     assert tables > 6
 
 
-async def test_every_table_of_a_report_has_a_page(open_window, sessions):
-    from anyplay.app.results.tables_page import PAGES
-    from anyplay.reports.leaderboard import build_report
-    from anyplay.reports.tables import named_tables
-
+def test_every_table_of_a_report_has_a_page(library, sessions):
     starts = tuple(start for own, _ in PAGES.values() for start in own)
-    tables = named_tables(build_report(open_window().engine.library, sessions, "none"))
+    tables = named_tables(build_report(library, sessions, "none"))
     assert [name for name in tables if not name.startswith(starts)] == ["grid"]
 
 
@@ -311,6 +311,32 @@ async def test_a_chart_saves_as_pdf_svg_and_png(open_window, library, sessions, 
     assert "<b>R&D" in ElementTree.parse(tmp_path / "chart.SVG").getroot().itertext()
     with Image.open(tmp_path / "chart.PNG") as picture:
         assert (0x42, 0x52, 0xD6) in {colour for _, colour in picture.convert("RGB").getcolors(10**6)}
+
+
+async def test_only_the_ticked_runs_are_exported(open_window, library, sessions, tmp_path):
+    run_marks.set_hidden(library, Run("three").id, True)
+    button(open_window(), "Export").click()
+    exporter = dialog(ExportDialog)
+    exporter.format.setCurrentIndex(exporter.format.findData("csv"))
+    exporter.folder.line.setText(str(tmp_path / "out"))
+    for place in (0, 1):
+        exporter.runs.item(place).setCheckState(Qt.CheckState.Unchecked)
+    exporter.accept()
+    await until(lambda: "No run is ticked" in words(exporter))
+    exporter.runs.item(2).setCheckState(Qt.CheckState.Checked)
+    exporter.accept()
+    await until(lambda: "Exported" in words(exporter))
+    exporter.close()
+    with (tmp_path / "out/scores.csv").open(encoding="utf-8-sig") as file:
+        assert {row["model"] for row in csv.DictReader(file)} == {"three"}
+
+
+async def test_a_part_of_a_table_copies_as_it_is_selected(open_window, sessions):
+    results = await results_of(open_window())
+    results.tabs.setCurrentIndex(1)
+    (table := results.tabs.currentWidget().findChild(QTableView)).selectColumn(0)
+    table.copy()
+    assert sorted(QGuiApplication.clipboard().text().split("\n")) == sorted(MODELS)
 
 
 async def test_the_methods_are_copied(open_window, sessions):

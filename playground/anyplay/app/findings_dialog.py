@@ -1,7 +1,5 @@
 """The dialog that shows a probe's findings."""
 
-from pathlib import Path
-
 from PySide6.QtCore import QSize, Signal
 from PySide6.QtWidgets import QGridLayout, QListWidget, QSplitter, QTabWidget, QWidget
 
@@ -9,6 +7,7 @@ from anyplay.app.export_dialog import ExportDialog
 from anyplay.app.results.tables import table_views
 from anyplay.probes.base import Probe
 from anyplay.probes.findings import Cell, Findings, PlayedItem
+from anyplay_sessions.store.library import Library
 from anyplay_widgets.common.controls import STRETCH, Dialog, Label, column, frame, link_button, push_button, row
 from anyplay_widgets.common.table_view import scrolling
 from anyplay_widgets.common.view_context import ViewContext
@@ -23,7 +22,7 @@ class FindingsDialog(Dialog):
 
     session_wanted = Signal(str)
 
-    def __init__(self, near: QWidget, context: ViewContext, folder: Path, probe: Probe, findings: Findings) -> None:
+    def __init__(self, near: QWidget, context: ViewContext, library: Library, probe: Probe, findings: Findings) -> None:
         super().__init__(near, f"{probe.title}: {probe.question}")
         self._context = context
         self.items = QListWidget()
@@ -41,7 +40,7 @@ class FindingsDialog(Dialog):
         self.tabs.setAccessibleName("Findings")
         self.tabs.addTab(scrolling("Figures", *table_views(findings.tables, "No model has played these.")), "Figures")
         self.tabs.addTab(splitter, "Items")
-        export = push_button("Export…", lambda: ExportDialog(self, folder, probe.session_ids, probe.name).open())
+        export = push_button("Export…", lambda: ExportDialog(self, library, probe.session_ids, probe.name).open())
         self.buttons.addButton(export, self.buttons.ButtonRole.ActionRole)
         self.fill(self.tabs)
         self.resize(self.screen().availableSize().boundedTo(QSize(1180, 720)))

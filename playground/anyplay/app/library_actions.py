@@ -51,7 +51,7 @@ class LibraryActions:
     def export(self) -> None:
         from anyplay.app.export_dialog import ExportDialog
 
-        ExportDialog(self._pane, self._library.folder, self.scope(), open_session=self.open_session).show()
+        ExportDialog(self._pane, self._library, self.scope(), open_session=self.open_session).show()
 
     def import_files(self) -> None:
         from anyplay.app.library_dialogs import ImportDialog

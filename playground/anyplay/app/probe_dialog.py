@@ -88,7 +88,7 @@ class ProbeDialog(JobDialog):
         findings = await in_library(self._engine.library.folder, lambda library, tick: probe.summarise(library))
         self.outcome.say("Done. Running it again shows the same findings at once.")
         self.show_remarks(probe.problems)
-        shown = FindingsDialog(self, self._context, self._engine.library.folder, probe, findings)
+        shown = FindingsDialog(self, self._context, self._engine.library, probe, findings)
         shown.session_wanted.connect(self.session_wanted)
         shown.show()
 

@@ -9,7 +9,7 @@ from anyplay_sessions.store.library import Library
 from anyplay_sessions.store.outline import Place
 from anyplay_sessions.verdicts import Verdict
 
-_TURNS_AT_ONCE = 32
+_TURNS_AT_ONCE = 16
 
 
 class GridRow(Struct, gc=False):

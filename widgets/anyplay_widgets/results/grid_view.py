@@ -1,6 +1,8 @@
 """The grid on the screen: each cell a verdict with a thumbnail or the reply's first words."""
 
 import asyncio
+import time
+from functools import lru_cache
 
 from PySide6.QtCore import QItemSelectionModel, QRect, QSize, Qt, Signal
 from PySide6.QtGui import (
@@ -42,7 +44,8 @@ class GridView(CopyingTable):
     def __init__(self, context: ViewContext, grid: GridModel) -> None:
         super().__init__()
         self.grid, self._context = grid, context
-        self._wanted: list[str] = []
+        self.painted_at = 0.0  # by `time.monotonic`
+        self._wanted: dict[str, list[QRect]] = {}  # the files to decode, and where they go
         self._unreadable: set[str] = set()
         self._decoder = Refresher(self, self._decode, lambda error: None)
         self.setAccessibleName("Verdicts by turn and run")
@@ -76,20 +79,26 @@ class GridView(CopyingTable):
             self.verticalScrollBar().setValue(top * self.rowHeight(0) - shift if top >= 0 else 0)
         self.viewport().update()
 
-    def thumbnail(self, media: Media) -> QPixmap | None:
-        """None until it is decoded, or if the file is no picture."""
+    def thumbnail(self, media: Media, box: QRect) -> QPixmap | None:
+        """None if the file is no picture, or until it is decoded. Then `box` is painted again."""
         if media.modality is not Modality.IMAGE or media.missing or media.file in self._unreadable:
             return None
         if QPixmapCache.find(media.file, found := QPixmap()):
             return found
-        self._wanted.append(media.file)
+        self._wanted.setdefault(media.file, []).append(box)
+        self._decoder.request()
         return None
 
+    def scrollContentsBy(self, dx: int, dy: int) -> None:
+        """A picture that has left the view is not decoded."""
+        self.painted_at, sight = time.monotonic(), self.viewport().rect()
+        moved = {file: [box.translated(dx, dy) for box in boxes] for file, boxes in self._wanted.items()}
+        self._wanted = {file: boxes for file, boxes in moved.items() if any(map(sight.intersects, boxes))}
+        super().scrollContentsBy(dx, dy)
+
     def paintEvent(self, event: QPaintEvent) -> None:
-        self._wanted = []  # the decoder has all in sight painted again after each picture
+        self.painted_at = time.monotonic()
         super().paintEvent(event)
-        if self._wanted:
-            self._decoder.request()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
@@ -108,12 +117,14 @@ class GridView(CopyingTable):
             self.setColumnWidth(place, max(_NARROWEST_COLUMN, self.viewport().width() // number))
 
     async def _decode(self) -> None:
-        for file in dict.fromkeys(self._wanted[:4]):
+        while self._wanted:
+            file = next(iter(self._wanted))
             try:
                 QPixmapCache.insert(file, QPixmap.fromImage(await asyncio.to_thread(self._picture, file)))
             except Exception:  # a stored file can fail in any decoder's own way; its card tells how
                 self._unreadable.add(file)
-        self.viewport().update()
+            for box in self._wanted.pop(file, ()):
+                self.viewport().update(box)
 
     def _picture(self, file: str) -> QImage:
         from anyplay_sessions.media import images
@@ -126,6 +137,7 @@ class _CellDelegate(QStyledItemDelegate):
         super().__init__(view)
         self._view = view
         self._bold, self._small = scaled(view.font(), bold=True), scaled(view.font(), 0.92)
+        self._elided = lru_cache(1024)(QFontMetrics(self._small).elidedText)
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         colours, cell, box = theme.current(), self._view.grid.cell(index), option.rect
@@ -151,16 +163,16 @@ class _CellDelegate(QStyledItemDelegate):
         painter.setPen(QColor(getattr(colours, cell.tone)))
         painter.drawText(box, _ONE_LINE, cell.heading)
         painter.setFont(self._small)
-        metrics, line = QFontMetrics(self._small), box.height() // 3
+        line = box.height() // 3
         words = cell.words or (summary(cell.media) if cell.media else "")
         lines = [(text, colour) for text, colour in ((words, colours.text), (cell.remark, colours.muted)) if text]
         for number, (text, colour) in enumerate(lines, 1):
             painter.setPen(QColor(colour))
-            shown = metrics.elidedText(text, Qt.TextElideMode.ElideRight, box.width())
+            shown = self._elided(text, Qt.TextElideMode.ElideRight, box.width())
             painter.drawText(box.adjusted(0, number * line + 1, 0, 2), _ONE_LINE, shown)
 
     def _paint_media(self, painter: QPainter, media: Media, square: QRect) -> None:
-        picture = self._view.thumbnail(media)
+        picture = self._view.thumbnail(media, square)
         size = picture.size().scaled(square.size(), Qt.AspectRatioMode.KeepAspectRatio) if picture else QSize(24, 24)
         target = QRect(square.topLeft(), size)
         target.moveCenter(square.center())

@@ -1,7 +1,7 @@
 """The page of Results with the charts, the filters, the grid, and the replies of one turn."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from PySide6.QtCore import QPoint, Qt, QTimer, Signal
 from PySide6.QtGui import QHideEvent, QResizeEvent
@@ -104,13 +104,8 @@ class TurnsPage(QWidget):
         if any(place.prompt_id not in self._outcomes for place in places):
             raise BadInput("The verdicts are still being read. Try again in a moment.")
         rows = [
-            [
-                place.session_id,
-                place.title,
-                str(place.number),
-                *(word_for(each) if each else "-" for each in self._line(place)),
-            ]
-            for place in places
+            [place.session_id, place.title, str(place.number), *(word_for(each) if each else "-" for each in line)]
+            for place, line in zip(places, self._lines(places), strict=True)
         ]
         return TextTable("Verdicts", ["Session", "Title", "Turn", *(each.name for each in columns)], rows)
 
@@ -127,8 +122,9 @@ class TurnsPage(QWidget):
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fold_charts()
 
-    def _line(self, place: Place) -> Line:
-        return tuple(map(self._outcomes.get(place.prompt_id, {}).get, self._survey.run_ids))
+    def _lines(self, places: Sequence[Place]) -> list[Line]:
+        known, run_ids = self._outcomes, self._survey.run_ids
+        return [tuple(map(known.get(place.prompt_id, {}).get, run_ids)) for place in places]
 
     def _choose_filter(self, button: QToolButton) -> None:
         self._filter = button.accessibleName()
@@ -136,7 +132,7 @@ class TurnsPage(QWidget):
 
     def _arrange(self) -> None:
         survey = self._survey
-        lines = [self._line(place) for place in survey.places]
+        lines = self._lines(survey.places)
         turns = Counter(lines)
         for button in self._filters.buttons():
             name = button.accessibleName()

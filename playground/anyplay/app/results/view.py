@@ -39,7 +39,9 @@ from anyplay_widgets.common.controls import (
 )
 from anyplay_widgets.common.popups import menu_button
 
-_LOOK_EVERY = 0.25  # seconds
+_LOOK_EVERY = 0.05  # seconds
+_LEAST_REST = 0.3
+_GIVE_WAY = 0.06
 _REST = 4  # times as long as a reading took, so that a replay keeps most of the processor
 
 
@@ -55,6 +57,7 @@ class ResultsView(QWidget):
         self.survey = Survey()
         self._report: tuple[Report, dict[str, TextTable]] | None = None
         self._changes = 0
+        self._surveyed: tuple[int, int] | None = None  # the library's version when `survey` was read
         self._tasks: list[asyncio.Task[None]] = []
         self._runs = RunMenus(self, self._library, lambda: self.survey, self._on_runs_changed)
         self.scope, self.tag, self.domain = (choice_box({}) for _ in range(3))
@@ -129,16 +132,12 @@ class ResultsView(QWidget):
         self._stop()
 
     def _start(self) -> None:
-        async def start() -> None:
-            await self._attempt(self._read_survey)  # alone, so that the grid opens soonest
-            self._tasks.append(spawn(self, self._follow(self._add_up, None)))
-            await self._follow(self._read_survey, version)
-
         self._stop()
         self.problem.say("")
+        self._surveyed = None
         if self.isVisible():
-            version = self._version()
-            self._tasks.append(spawn(self, start()))
+            loops = (self._follow(self._version, self._read_survey), self._follow(lambda: self._surveyed, self._add_up))
+            self._tasks = [spawn(self, loop) for loop in loops]
 
     def _stop(self) -> None:
         while self._tasks:
@@ -150,36 +149,36 @@ class ResultsView(QWidget):
     def _note_change(self) -> None:
         self._changes += 1
 
-    async def _follow(self, read: Callable[[], Awaitable[None]], seen: object) -> None:
-        """Reads again whenever the library has changed."""
+    async def _follow(self, version: Callable[[], object], read: Callable[[], Awaitable[None]]) -> None:
+        """Reads whenever there is a new version."""
+        seen = None
         while True:
-            while seen == self._version():
+            while seen == version():
                 await asyncio.sleep(_LOOK_EVERY)
-            started, seen = time.monotonic(), self._version()
-            await self._attempt(read)
-            await asyncio.sleep(max(_LOOK_EVERY, _REST * (time.monotonic() - started)))
-
-    async def _attempt(self, read: Callable[[], Awaitable[None]]) -> None:
-        try:
-            await read()
-        except Exception as error:
-            self.problem.say(str(error) if isinstance(error, AnyplayError) else f"Unexpected {error!r}")
+            started, seen = time.monotonic(), version()
+            try:
+                await read()
+            except Exception as error:
+                self.problem.say(str(error) if isinstance(error, AnyplayError) else f"Unexpected {error!r}")
+            await asyncio.sleep(max(_LEAST_REST, _REST * (time.monotonic() - started)))
 
     async def _read_survey(self) -> None:
-        choice = self.choice()
+        choice, version = self.choice(), self._version()
         self._show_survey(await in_library(self._library.folder, lambda library, tick: read_survey(library, choice)))
+        self._surveyed = version
 
     async def _add_up(self) -> None:
-        folder, choice, judge = self._library.folder, self.choice(), self._pane.engine.config.judge
+        folder, survey, judge = self._library.folder, self.survey, self._pane.engine.config.judge
 
         def add_up(library: Library, tick: Callable[[], None]) -> tuple[Report, dict[str, TextTable]]:
-            report = build_report(library, survey.session_ids, judge, tick)
+            report = build_report(library, survey.session_ids, judge, self._giving_way(tick))
             return report, named_tables(report)
 
         self.turns.expect_outcomes()
-        survey = await in_library(folder, lambda library, tick: read_survey(library, choice))
         self.turns.show_outcomes(
-            await in_library(folder, lambda library, tick: read_outcomes(library, survey.places, tick))
+            await in_library(
+                folder, lambda library, tick: read_outcomes(library, survey.places, self._giving_way(tick))
+            )
         )
         self._report = report, _ = await in_library(folder, add_up)
         self.problem.say("")
@@ -188,6 +187,17 @@ class ResultsView(QWidget):
         order = list(dict.fromkeys([*survey.names, *report.names]))
         self.turns.charts.show_plots(pass_plots(report, order))
         self._show_tables()
+
+    def _giving_way(self, tick: Callable[[], None]) -> Callable[[], None]:
+        """A thread's tick that waits while the grid is scrolled, as Python runs one thread at a time."""
+        grid = self.turns.grid
+
+        def wait() -> None:
+            tick()
+            if (left := grid.painted_at + _GIVE_WAY - time.monotonic()) > 0:
+                time.sleep(left)
+
+        return wait
 
     def _why_empty(self, survey: Survey) -> str:
         if survey.names or survey.blind:
