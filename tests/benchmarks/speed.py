@@ -77,7 +77,8 @@ def grid(folder, options):
     environment = os.environ | {"ANYPLAY_HOME": str(home)}
     subprocess.run([PROGRAM, "import", data], env=environment, stdout=subprocess.DEVNULL, check=True)
     material.answer_all(home, [f"scripted:{name}" for name in ("one", "two", "three", "four")], pictures=400)
-    session = measure("in_window.py", "long", folder / "grid/1000", material.long_session(folder / "grid/1000", 1000))
+    key = material.long_session(folder / "grid/1000", 1000)
+    session = measure("in_window.py", "long", folder / "grid/1000", key, times=3)
     figures = measure("in_window.py", "grid", home)
     show("Open the grid, beside a 1,000-turn session", figures.pop("open"), session["open"], inverse=True)
     show("Until the sentence and the charts", figures.pop("report"))

@@ -13,6 +13,7 @@ from anyplay_sessions.dialogue import OWN, REFERENCES
 from anyplay_sessions.store import run_marks
 from anyplay_sessions.wording import count, encodable, shorten
 from anyplay_widgets.common.controls import Label, choice_box, form, frame, link_button, row
+from anyplay_widgets.common.job_clock import JobClock
 from anyplay_widgets.editors.setup_panel import STRATEGIES
 
 
@@ -83,8 +84,12 @@ class ReplayDialog(JobDialog):
 
         name = Label(f"Replaying on {shorten(model, 30)}:", "muted", scale=0.9)
         self._count = Label(self.outcome.text(), scale=0.9)
+        clock = JobClock(self.bar)
         links = (link_button("Details", self.show), link_button("Stop", stop))
-        self._status_bar.addPermanentWidget(line := frame("replay", row(name, self._count, *links, margins=(8, 0))))
+        self._status_bar.addPermanentWidget(
+            line := frame("replay", row(name, self._count, clock, *links, margins=(8, 0)))
+        )
+        clock.start()
         self.hide()
         try:
             yield

@@ -9,6 +9,7 @@ from anyplay_sessions.store.outline import Place
 from anyplay_widgets.common.controls import STRETCH, ElidedLabel, Label, column, frame, push_button, row, tool_button
 from anyplay_widgets.common.view_context import ViewContext
 from anyplay_widgets.results.cells import reply_cell
+from anyplay_widgets.transcript.expectation_view import ExpectationView
 from anyplay_widgets.transcript.parts_view import PartsView
 
 _NARROWEST_COLUMN = 200
@@ -41,19 +42,10 @@ class SideBySide(QFrame):
         for (name, reply), cell in zip(replies, cells, strict=True):
             verdict = Label(f"{cell.heading}: {cell.remark}" if cell.remark else cell.heading, cell.tone, wrap=True)
             self._replies.append(_column("", name, verdict, PartsView(self._context, reply.parts)))
-        prompt = _column("prompt", "Prompt", PartsView(self._context, turn.prompt.parts), *self._expected(turn))
+        expected = ExpectationView(self._context)
+        prompt = _column("prompt", "Prompt", PartsView(self._context, turn.prompt.parts), expected)
+        expected.show_expectation(turn.expectation)
         self._area.setWidget(frame("", row(prompt, *self._replies, spacing=0)))
-
-    def _expected(self, turn: Turn) -> list[QWidget]:
-        expectation = turn.expectation
-        lines = [f"Point {number}: {point}" for number, point in enumerate(expectation.points, 1)]
-        for name, value in (("Answer", expectation.answer), ("Grid", expectation.grid)):
-            if value:
-                lines.append(f"{name}: {value}")
-        widgets: list[QWidget] = [Label(line, "muted", wrap=True) for line in lines]
-        if expectation.reference:
-            widgets += [Label("Reference", "muted"), PartsView(self._context, expectation.reference)]
-        return widgets
 
 
 def _column(style: str, name: str, *widgets: QWidget) -> QWidget:

@@ -1,10 +1,12 @@
 """What the Results view knows of the library, and which turns each of its filters lets through."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from anyplay.reports.grid import played, turns_at
+from anyplay.reports.report import Report
+from anyplay.reports.table_formats import TextTable
 from anyplay_sessions.dialogue import Status, Turn
 from anyplay_sessions.store import outline, run_marks
 from anyplay_sessions.store.library import Library
@@ -48,6 +50,16 @@ class Survey:
     blind: int = 0  # the sessions that are left out, as they would be given away
 
 
+@dataclass(frozen=True)
+class Summary:
+    """A survey's report, and what is written from it."""
+
+    report: Report
+    tables: dict[str, TextTable]
+    sentence: str
+    methods: str
+
+
 def read_survey(library: Library, choice: Choice) -> Survey:
     with library.snapshot():
         found = library.session_ids([choice.session_id] if choice.session_id else [], choice.query)
@@ -78,9 +90,19 @@ def outcomes_of(turn: Turn) -> Outcomes:
     return {run_id: outcome_of(turn, reply) for run_id, reply in played(turn).items()}
 
 
-def read_outcomes(library: Library, places: Sequence[Place], tick: Callable[[], None]) -> dict[str, Outcomes]:
+def read_outcomes(library: Library, survey: Survey, tick: Callable[[], None]) -> dict[str, Outcomes]:
     """By prompt id."""
-    return {place.prompt_id: outcomes_of(turn) for place, turn in turns_at(library, places, tick)}
+    return {place.prompt_id: outcomes_of(turn) for place, turn in turns_at(library, survey.places, tick)}
+
+
+def add_up(library: Library, survey: Survey, judge: str, tick: Callable[[], None]) -> Summary:
+    tick()
+    from anyplay.reports import leaderboard, summary, tables  # they take longer to import than the grid to open
+
+    report = leaderboard.build_report(library, survey.session_ids, judge, tick)
+    return Summary(
+        report, tables.named_tables(report), summary.lead_sentence(report), summary.methods_paragraph(report)
+    )
 
 
 def tally(lines: Mapping[Line, int], place: int) -> str:

@@ -13,16 +13,10 @@ from anyplay.app.dialogue_pane import DialoguePane
 from anyplay.app.job_dialog import Scope, in_library
 from anyplay.app.results.charts import pass_plots
 from anyplay.app.results.run_menu import RunMenus
-from anyplay.app.results.survey import Choice, Survey, read_outcomes, read_survey
+from anyplay.app.results.survey import Choice, Summary, Survey, add_up, read_outcomes, read_survey
 from anyplay.app.results.tables_page import PAGES, TablesPage
 from anyplay.app.results.turns_page import TurnsPage
-from anyplay.reports.leaderboard import build_report
-from anyplay.reports.report import Report
-from anyplay.reports.summary import lead_sentence, methods_paragraph
-from anyplay.reports.table_formats import TextTable
-from anyplay.reports.tables import named_tables
 from anyplay_sessions.errors import AnyplayError
-from anyplay_sessions.store.library import Library
 from anyplay_sessions.store.outline import outside_changes, still_blind
 from anyplay_sessions.wording import count
 from anyplay_widgets.common.background import spawn
@@ -41,7 +35,7 @@ from anyplay_widgets.common.popups import menu_button
 
 _LOOK_EVERY = 0.05  # seconds
 _LEAST_REST = 0.3
-_GIVE_WAY = 0.06
+_GIVE_WAY = 0.12
 _REST = 4  # times as long as a reading took, so that a replay keeps most of the processor
 
 
@@ -55,7 +49,7 @@ class ResultsView(QWidget):
         super().__init__()
         self._pane, self._library, self._scope = pane, pane.engine.library, scope
         self.survey = Survey()
-        self._report: tuple[Report, dict[str, TextTable]] | None = None
+        self._summary: Summary | None = None
         self._changes = 0
         self._surveyed: tuple[int, int] | None = None  # the library's version when `survey` was read
         self._tasks: list[asyncio.Task[None]] = []
@@ -117,12 +111,12 @@ class ResultsView(QWidget):
                 self.choose_anew()
 
     def choose_anew(self) -> None:
-        self._forget_report()
+        self._forget_summary()
         self._start()
 
     def showEvent(self, event: QShowEvent) -> None:
         if still_blind(self._library, self.survey.session_ids):  # one has become blind since it was last shown
-            self._report = None
+            self._summary = None
             self._show_survey(Survey())
         self.turns.model.forget()
         self.follow_search()
@@ -169,23 +163,19 @@ class ResultsView(QWidget):
 
     async def _add_up(self) -> None:
         folder, survey, judge = self._library.folder, self.survey, self._pane.engine.config.judge
-
-        def add_up(library: Library, tick: Callable[[], None]) -> tuple[Report, dict[str, TextTable]]:
-            report = build_report(library, survey.session_ids, judge, self._giving_way(tick))
-            return report, named_tables(report)
-
         self.turns.expect_outcomes()
-        self.turns.show_outcomes(
-            await in_library(
-                folder, lambda library, tick: read_outcomes(library, survey.places, self._giving_way(tick))
-            )
+        outcomes = await in_library(
+            folder, lambda library, tick: read_outcomes(library, survey, self._giving_way(tick))
         )
-        self._report = report, _ = await in_library(folder, add_up)
+        self.turns.show_outcomes(outcomes)
+        self._summary = await in_library(
+            folder, lambda library, tick: add_up(library, survey, judge, self._giving_way(tick))
+        )
+        report = self._summary.report
         self.problem.say("")
-        self.sentence.setText(lead_sentence(report) if report.runs else self._why_empty(survey))
+        self.sentence.setText(self._summary.sentence if report.runs else self._why_empty(survey))
         self._methods.setEnabled(bool(report.runs))
-        order = list(dict.fromkeys([*survey.names, *report.names]))
-        self.turns.charts.show_plots(pass_plots(report, order))
+        self.turns.charts.show_plots(pass_plots(report, list(survey.names | report.names)))
         self._show_tables()
 
     def _giving_way(self, tick: Callable[[], None]) -> Callable[[], None]:
@@ -193,9 +183,9 @@ class ResultsView(QWidget):
         grid = self.turns.grid
 
         def wait() -> None:
-            tick()
-            if (left := grid.painted_at + _GIVE_WAY - time.monotonic()) > 0:
+            while (left := grid.painted_at + _GIVE_WAY - time.monotonic()) > 0:
                 time.sleep(left)
+            tick()
 
         return wait
 
@@ -204,8 +194,8 @@ class ResultsView(QWidget):
             return "There are no replies to show."
         return "There are no replies yet. Chat with a model, or import sessions and replay them."
 
-    def _forget_report(self) -> None:
-        self._report = None
+    def _forget_summary(self) -> None:
+        self._summary = None
         self.sentence.setText("Adding up…")
         self._methods.setEnabled(False)
         self.turns.charts.clear()
@@ -214,8 +204,8 @@ class ResultsView(QWidget):
 
     def _show_survey(self, survey: Survey) -> None:
         before, self.survey = self.survey, survey
-        if not self._report or survey.blind != before.blind:
-            self._forget_report()
+        if not self._summary or survey.blind != before.blind:
+            self._forget_summary()
         _offer(self.tag, survey.tags)
         _offer(self.domain, survey.domains)
         hidden = len(survey.hidden & survey.names.keys())
@@ -227,8 +217,8 @@ class ResultsView(QWidget):
         self.turns.show_survey(survey)
 
     def _show_tables(self) -> None:
-        if self._report and isinstance(page := self.tabs.currentWidget(), TablesPage):
-            page.show_report(*self._report)
+        if self._summary and isinstance(page := self.tabs.currentWidget(), TablesPage):
+            page.show_report(self._summary.report, self._summary.tables)
 
     def _on_runs_changed(self) -> None:
         self._pane.show_path()
@@ -243,8 +233,8 @@ class ResultsView(QWidget):
         menu.addAction("A Random Sample, to Check the Judge…", lambda: self.review_wanted.emit("random"))
 
     def _copy_methods(self) -> None:
-        if self._report:
-            QGuiApplication.clipboard().setText(methods_paragraph(self._report[0]))
+        if self._summary:
+            QGuiApplication.clipboard().setText(self._summary.methods)
             self._pane.context.announced.emit("Copied the methods paragraph.")
 
 
