@@ -87,7 +87,10 @@ def runner(request):
 
         application = request.getfixturevalue("application")
         with asyncio.Runner(loop_factory=lambda: qasync.QEventLoop(application)) as runner:
+            # qasync handles Qt's events once more after it has stopped, and a task made then must join this loop.
+            asyncio.set_event_loop(runner.get_loop())
             yield runner
+        asyncio.set_event_loop(None)
     else:
         with asyncio.Runner() as runner:
             yield runner

@@ -10,8 +10,8 @@ from anyplay_sessions.dialogue import Prompt, Reply, Run, Status, Turn
 from anyplay_sessions.media.intake import take_in
 from anyplay_sessions.parts import Text
 from anyplay_sessions.store.turns import LazyPath
+from anyplay_widgets.transcript.columns import ColumnOrder
 from anyplay_widgets.transcript.transcript_view import Transcript
-from anyplay_widgets.transcript.turn_view import ColumnOrder
 from support import samples
 from support.driving import until
 

@@ -17,7 +17,7 @@ from anyplay_sessions.store import run_marks
 from anyplay_sessions.wording import encodable
 from anyplay_widgets.common.controls import STRETCH, Label, Problem, column, push_button
 from anyplay_widgets.scores.chart import Chart, Plot, Series
-from anyplay_widgets.transcript.turn_view import ColumnOrder
+from anyplay_widgets.transcript.columns import ColumnOrder
 
 _CHARTED_TURNS = 100
 

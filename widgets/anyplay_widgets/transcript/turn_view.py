@@ -15,8 +15,6 @@ from anyplay_widgets.transcript.parts_view import PartsView
 from anyplay_widgets.transcript.reply_view import ReplyView, TurnRequests, copy_parts
 from anyplay_widgets.transcript.vote_bar import VoteBar
 
-__all__ = ["ColumnOrder", "TurnView", "describe_expectation"]
-
 _NARROWEST_COLUMN = 230
 
 
