@@ -55,7 +55,7 @@ def test_doctor_plays_each_modality_outside_the_library(server, home, tmp_path):
     media = ["image", "audio", "video"]
     assert [turn["turn"] for turn in turns] == ["text out", *(f"{m} {way}" for way in ("out", "in") for m in media)]
     assert "16 kHz" in turns[2]["gave"]
-    assert [path.name for path in home.iterdir()] == ["config.toml"]
+    assert {path.name for path in home.iterdir()} == {"config.toml", "anyplay.log"}
 
 
 async def test_the_dialog_downloads_points_and_checks(host, engine, server, tmp_path):

@@ -196,7 +196,7 @@ class Window(QMainWindow):
         loaded = self.engine.pool.loaded_names()
         idle = f"{count(len(loaded), 'model')} loaded" if loaded else ""
         self._activity.setText(f"{count(len(others), 'answer')} under way in other sessions" if others else idle)
-        self._activity.setToolTip(tip("\n".join(loaded)))
+        self._activity.setToolTip("" if self.pane.model_bar.blind else tip("\n".join(loaded)))
         self._stop_others.setVisible(bool(others))
         self._list_refresher.request()
 

@@ -42,7 +42,9 @@ class TurnRequests(QObject):
     branch = Signal(str)  # the id of the prompt to go to
     choose = Signal(str)  # the id of the retry to show
     revealed = Signal(object)  # the ids of replies that are shown under their models' names
-    vote = Signal(object, object, bool)  # the replies, the best one or an outcome, and whether they were hidden
+    vote = Signal(
+        object, object, bool
+    )  # the replies, the winners' ids or None to withdraw, and whether they were hidden
 
 
 def copy_parts(context: ViewContext, parts: Parts) -> None:
@@ -52,8 +54,10 @@ def copy_parts(context: ViewContext, parts: Parts) -> None:
 
 def _masked(reply: Reply) -> Reply:
     """Without all that tells who made it."""
-    said = ("This reply names its model, so the vote will not count as blind.",) if names_itself(reply) else ()
-    error = reply.error and "This model gave no whole reply. The cause is shown after the vote."
+    said = (
+        ("This reply names its model, so further votes here will not count as blind.",) if names_itself(reply) else ()
+    )
+    error = reply.error and "This model gave no whole reply. The cause is shown when the blind comparison ends."
     parts = anonymous(reply.parts)
     return replace(reply, parts=parts, error=error, notices=said, trace=(), mode=AUTO, timings=Timings())
 
