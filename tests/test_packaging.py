@@ -19,6 +19,7 @@ def call(*command, **options):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.slow
 def test_an_install_outside_the_checkout_plays_a_turn(tmp_path, source):
     project = shutil.copytree(ROOT, tmp_path / "project", ignore=shutil.ignore_patterns(".*", "__pycache__", "dist"))
     if source == "wheel":

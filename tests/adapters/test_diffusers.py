@@ -31,6 +31,7 @@ def content(path, modality):
         ("mesh", "3d", {}, False),
     ],
 )
+@pytest.mark.slow
 async def test_a_pipeline_gives_a_file_that_follows_its_inputs(
     engine, tmp_path, name, modality, arguments, takes_a_picture
 ):

@@ -77,6 +77,7 @@ def media(reply):
 
 
 @pytest.mark.parametrize("name", ["anygpt", "mio"])
+@pytest.mark.slow
 async def test_each_modality_goes_in_and_out_and_the_dialogue_outlives_a_restart(runner, tables, home, tmp_path, name):
     def open_engine():
         return Engine(Library(home), Config(name, tables, judge="none"), None)

@@ -60,6 +60,7 @@ def halves(miniature, tmp_path):
     return table | others | {"language_model": llama, "vicuna_difference": difference}
 
 
+@pytest.mark.slow
 async def test_three_turns_give_an_image_a_sound_and_a_video(engine, halves, tmp_path):
     engine.configure(Config(models={"next": halves}, judge="none"))
     files = samples.video(tmp_path / "a.mp4"), samples.image(tmp_path / "a.png"), samples.audio(tmp_path / "a.wav")

@@ -22,6 +22,7 @@ def bare_python(tmp_path):
     return str(tmp_path / "bare" / "bin" / "python")
 
 
+@pytest.mark.slow
 def test_the_documented_adapter_runs_here_and_in_a_bare_environment(request, tmp_path, home, bare_python):
     page = (request.config.rootpath / "docs" / "adapters.md").read_text()
     code, project, table = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)

@@ -64,6 +64,7 @@ def tiny_llava(folder):
 
 
 @pytest.mark.parametrize("family", ["smolvlm", "llava"])
+@pytest.mark.slow
 async def test_cached_turns_equal_plain_generation_on_the_whole_history(engine, tmp_path, family):
     if family == "smolvlm":
         model, folder, options = "smolvlm", downloaded(SMOLVLM), {"do_image_splitting": False}
@@ -91,6 +92,7 @@ async def test_cached_turns_equal_plain_generation_on_the_whole_history(engine, 
     assert "control tokens" in typed.notices[0]
 
 
+@pytest.mark.slow
 async def test_a_text_model_honours_seeds_stops_and_trims_its_history(engine, tmp_path):
     folder = shutil.copytree(downloaded(SMOLLM), tmp_path / "short")
     config = json.loads((folder / "config.json").read_text())
@@ -118,6 +120,7 @@ async def test_a_text_model_honours_seeds_stops_and_trims_its_history(engine, tm
     assert (await play(engine, samples.image(tmp_path / "a.png"), model=model)).status is Status.UNSUPPORTED
 
 
+@pytest.mark.slow
 async def test_openai_against_transformers_serve(engine, tmp_path):
     folder, port = downloaded(SMOLLM), free_port()
     command = [

@@ -164,6 +164,7 @@ async def test_the_second_output_is_the_one_that_is_edited(engine, planner):
     assert "a picture of 2 blue squares" in text_of(second.parts)
 
 
+@pytest.mark.slow
 async def test_each_tool_gives_its_modality_in_the_planned_order(engine, planner):
     planner.says |= {
         "PLAN": [
@@ -186,6 +187,7 @@ async def test_each_tool_gives_its_modality_in_the_planned_order(engine, planner
     assert "I cannot make music" in text_of(reply.parts)
 
 
+@pytest.mark.slow
 async def test_a_photo_is_edited_only_where_there_is_a_tool(engine, planner, tmp_path):
     planner.says |= {"PLAN": [plan("edit: make the sky pink")]}
     photo = samples.image(tmp_path / "a.png")

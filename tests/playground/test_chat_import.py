@@ -297,6 +297,7 @@ def places(value, path=()):
 
 @settings(max_examples=60)
 @given(st.data())
+@pytest.mark.slow
 def test_no_odd_value_breaks_an_import_or_the_exports_after_it(tmp_path_factory, data):
     sound = data.draw(st.sampled_from(SOUND))
     holder = record = copy.deepcopy(sound)

@@ -14,6 +14,7 @@ SCRIPTED = ("--model", "scripted:all")
 pytestmark = pytest.mark.usefixtures("no_judge")
 
 
+@pytest.mark.slow
 def test_chat_show_sessions_and_export(tmp_path):
     photo = samples.image(tmp_path / "photo.png")
     arguments = ("@@home", "is", f"@{photo}", "\nsay B\\n```python\\nx = 1\\n```")
@@ -40,6 +41,7 @@ def test_chat_show_sessions_and_export(tmp_path):
     assert "Does not fit the format" in run("export", "--format", "imug", "--out", tmp_path / "imug").stdout
 
 
+@pytest.mark.slow
 def test_a_failed_model_exits_1_and_the_other_reply_is_kept(tmp_path):
     sound = samples.audio(tmp_path / "a.wav")
     session = run_json(
@@ -80,6 +82,7 @@ def test_a_failed_model_exits_1_and_the_other_reply_is_kept(tmp_path):
         (["export", "--format", "imug", "--out", "out"], "no sessions"),
     ],
 )
+@pytest.mark.slow
 def test_bad_input_exits_2_and_changes_nothing(library, tmp_path, arguments, message):
     samples.image(tmp_path / "photo.png")
     answer = run_json(*arguments, status=2, cwd=tmp_path)
@@ -129,6 +132,7 @@ def test_wrong_settings_name_the_fault(home, text, message):
     assert message in run("chat", "Hi", status=2).stderr
 
 
+@pytest.mark.slow
 def test_doctor_reports_the_machine_and_what_a_model_needs(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "empty"))
     report = run_json("doctor")
@@ -147,6 +151,7 @@ def test_without_a_display_the_window_says_so():
 
 
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGKILL, "interrupted"), (signal.SIGINT, "stopped")])
+@pytest.mark.slow
 def test_ending_the_program_in_mid_reply_loses_nothing_and_leaves_no_process(library, how, status):
     session = run_json("chat", *SCRIPTED, "say First")
     command = [PROGRAM, "chat", "--session", session["id"], "pid\nspawn\nsay Half\nhang"]
@@ -163,6 +168,7 @@ def test_ending_the_program_in_mid_reply_loses_nothing_and_leaves_no_process(lib
     assert len(list(library.folder.glob("running/*.lock"))) == 1
 
 
+@pytest.mark.slow
 def test_doctor_names_a_log_that_holds_no_prompt(home):
     run("chat", "--model", "scripted:all", "--judge", "none", "bug a-private-word", status=1)
     log = Path(run_json("doctor")["log"]).read_text()

@@ -190,6 +190,7 @@ async def test_filters_find_sessions_and_the_bin_keeps_them_until_it_is_emptied(
     assert (list(library.folder.glob("media/*")), upkeep.verify(library).problems) == ([], [])
 
 
+@pytest.mark.slow
 def test_the_commands_branch_vote_curate_and_bin(home):
     home.mkdir()
     with serving(chatting(lambda system, asked: "1. It is red.\n2. It is round.")) as server:

@@ -56,6 +56,7 @@ def replies(library):
     return [turn.replies[0] for session in library.sessions() for turn in library.path(session.id)]
 
 
+@pytest.mark.slow
 def test_three_turns_with_smolvlm_are_scored_kept_and_exported(desktop, library, tmp_path):
     def draft():
         return library.recall(f"draft:{''.join(session.id for session in library.sessions())}", Draft, Draft())
@@ -94,7 +95,7 @@ def test_three_turns_with_smolvlm_are_scored_kept_and_exported(desktop, library,
         wait_until(lambda: text_of(draft().parts) == "Not sent yet!")
         desktop.do("key", "ctrl+e")
         desktop.focus("Export")
-        desktop.do("key", "Tab", "Tab")
+        desktop.do("key", "Tab", "Tab", "Tab")
         desktop.enter(str(tmp_path / "out"))
         wait_until((tmp_path / "out").exists)
 
@@ -106,6 +107,7 @@ def test_three_turns_with_smolvlm_are_scored_kept_and_exported(desktop, library,
     assert [task["model_response"] for task in tasks] == [text_of(reply.parts) for reply in replies(library)]
 
 
+@pytest.mark.slow
 def test_killing_the_window_in_mid_reply_loses_nothing(desktop, library):
     (library.folder / "config.toml").write_text('default_model = "scripted:all"\njudge = "none"')
     with desktop.anyplay() as program:

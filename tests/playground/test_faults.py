@@ -35,10 +35,12 @@ CHAT = ("chat", "--model", "scripted:all", "--judge", "none")
 
 
 @pytest.mark.parametrize("job", ["chat", "import", "export", "migration"])
+@pytest.mark.slow
 def test_fifty_kills_at_random_moments_lose_nothing(job, tmp_path):
     assert subprocess.check_output([sys.executable, "-m", "support.killing", job, tmp_path, "50"], text=True) == "50\n"
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_named_and_costs_only_what_did_not_fit(home, tmp_path):
     def full():
         resource.setrlimit(resource.RLIMIT_FSIZE, (400_000, 400_000))
@@ -54,6 +56,7 @@ def test_a_full_disk_is_named_and_costs_only_what_did_not_fit(home, tmp_path):
     assert (list(tmp_path.glob("*out*")), run_json("doctor", "--library")["problems"]) == ([], [])
 
 
+@pytest.mark.slow
 def test_a_read_only_library_can_be_read_and_exported(home, tmp_path):
     key = run_json(*CHAT, "say Kept\n", f"@{samples.image(tmp_path / 'a.heic')}")["id"]
     shutil.rmtree(home / "cache")
@@ -161,6 +164,7 @@ def test_a_verdict_is_read_within_its_range_or_not_at_all(pieces):
                 assert all(0 <= getattr(each, "score", 1) <= 5 for each in getattr(verdict, "points", [verdict]))
 
 
+@pytest.mark.slow
 def test_with_its_models_downloaded_a_turn_opens_no_connection(tmp_path, monkeypatch):
     turn = (
         "chat",

@@ -244,6 +244,7 @@ def places(value, path=()):
 
 @settings(max_examples=60)
 @given(st.data())
+@pytest.mark.slow
 def test_no_odd_value_breaks_an_import_or_what_follows_it(tmp_path_factory, data):
     sound = data.draw(st.sampled_from(SOUND))
     holder = record = copy.deepcopy(sound)

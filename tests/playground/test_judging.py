@@ -285,6 +285,7 @@ async def test_reports_give_the_supporting_rate_and_imugs_summary(engine, tmp_pa
     assert (model["by_turn"]["2"]["all"]["mean"], model["overall"]["image"]["mean"]) == (75, None)
 
 
+@pytest.mark.slow
 def test_the_commands_score_override_report_and_judge(judge, tmp_path):
     session = run_json("chat", "--model", "scripted:all", "--judge", "none", "--reference", "Paris", "say Paris")
     reply = session["turns"][0]["replies"][0]

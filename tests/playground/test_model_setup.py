@@ -33,6 +33,7 @@ def states(report):
     return [part["state"] for part in report["parts"]]
 
 
+@pytest.mark.slow
 def test_parts_are_shown_downloaded_pointed_at_and_checked(server, home, tmp_path):
     assert "to download  ear, about 1.0 MB, licence: CC-BY-NC-4.0" in run("models", "several").stdout
     assert "pass --yes" in run("models", "several", "--download", status=1).stderr
@@ -46,6 +47,7 @@ def test_parts_are_shown_downloaded_pointed_at_and_checked(server, home, tmp_pat
     assert tomllib.loads((home / "config.toml").read_text()) == {"models": {"several": {"eye": f"{tmp_path}/mine.pt"}}}
 
 
+@pytest.mark.slow
 def test_doctor_plays_each_modality_outside_the_library(server, home, tmp_path):
     assert run_json("doctor", "--model", "mio", status=1)["turns"][0]["error"].endswith("or pass --yes.")
     folder = Path(tiny_native.mio(tmp_path)["language_model"])

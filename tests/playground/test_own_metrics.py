@@ -33,6 +33,7 @@ def register(site, body):
     all_metrics.cache_clear()
 
 
+@pytest.mark.slow
 async def test_the_documented_metric_is_on_the_card_in_search_and_in_the_report(request, site, tmp_path, open_window):
     code, project = re.findall(
         r"```\w+\n(.*?)```", (request.config.rootpath / "docs/metrics.md").read_text(), re.DOTALL

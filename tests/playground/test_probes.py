@@ -123,6 +123,7 @@ def test_no_reply_breaks_a_reading_and_chance_is_a_half(reply, answer):
     assert sum(matches) == pytest.approx(12)
 
 
+@pytest.mark.slow
 async def test_xmodbench_tells_a_perfect_a_random_and_a_deaf_model_apart(engine, library, concepts, tmp_path):
     sounds = {base64.b64encode(sound.read_bytes()).decode(): name for name, _, sound in concepts}
     dice = random.Random(0)
@@ -151,6 +152,7 @@ async def test_xmodbench_tells_a_perfect_a_random_and_a_deaf_model_apart(engine,
     assert json.loads((out / "results/deaf/01_perception_own_concepts_text_vision.json").read_text())["score"] == 100
 
 
+@pytest.mark.slow
 def test_coherence_marks_each_gap_and_flags_a_list_that_is_no_permutation(article, tmp_path):
     def perfect(request):
         shown = re.findall(r"Image \d: (\w+)", perceived(request))
@@ -171,12 +173,14 @@ def test_coherence_marks_each_gap_and_flags_a_list_that_is_no_permutation(articl
     assert "no permutation" in run("probe", "coherence", "--library").stdout
 
 
+@pytest.mark.slow
 def test_the_exit_status_speaks_only_of_the_models_that_were_asked(article):
     run("probe", "coherence", article, "--model", "scripted:text", status=1)
     with answering(lambda request: "[0, 1, 2, 3]") as server:
         assert len(run_json("probe", "coherence", article, "--model", f"openai:{server.url}#able")["runs"]) == 2
 
 
+@pytest.mark.slow
 async def test_a_random_order_scores_near_chance(engine):
     dice = random.Random(1)
 

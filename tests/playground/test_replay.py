@@ -35,6 +35,7 @@ def counted(library):
     ]
 
 
+@pytest.mark.slow
 def test_a_replay_killed_halfway_resumes_to_the_result_of_an_unbroken_one(home, no_judge, tmp_path, monkeypatch):
     tasks = [question("roll 0.05"), question("fail No"), question("roll"), question("say B")]
     file = write_lines(tmp_path / "bench.jsonl", [imug_sample(number, *tasks) for number in range(12)])

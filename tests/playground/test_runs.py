@@ -83,6 +83,7 @@ def test_a_read_only_library_of_format_1_opens_and_stays_as_it_is(home, monkeypa
 
 
 @pytest.mark.usefixtures("no_judge")
+@pytest.mark.slow
 def test_an_imported_session_uses_no_model_until_it_is_chosen_here(tmp_path, monkeypatch):
     with serving(chatting(lambda *_: "B")) as server:
         model = f"openai:{server.url}#m"
@@ -98,6 +99,7 @@ def test_an_imported_session_uses_no_model_until_it_is_chosen_here(tmp_path, mon
         assert run_json(*go_on)["turns"][-1]["replies"][0]["status"] == Status.COMPLETE
 
 
+@pytest.mark.slow
 def test_a_chat_with_real_weights_goes_on_in_a_library_of_format_1(home, tmp_path):
     shutil.copytree(FORMAT_1, home)
     key = json.loads((FORMAT_1 / "sessions.jsonl").read_text().partition("\n")[0])["session"]["id"]
@@ -109,6 +111,7 @@ def test_a_chat_with_real_weights_goes_on_in_a_library_of_format_1(home, tmp_pat
     assert run_json("import", tmp_path / "out")["new_replies"] == 0
 
 
+@pytest.mark.slow
 def test_workers_fetch_no_kernel_code_unless_the_user_asks(no_judge, monkeypatch):
     def setting():
         return run_json("chat", "--model", "scripted:all", "env USE_HUB_KERNELS")["turns"][0]["replies"][0]["parts"]

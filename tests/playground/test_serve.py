@@ -60,6 +60,7 @@ def drawn(response):
     return Image.open(io.BytesIO(base64.b64decode(response.json()["response"]["image"])))
 
 
+@pytest.mark.slow
 async def test_imug_through_the_server_gives_the_same_greedy_replies_as_the_model(engine, tmp_path):
     red, blue = samples.disc(tmp_path / "red.png", "red"), samples.disc(tmp_path / "blue.webp", "blue")
     prompts = (["Which colour is ", red, "? Answer in one word."], [blue, "And this one? Answer in one word."])
@@ -75,6 +76,7 @@ async def test_imug_through_the_server_gives_the_same_greedy_replies_as_the_mode
     assert (refusal.status_code, refusal.json()) == (400, {"detail": "smolvlm gives no image. It gives text."})
 
 
+@pytest.mark.slow
 def test_the_server_relays_refuses_and_keeps_nothing(tmp_path, home):
     photo = samples.image(tmp_path / "a.jpg")
     with served("scripted:all", tmp_path) as url:
@@ -111,6 +113,7 @@ def test_the_server_relays_refuses_and_keeps_nothing(tmp_path, home):
     assert not home.exists()
 
 
+@pytest.mark.slow
 def test_unima_is_served_with_its_history(tmp_path, home):
     thing = {"count": 2, "colour": "red", "thing": "circle", "size": "medium", "place": "any"}
     answers = {

@@ -87,6 +87,7 @@ async def test_no_request_comes_before_the_time_that_the_server_named(engine, se
         (503, "Down", {}, 9),
     ],
 )
+@pytest.mark.slow
 async def test_lasting_trouble_stops_a_replay_and_leaves_the_turns_unplayed(
     engine, library, server, bench, status, words, headers, most_requests
 ):
@@ -154,6 +155,7 @@ async def test_an_outdated_reply_does_not_count_in_place_of_the_failure_that_fol
     assert [each.status for each in library.turn(reply.prompt_id).counted().values()] == [Status.FAILED]
 
 
+@pytest.mark.slow
 def test_200_turns_through_random_failures_and_kills_end_as_an_unbroken_run(tmp_path, monkeypatch):
     chance = random.Random(14)
     aborts = b'data: {"choices": [{"delta": {"content": "A"}, "finish_reason": "abort"}]}\n\ndata: [DONE]\n\n'

@@ -51,6 +51,7 @@ def test_the_official_grid_detector_has_its_known_limits():
     st.sampled_from([0, 12, 90]),
     st.sampled_from(["white", "ivory"]),
 )
+@pytest.mark.slow
 def test_the_corrected_reader_reads_any_lined_grid(truth, line, gap, margin, paper):
     assert grid.corrected_cells(drawn(truth, line, gap, margin, paper=paper)) == truth
 

@@ -96,6 +96,7 @@ async def test_the_user_rates_a_reply_and_can_take_that_back(engine, no_judge):
     assert engine.library.session_ids(query="verdict:fail") == []
 
 
+@pytest.mark.slow
 def test_a_choice_that_cannot_be_told_is_no_failure_of_the_command(no_judge):
     reply = run_json("chat", "--model", "scripted:all", "--answer", "B", "say Who knows")["turns"][0]["replies"][0]
     assert reply["scores"]["choice"] is None

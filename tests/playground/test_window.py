@@ -202,6 +202,7 @@ async def test_export_lists_what_did_not_fit(open_window, tmp_path):
     button(export, "Close").click()
 
 
+@pytest.mark.slow
 async def test_a_turn_from_the_command_line_appears(open_window):
     window = open_window()
     await send(window, "say One")
@@ -221,6 +222,7 @@ async def test_the_theme_follows_the_system_unless_one_is_chosen(open_window):
     assert theme.current() is theme.LIGHT
 
 
+@pytest.mark.slow
 async def test_tab_reaches_every_control_and_each_has_a_name(open_window, tmp_path):
     files = samples.one_of_each(tmp_path)
     window = open_window()

@@ -56,6 +56,7 @@ def source(tmp_path_factory):
 
 @settings(max_examples=40)
 @given(st.data())
+@pytest.mark.slow
 def test_random_sessions_arrive_whole_however_often(source, tmp_path_factory, data):
     (library, media), folder = source, tmp_path_factory.mktemp("trip")
     key = random_session(library, data.draw, media)

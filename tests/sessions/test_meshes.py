@@ -27,6 +27,7 @@ def strongest_channels(picture):
     return [int(np.argmax(picture.getpixel(point))) for point in ((70, 70), (130, 70), (70, 130))]
 
 
+@pytest.mark.slow
 def test_each_format_is_known_by_its_content_and_drawn(library, tmp_path, draw):
     files = [samples.mesh(tmp_path / f"box.{kind}") for kind in ("glb", "gltf", "obj", "ply", "stl", "off")]
     files += [

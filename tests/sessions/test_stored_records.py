@@ -52,6 +52,7 @@ def test_a_record_from_outside_must_build_on_an_earlier_one_within_bounds(stored
 
 
 @pytest.mark.parametrize("takes", [["text", "image"], ["text"]])
+@pytest.mark.slow
 async def test_ten_times_the_turns_export_to_ten_times_the_bytes(engine, library, tmp_path, takes):
     sizes, reply = {}, None
     with serving(chatting(lambda system, asked: f"You said {asked}")) as server:
@@ -67,6 +68,7 @@ async def test_ten_times_the_turns_export_to_ten_times_the_bytes(engine, library
     assert sizes[50] < 11.5 * sizes[5]
 
 
+@pytest.mark.slow
 async def test_a_long_attachment_is_stored_once_and_inspect_still_shows_it(engine, library, tmp_path):
     (file := tmp_path / "long.txt").write_text("".join(f"Line {number} of the log.\n" for number in range(220_000)))
     with serving(chatting(lambda *_: "Read.")) as server:

@@ -50,6 +50,7 @@ async def check(context, reply, seed):
 @pytest.mark.parametrize("chunk_size", [chunks.CHUNK_CHARACTERS, 120], ids=["one chunk", "many chunks"])
 @settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(reply=replies(), seed=st.integers())
+@pytest.mark.slow
 def test_every_word_is_shown_whole_or_in_pieces(host, runner, monkeypatch, chunk_size, reply, seed):
     monkeypatch.setattr(chunks, "CHUNK_CHARACTERS", chunk_size)
     monkeypatch.setattr("anyplay_widgets.text.view.CHUNKS_AT_ONCE", 10_000)

@@ -72,6 +72,7 @@ async def test_tables_are_shown_as_tables(host, tmp_path, make):
     assert [[model.index(row, column).data() for column in range(3)] for row in range(3)] == samples.TABLE
 
 
+@pytest.mark.slow
 async def test_a_mesh_turns_zooms_and_resets(host, tmp_path):
     def covered(picture):
         return (np.array(picture) != picture.getpixel((0, 0))).any(axis=2).sum()
