@@ -23,6 +23,8 @@ from support.driving import play
 from support.servers import serving
 from support.subjects import SUBJECTS
 
+pytestmark = pytest.mark.slow  # it loads every adapter
+
 SEED = 3
 SAME_CODE_AS_HF = {"smollm", "smolvlm"}
 TOKENS = defaultdict(lambda: 12, image=40, video=70)  # room for an image or two frames, where they are tokens
@@ -127,7 +129,6 @@ def test_every_adapter_is_a_subject():
     assert ours - SAME_CODE_AS_HF == SUBJECTS.keys()
 
 
-@pytest.mark.slow
 async def test_each_mode_streams_its_medium(player):
     if "text" in player.modes:
         for seed in range(8):  # random weights may end a reply at once
@@ -147,7 +148,6 @@ async def test_each_mode_streams_its_medium(player):
         assert any(isinstance(event, protocol.Progress) for event in events[: events.index(outputs[0])])
 
 
-@pytest.mark.slow
 async def test_parts_reach_it_in_order_or_the_turn_says_otherwise(player):
     taken = [file for modality, file in player.files.items() if modality in player.card.takes]
     for file in taken[:1] if player.model.composite else taken:  # UniMA needs reading models for all but images
@@ -169,7 +169,6 @@ async def test_what_it_does_not_declare_is_unsupported(player):
         assert (await player.play("Hello", mode=mode)).status is Status.UNSUPPORTED
 
 
-@pytest.mark.slow
 async def test_the_seed_decides_the_reply(player):
     assert (content(await player.play("Hello", seed=2)) != player.usual) == player.subject.samples
     assert content(await player.play("Hello")) == player.usual
@@ -188,7 +187,6 @@ async def test_stop_ends_the_reply_and_leaves_the_next_as_it_would_have_been(pla
     assert content(await player.play("Hello")) == player.usual
 
 
-@pytest.mark.slow
 async def test_a_dialogue_past_the_context_is_never_cut_in_silence(player):
     overflow, reply = player.subject.overflow, None
     for _ in range({"drops": 12, "refused": 12}.get(overflow, 2)):

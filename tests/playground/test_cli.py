@@ -105,6 +105,7 @@ def test_a_restrictive_download_needs_yes():
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.slow
 def test_settings_name_models_and_the_default(home, encoding):
     samples.text(
         home / "config.toml",

@@ -74,6 +74,7 @@ def test_a_read_only_library_can_be_read_and_exported(home, tmp_path):
     assert {path: path.read_bytes() for path in home.rglob("*") if path.is_file()} == before
 
 
+@pytest.mark.slow
 async def test_two_windows_and_a_command_write_one_session_at_once(open_window, library, home):
     async def talk(window, name):
         for number in range(6):

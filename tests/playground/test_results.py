@@ -184,7 +184,7 @@ async def test_a_tag_or_a_domain_narrows_the_grid_and_the_sentence(open_window, 
 
 async def test_a_column_counts_errors_apart_from_fails(open_window, sessions):
     results = await results_of(open_window())
-    assert results.turns.model.columns[1].tally == "4 pass, 1 fail, 1 error"
+    assert results.turns.model.columns[1].tally == "✓ 4   ✗ 1   ! 1"
 
 
 async def test_a_cell_leads_to_its_turn_even_on_another_branch(open_window, library):
@@ -351,3 +351,15 @@ async def test_the_review_queues_open(open_window, sessions, entry):
     await until(lambda: "Turn" in words(dialog(Dialog)) or "turn" in words(dialog(Dialog)))
     assert dialog(Dialog).windowTitle().startswith("Review")
     dialog(Dialog).close()
+
+
+async def test_a_run_that_gave_no_reply_has_its_column_beside_the_others(open_window, library):
+    add_session(library, "Crash", ("B", "B", None))
+    turns = (await results_of(open_window())).turns
+    QTest.mouseClick(
+        turns.grid.viewport(), Qt.MouseButton.LeftButton, pos=turns.grid.visualRect(turns.model.index(0, 1)).center()
+    )
+    await until(lambda: "Error" in words(turns.replies))
+    await asyncio.sleep(0.05)
+    columns = turns.replies._replies
+    assert columns[-1].geometry().right() <= columns[-1].parentWidget().width()

@@ -43,6 +43,10 @@ def outcome_of(turn: Turn, reply: Reply) -> Outcome:
     return ruling.verdict if (ruling := ruling_on(turn, reply)) else reply.status
 
 
+def symbol_for(outcome: Outcome) -> str:
+    return _LOOKS[outcome][0]
+
+
 def word_for(outcome: Outcome) -> str:
     return _LOOKS[outcome][1]
 

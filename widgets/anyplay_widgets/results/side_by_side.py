@@ -45,7 +45,10 @@ class SideBySide(QFrame):
         expected = ExpectationView(self._context)
         prompt = _column("prompt", "Prompt", PartsView(self._context, turn.prompt.parts), expected)
         expected.show_expectation(turn.expectation)
-        self._area.setWidget(frame("", row(prompt, *self._replies, spacing=0)))
+        columns = row(spacing=0)
+        for widget in (prompt, *self._replies):
+            columns.addWidget(widget, 1)  # or one with an empty reply would be given no room
+        self._area.setWidget(frame("", columns))
 
 
 def _column(style: str, name: str, *widgets: QWidget) -> QWidget:

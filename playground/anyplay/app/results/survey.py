@@ -13,7 +13,7 @@ from anyplay_sessions.store.library import Library
 from anyplay_sessions.store.outline import Place
 from anyplay_sessions.verdicts import Verdict
 from anyplay_sessions.wording import count
-from anyplay_widgets.results.cells import FAILURES, Outcome, outcome_of
+from anyplay_widgets.results.cells import FAILURES, Outcome, outcome_of, symbol_for
 
 Outcomes = dict[str, Outcome]  # of one turn, by run id
 Line = tuple[Outcome | None, ...]  # of one turn, by column
@@ -106,15 +106,11 @@ def add_up(library: Library, survey: Survey, judge: str, tick: Callable[[], None
 
 
 def tally(lines: Mapping[Line, int], place: int) -> str:
-    """Such as "31 pass, 8 fail, 1 error", for one column. `lines` tells how many turns have each line."""
-    found = Counter[Outcome | None]()
+    """Such as "✓ 31  ✗ 8  ! 1", for one column. `lines` tells how many turns have each line."""
+    found = Counter[str]()
     for line, turns in lines.items():
-        found[line[place]] += turns
-    pieces = [f"{found[Verdict.PASS]:,} pass, {found[Verdict.FAIL]:,} fail"]
-    if not found[Verdict.PASS] + found[Verdict.FAIL]:
-        pieces = [f"{count(found.total() - found[None], 'turn')} played"]
-    if found[Status.FAILED]:
-        pieces.append(count(found[Status.FAILED], "error"))
-    if found[Status.UNSUPPORTED]:
-        pieces.append(f"{found[Status.UNSUPPORTED]:,} unsupported")
-    return ", ".join(pieces)
+        if outcome := line[place]:
+            found[symbol_for(outcome)] += turns
+    symbols = map(symbol_for, (Verdict.PASS, Verdict.FAIL, Verdict.UNSURE, Status.FAILED))
+    pieces = [f"{symbol} {found[symbol]:,}" for symbol in symbols if found[symbol]]
+    return "   ".join(pieces) or f"{count(found.total(), 'turn')} played"
