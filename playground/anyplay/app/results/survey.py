@@ -111,6 +111,6 @@ def tally(lines: Mapping[Line, int], place: int) -> str:
     for line, turns in lines.items():
         if outcome := line[place]:
             found[symbol_for(outcome)] += turns
-    symbols = map(symbol_for, (Verdict.PASS, Verdict.FAIL, Verdict.UNSURE, Status.FAILED))
-    pieces = [f"{symbol} {found[symbol]:,}" for symbol in symbols if found[symbol]]
+    shown: list[Outcome] = [Verdict.PASS, Verdict.FAIL, Verdict.UNSURE, Status.FAILED]
+    pieces = [f"{symbol} {found[symbol]:,}" for symbol in map(symbol_for, shown) if found[symbol]]
     return "   ".join(pieces) or f"{count(found.total(), 'turn')} played"
