@@ -35,6 +35,7 @@ class Model:
     card: Card
     composite: "HasMembers | None" = None  # its adapter, if it is made of other models
     python: str = ""  # the worker's interpreter, if not our own
+    is_server: bool = False  # its adapter only passes requests on, so it can take several at once
 
     @property
     def run_options(self) -> dict[str, Any]:
@@ -157,7 +158,8 @@ class Catalog:
             raise BadInput(str(error)) from error
         composite = instance if isinstance(instance, HasMembers) else None
         python = _interpreter(name, options.get("python", instance.python))
-        return Model(name, _registered()[scheme].value, target, options, card, composite, python)
+        is_server = "URL" in adapter.target_form
+        return Model(name, _registered()[scheme].value, target, options, card, composite, python, is_server)
 
     def _target_forms(self) -> dict[str, str]:
         forms = {}

@@ -11,7 +11,9 @@ from typing import Any
 from anyplay_adapters.machine.memory import free_ram
 from anyplay_adapters.protocol import Card, Event, NeedsConsent, OutOfMemory, Progress, Request
 from anyplay_adapters.runtime.catalog import Model
+from anyplay_adapters.runtime.leases import Leases
 from anyplay_adapters.runtime.retrying import RETRY_SECONDS, Retrier
+from anyplay_adapters.runtime.server_worker import start_worker
 from anyplay_adapters.runtime.worker_client import OnEvent, Worker
 
 _log = logging.getLogger(__name__)
@@ -39,7 +41,7 @@ def _identity(model: Model) -> dict[str, Any]:
 async def _worker_for(model: Model, on_event: OnEvent) -> AsyncIterator[Worker]:
     """A new worker with the model's adapter. It lives on unless the block fails."""
     _log.info("Starting a worker for %s, with %d MB of RAM free", model.adapter_class, free_ram() // 10**6)
-    worker = await Worker.start(model.python, model.adapter_class.partition(":")[0])
+    worker = await start_worker(model)
     try:
         await worker.call("create", _identity(model), on_event, grace=0)
         yield worker
@@ -62,8 +64,9 @@ class Pool:
 
     def __init__(self, confirm: Confirm) -> None:
         self._confirm = confirm
+        self.jobs = 1  # requests in flight on each server
         self._loaded: dict[str, Loaded] = {}  # least recently used first
-        self._in_use: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._in_use: dict[str, Leases] = defaultdict(Leases)
         self._loading = asyncio.Lock()  # two loads at once would each count on the same free memory
 
     def loaded_names(self) -> list[str]:
@@ -87,17 +90,19 @@ class Pool:
 
     @asynccontextmanager
     async def lease(self, model: Model, on_event: OnEvent) -> AsyncIterator[Loaded]:
-        """The model, loaded, for the caller alone."""
-        if self._in_use[model.name].locked():
+        """The model, loaded: for the caller alone, or if it is a server's, for up to `jobs` callers."""
+        leases, limit = self._in_use[model.name], self.jobs if model.is_server else 1
+        if not leases.has_room(limit):
             doing = "finish another reply" if model.name in self._loaded else "load"
             await on_event(Progress(f"Waiting for {model.name} to {doing}"))
-        async with self._in_use[model.name]:
-            loaded = self._loaded.pop(model.name, None)
-            if loaded is None or not loaded.worker.alive or loaded.identity != _identity(model):
-                if loaded:
-                    await loaded.worker.kill()  # what it started may have outlived it
-                loaded = await self._load(model, on_event)
-            self._loaded[model.name] = loaded
+        async with leases.shared(limit):
+            async with leases.preparing():
+                loaded = self._loaded.pop(model.name, None)
+                if loaded is None or not loaded.worker.alive or loaded.identity != _identity(model):
+                    if loaded:
+                        await loaded.worker.kill()  # what it started may have outlived it
+                    loaded = await self._load(model, on_event)
+                self._loaded[model.name] = loaded
             yield loaded
 
     async def unload_idle(self) -> None:
