@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from anyplay_adapters.runtime.catalog import Catalog
-from anyplay_adapters.servers.openai import OpenAIAdapter
+from anyplay_adapters.servers.addresses import key_for
 from anyplay_sessions.dialogue import Expectation, Sampling, Status
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.media import sound
@@ -169,7 +169,7 @@ async def test_openais_key_goes_to_no_other_server(engine, server, monkeypatch):
 )
 def test_openais_key_is_the_default_for_openai_alone(monkeypatch, base, key):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-for-openai")
-    assert OpenAIAdapter(f"{base}#m")._server._key == key  # nothing is sent
+    assert key_for(base, "") == key
 
 
 def test_a_key_in_place_of_its_variables_name_is_refused_and_not_repeated():

@@ -20,7 +20,7 @@ from anyplay_adapters.protocol import (
     Text,
     Unreachable,
 )
-from anyplay_adapters.servers.http_client import Server, decoded
+from anyplay_adapters.servers.http_client import Answer, Server, decoded
 from anyplay_adapters.speech import READ_OUT
 
 DONE = "[DONE]"
@@ -56,8 +56,8 @@ def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
 class Relay:
     """Passes one completion on as events, and raises unless it came whole."""
 
-    def __init__(self, server: Server, request: Request, emit: Emit) -> None:
-        self._server, self._request, self._emit = server, request, emit
+    def __init__(self, server: Server, answer: Answer, request: Request, emit: Emit) -> None:
+        self._server, self._answer, self._request, self._emit = server, answer, request, emit
         self._given: list[str] = []  # the modality of each output
         self._sounds: list[bytes] = []
         self._characters = 0
@@ -123,7 +123,7 @@ class Relay:
             else:
                 self._emit(Notice(f"The server sent a part of the unknown type {kind}, which was left out."))
         if audio.get("data"):
-            self._server.note_output()
+            self._answer.note_output()
             self._sounds.append(base64.b64decode(audio["data"]))
 
     def _text(self, text: Any, *, reasoning: bool) -> None:
@@ -131,7 +131,7 @@ class Relay:
             text = "".join(item.get("text", "") for item in text)
         if not text:
             return
-        self._server.note_output()
+        self._answer.note_output()
         self._wrote |= not reasoning
         self._characters += len(text)
         if self._characters > _MAX_CHARACTERS:
@@ -139,7 +139,7 @@ class Relay:
         self._emit(Text(text, reasoning))
 
     def _image(self, url: str) -> None:
-        self._server.note_output()
+        self._answer.note_output()
         if url.startswith("data:"):
             self._output("image", base64.b64decode(url.partition(",")[2]), "png")
         else:  # a model's words never decide what gets opened

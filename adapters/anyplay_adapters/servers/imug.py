@@ -47,8 +47,8 @@ class ImugAdapter(Adapter):
         emit(Details(given=http_client.pretty(_body(request, http_client.by_name))))
         emit(Progress("Waiting for the server to draw" if request.mode == "image" else "Waiting for the server"))
         server = self._server
-        with server.post(_body(request, http_client.encoded)) as response:
-            body = server.read(response)
+        with server.send("POST", self.target, _body(request, http_client.encoded)) as response:
+            body = response.text()
         is_short = request.mode == "text" or len(body) < 2000
         emit(Details(raw=body if is_short else f"{body[:2000]}… ({len(body):,} characters)"))
         try:

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Literal
-from urllib.parse import urlsplit
 
 from anyplay_adapters.options import checked
 from anyplay_adapters.protocol import (
@@ -17,9 +16,9 @@ from anyplay_adapters.protocol import (
     Part,
     Progress,
     Request,
-    Unreachable,
 )
 from anyplay_adapters.servers import http_client
+from anyplay_adapters.servers.addresses import CHAT, Address, key_for
 from anyplay_adapters.servers.completions import DONE, Relay, events
 from anyplay_adapters.servers.http_client import Server, ServerOptions
 from anyplay_adapters.speech import without_read_out
@@ -68,24 +67,17 @@ class OpenAIAdapter(Adapter):
 
     @cached_property
     def _server(self) -> Server:
-        options, base = checked(self.options, OpenAIOptions), self.target.partition("#")[0]
-        address = urlsplit(base)
-        is_openai = (address.scheme, address.hostname) == ("https", "api.openai.com")
-        variable = options.api_key_env or ("OPENAI_API_KEY" if is_openai else "")
-        key = os.environ.get(variable, "").strip()
-        if not (key.isascii() and key.isprintable()):
-            raise Unreachable(f"{variable} holds characters that no key has. Set it again.")
-        return Server(base.rstrip("/").removesuffix("/chat/completions") + "/chat/completions", options.timeout, key)
+        options, base = checked(self.options, OpenAIOptions), Address.of(self.target).base
+        return Server(base, options.timeout, key_for(base, options.api_key_env))
 
     def _complete(self, request: Request, extra: dict[str, Any], emit: Emit) -> None:
         server, model = self._server, self.target.partition("#")[2]
         emit(Details(given=http_client.pretty(_body(request, model, http_client.by_name) | extra)))
         emit(Progress("Waiting for the server"))
-        with server.post(_body(request, model, http_client.encoded) | extra) as response:
-            if "event-stream" in response.headers.get("content-type", ""):
-                Relay(server, request, emit).run(events(server.chunks(response)))
-            else:
-                Relay(server, request, emit).run([("data", server.read(response)), ("data", DONE)])
+        with server.send("POST", CHAT, _body(request, model, http_client.encoded) | extra) as answer:
+            streamed = "event-stream" in answer.content_type
+            pieces = events(answer.chunks()) if streamed else [("data", answer.text()), ("data", DONE)]
+            Relay(server, answer, request, emit).run(pieces)
 
 
 def _body(request: Request, model: str, data: Callable[[Part], str]) -> dict[str, Any]:
