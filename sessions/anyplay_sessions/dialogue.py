@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.parts import Modality, Parts, Value, output_counts
+from anyplay_sessions.wording import listed
 
 AUTO = "auto"
 MODES = (AUTO, *(modality.value for modality in Modality))
@@ -144,6 +145,20 @@ def checked_answer(answer: str) -> str:
     if letters and not re.fullmatch(r"[A-G][A-G\s,.;-]*", letters):
         raise BadInput(f"“{answer}” is not a multiple-choice answer. Use the letters A to G, as in B or A,C.")
     return answer
+
+
+def checked_wanted(text: str, field: str) -> dict[Modality, int]:
+    """From "image=2,audio=1". `field` is what a message calls the text."""
+    wanted: dict[Modality, int] = {}
+    for item in text.lower().replace("threed", "3d").strip(" ,").split(","):
+        found = re.fullmatch(rf"\s*({'|'.join(Modality)})\s*(?:=\s*([0-9]{{1,9}})\s*)?", item)
+        if not found or Modality(found[1]) in wanted or int(found[2] or 1) > MAX_WANTED:
+            raise BadInput(
+                f"{field} cannot use “{item}”. Write it as image=2,audio=1, naming each of "
+                f"{listed(Modality, 'or')} at most once, with a count up to {MAX_WANTED}."
+            )
+        wanted[Modality(found[1])] = int(found[2] or 1)
+    return {modality: number for modality, number in wanted.items() if number and modality is not Modality.TEXT}
 
 
 def checked_grid(grid: str) -> str:

@@ -1,7 +1,6 @@
 """Reads a prompt from the command line: its PARTs, and the options that make its expectation."""
 
 import functools
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,13 +8,13 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from anyplay_sessions.dialogue import MAX_WANTED, Expectation, checked_answer, checked_grid, checked_links
+from anyplay_sessions.dialogue import Expectation, checked_answer, checked_grid, checked_links, checked_wanted
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.media import intake
 from anyplay_sessions.parts import AudioKind, Media, Modality, Part, Parts, Text
 from anyplay_sessions.splitting import tidy_prompt
 from anyplay_sessions.store.files import MediaFiles
-from anyplay_sessions.wording import encodable, listed
+from anyplay_sessions.wording import encodable
 
 _OPTIONS = (
     click.option("--want", metavar="image=2,audio=1", help="The outputs to score against; text=1 for text only."),
@@ -40,7 +39,7 @@ def expectation_of(files: MediaFiles, earlier: Sequence[str], options: dict[str,
     """Returns `old` with the fields that the options give replaced. An empty text clears a field."""
     given: dict[str, Any] = {}
     if options["want"] is not None:
-        given["wanted"] = _parse_wanted(options["want"])
+        given["wanted"] = checked_wanted(options["want"], "--want")
     for name, check in (("answer", checked_answer), ("grid", checked_grid)):
         if options[name] is not None:
             given[name] = check(options[name])
@@ -55,19 +54,6 @@ def expectation_of(files: MediaFiles, earlier: Sequence[str], options: dict[str,
     if options["reference"]:  # last, as it stores files
         given["reference"] = tidy_prompt(store_parts(files, check_parts(options["reference"]), ""))
     return replace(old, **given, reference_from=None, points_from=None).succeeding(old)
-
-
-def _parse_wanted(text: str) -> dict[Modality, int]:
-    wanted: dict[Modality, int] = {}
-    for item in text.lower().replace("threed", "3d").strip(" ,").split(","):
-        found = re.fullmatch(rf"\s*({'|'.join(Modality)})\s*(?:=\s*([0-9]{{1,9}})\s*)?", item)
-        if not found or Modality(found[1]) in wanted or int(found[2] or 1) > MAX_WANTED:
-            raise BadInput(
-                f"--want cannot use “{item}”. Write it as image=2,audio=1, naming each of "
-                f"{listed(Modality, 'or')} at most once, with a count up to {MAX_WANTED}."
-            )
-        wanted[Modality(found[1])] = int(found[2] or 1)
-    return {modality: number for modality, number in wanted.items() if number and modality is not Modality.TEXT}
 
 
 def check_parts(arguments: Sequence[str]) -> list[str | intake.Checked]:
