@@ -36,6 +36,7 @@ def account(outcome: Imported) -> str:
         (outcome.new_scores, f"Stored {count(outcome.new_scores, 'score')}."),
         (not (outcome.new_sessions or outcome.new_replies or outcome.new_scores), "No new score was stored either."),
         (known, f"The library already had {count(known, 'session')} of these."),
+        (outcome.updated, f"Updated {count(outcome.updated, 'dialogue')}."),
         (outcome.binned, f"Left {count(outcome.binned, 'session')} in the bin."),
         (outcome.reworded, f"Took the corrected questions of {count(outcome.reworded, 'sample')} as new branches."),
         (outcome.revised, f"Took another expected answer for {count(outcome.revised, 'turn')}."),

@@ -9,6 +9,7 @@ from anyplay import exchange
 from anyplay.app.job_dialog import JobDialog, in_library
 from anyplay.engine.engine import Engine
 from anyplay_sessions.errors import BadInput
+from anyplay_sessions.formats.importer import ImportRefused
 from anyplay_sessions.store import upkeep
 from anyplay_sessions.wording import encodable, file_size
 from anyplay_widgets.common.controls import Label, form
@@ -27,8 +28,8 @@ class ImportDialog(JobDialog):
         self.model = QLineEdit(placeholderText="Only if the files are a model's results, and do not name it")
         self.references = QCheckBox("In chat logs, take the assistant's turns as references instead of a run")
         about = (
-            "IMUG-Bench, UniM, the probes' files, their results, chat logs, or an Anyplay export. The format is told "
-            "from the records, and what the library has already is not added again."
+            "Dialogue files in YAML, IMUG-Bench, UniM, the probes' files, their results, chat logs, or an Anyplay "
+            "export. The format is told from the records, and what the library has already is not added again."
         )
         fields = form({"File or folder": self.source, "Results of": self.model})
         self.lay_out(Label(about, "muted", wrap=True), fields, self.references)
@@ -39,11 +40,15 @@ class ImportDialog(JobDialog):
             raise BadInput("Name the file or the folder to import.")
         model, folder = encodable(self.model.text().strip()), self._library_folder
         references = self.references.isChecked()
-        outcome = await self.run_counting(
-            "Reading records",
-            folder,
-            lambda library, tick: exchange.import_path(library, path, model, tick, references=references),
-        )
+        try:
+            outcome = await self.run_counting(
+                "Reading records",
+                folder,
+                lambda library, tick: exchange.import_path(library, path, model, tick, references=references),
+            )
+        except ImportRefused as error:
+            self.show_remarks(list(map(str, error.problems)))
+            raise BadInput("Nothing was imported. Mend what is listed below, and import again.") from error
         self.outcome.say(exchange.account(outcome))
         skipped = [f"Passed over: {name}" for name in outcome.skipped]
         self.show_remarks([*map(str, outcome.problems), *outcome.notices, *skipped])

@@ -10,6 +10,7 @@ from anyplay import exchange
 from anyplay.cli.output import json_option, run_option, say, say_json
 from anyplay.config import library_folder
 from anyplay_sessions.formats.export import export as export_to
+from anyplay_sessions.formats.importer import ImportRefused
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import count, encodable
 
@@ -20,9 +21,15 @@ from anyplay_sessions.wording import count, encodable
 @click.option("--references", is_flag=True, help="Take the assistant's turns in chat logs as references, not as a run.")
 @json_option
 def import_(path: Path, model: str, references: bool, as_json: bool) -> int:
-    """Read a benchmark, its results or chat logs from a file or a folder. The format is told from the records."""
+    """Read dialogue files, a benchmark, its results or chat logs from a file or a folder."""
     with closing(Library(library_folder())) as library:
-        outcome = exchange.import_path(library, path, encodable(model.strip()), references=references)
+        try:
+            outcome = exchange.import_path(library, path, encodable(model.strip()), references=references)
+        except ImportRefused as error:
+            say(f"anyplay: {error}", err=True)
+            if as_json:
+                say_json({"error": str(error), "sessions": [], "problems": list(map(asdict, error.problems))})
+            return 2
     for remark in (*outcome.problems, *outcome.notices):
         say(str(remark), err=True)
     if as_json:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from anyplay_sessions.dialogue import Candidate
 from anyplay_sessions.errors import BadInput, StorageError
 from anyplay_sessions.formats import csv_writer, guides, hf_writer, html_writer, imug_writer, lossless, unim_writer
+from anyplay_sessions.formats.dialogue_files import writing
 from anyplay_sessions.formats.readme import readme
 from anyplay_sessions.formats.samples import ExportJob, Report, sample_of
 from anyplay_sessions.formats.target import Target
@@ -42,6 +43,9 @@ FORMATS = {
     "hf": Format("Hugging Face", "One row a turn, for the datasets library.", "turn", hf_writer.write, guides.HF),
     "html": Format("Web page", "One offline page, with the media inside.", "dialogue", html_writer.write, guides.HTML),
     "csv": Format("Spreadsheet", "One row a reply, with its scores.", "row", csv_writer.write, guides.CSV),
+    "yaml": Format(
+        "Dialogue file", "Prompts, expectations and labels, to edit.", "dialogue", writing.write, writing.GUIDE
+    ),
     "anyplay": Format("Anyplay", "Whole sessions with their original files.", "session", lossless.write),
 }
 

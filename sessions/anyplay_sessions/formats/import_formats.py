@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.formats import chat_reader, imug_reader, lossless, unim_reader, vlmevalkit
+from anyplay_sessions.formats.dialogue_files import importing
 from anyplay_sessions.formats.importer import Imported, Importer
 from anyplay_sessions.formats.json_records import MAX_RECORD_CHARACTERS, Fields, JsonRecord, read_records
 from anyplay_sessions.store import upkeep
@@ -19,6 +20,7 @@ from anyplay_sessions.store.search import BIN
 _LOOKED_AT = 50
 _OWN_START = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"anyplay"\s*:')
 _SUFFIXES = (".json", ".jsonl", ".ndjson")
+_YAML = (".yaml", ".yml")
 
 
 class ImportFormat(NamedTuple):
@@ -55,9 +57,13 @@ def import_path(importer: Importer, path: Path, kinds: Sequence[ImportFormat] = 
     path = path.expanduser().absolute()
     if not (path.is_dir() or path.is_file()):
         raise BadInput(f"{path} is neither a file nor a folder. Check the path.")
-    found = []
+    found, dialogue_files = [], []
     for file in _files_under(path) if path.is_dir() else [path]:
         with importer.at(file, None):
+            if file.name.lower().endswith(_YAML):
+                if file == path or importing.is_dialogue_file(file):
+                    dialogue_files.append(file)
+                continue
             kind, fields = _detect(file, kinds)
             if kind and kind.read:
                 found.append((kind.is_result(file, fields), kinds.index(kind), file))
@@ -65,11 +71,13 @@ def import_path(importer: Importer, path: Path, kinds: Sequence[ImportFormat] = 
                 raise BadInput("It is a side file of a data set. Import the file of records beside it.")
             elif not kind and file.stat().st_size:  # a side file may well be empty
                 importer.outcome.skipped.append(str(file))
-    if not found:
+    if not (found or dialogue_files):
         why = "".join(f" {problem}" for problem in importer.outcome.problems[:1])
         known = "IMUG-Bench, UniM, probe, chat, VLMEvalKit or Anyplay"
-        raise BadInput(f"{path} holds no {known} records.{why or ' Choose their file.'}")
+        raise BadInput(f"{path} holds no {known} records, and no dialogue file.{why or ' Choose their file.'}")
+    written = importing.read_files(importer, dialogue_files, path if path.is_dir() else path.parent)
     upkeep.note_first_import(importer.library)
+    importing.store_files(importer, written)
     # A commit is safe from a crash without a sync of its own. The checkpoint below syncs them all.
     importer.library.db.execute("pragma synchronous = normal")
     importer.library.db.execute("pragma wal_autocheckpoint = 8000")
@@ -110,6 +118,8 @@ def _files_under(folder: Path) -> Iterator[Path]:
     for place, below, names in os.walk(folder):
         below[:] = sorted(name for name in below if not name.startswith((".", "__")))
         suffixes = (*_SUFFIXES, ".tsv") if Path(place) == folder else _SUFFIXES  # a table further down is an attachment
+        if "media" not in Path(place).relative_to(folder).parts:  # where exports keep attachments
+            suffixes += _YAML
         paths = (Path(place, name) for name in sorted(names) if name.lower().endswith(suffixes))
         yield from (path for path in paths if not path.name.startswith(".") and path.is_file())
 

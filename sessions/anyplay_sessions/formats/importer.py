@@ -58,6 +58,14 @@ class ImportProblem:
         return f"{self.file}, line {self.line}: {self.reason}" if self.line else f"{self.file}: {self.reason}"
 
 
+class ImportRefused(BadInput):
+    """Dialogue files have mistakes, so nothing was imported."""
+
+    def __init__(self, problems: Sequence[ImportProblem]) -> None:
+        super().__init__("\n".join(["Nothing was imported.", *map(str, problems)]))
+        self.problems = problems
+
+
 @dataclass
 class Imported:
     """The result of an import: what was added, and what went wrong."""
@@ -66,6 +74,7 @@ class Imported:
     new_sessions: int = 0
     new_replies: int = 0
     new_scores: int = 0  # those that the files held
+    updated: int = 0  # known dialogues that a dialogue file changed
     reworded: int = 0  # samples whose questions were corrected
     revised: int = 0  # turns whose expected answer changed
     binned: int = 0  # known sessions that lie in the bin
@@ -118,14 +127,14 @@ class Importer:
         """`score` is told of each prompt whose replies need scores. `tick` hears of each record, and may raise."""
         self.library, self.files, self.model = library, library.files, model
         self.outcome = Imported()
-        self._score, self._tick = score, tick
+        self._score, self.tick = score, tick
         self._read_as: dict[str, str] = {}
         self._file = Path()
 
     @contextmanager
     def at(self, path: Path, line: int | None) -> Iterator[None]:
         """Reports a `BadInput` raised inside as a problem of that line, so that the import goes on."""
-        self._tick()
+        self.tick()
         self._file = path
         try:
             yield
@@ -152,6 +161,11 @@ class Importer:
 
     def tell(self, notice: str) -> None:
         self.outcome.notices.append(notice)
+
+    def revise(self, prompt_id: str) -> None:
+        """Notes that the prompt has got another expectation, and has its replies scored against that."""
+        self.outcome.revised += 1
+        self._score(prompt_id)
 
     def merge(self, bundle: Bundle, folder: Path) -> None:
         """Takes in a session of an `anyplay` export that lies in the folder."""
@@ -236,8 +250,7 @@ class Importer:
                 bundles.save_source(library, key, prompt.id, source)
                 if source.expectation != turn.expectation:
                     library.set_expectation(prompt.id, source.expectation)
-                    self.outcome.revised += 1
-                    self._score(prompt.id)
+                    self.revise(prompt.id)
         (candidate,) = new.candidates
         for old in library.candidates(key):
             if old.id == candidate.id and not old.system_prompt and candidate.system_prompt:

@@ -1,0 +1,1 @@
+"""Dialogue files: unplayed dialogues in YAML, written for git and for editors."""
