@@ -29,7 +29,7 @@ SAMPLED = "sampled"  # marks such a verdict on a reply that was drawn at random,
 SAMPLE_SIZE = 50  # the sampled verdicts from which a judge can be corrected
 MARKS = {
     STAND_IN: "A stand-in: part of this is not the official measure.",
-    WEAK: "Weak: this judge ranked under 75 % of good and spoiled pairs rightly.",
+    WEAK: "Weak: in its exam, this judge got under 75 % of such cases right, or over 10 % wrong.",
     OWN_JUDGE: "Judges itself: the judge is a model that helped to make this reply.",
     OWN_REFERENCE: "Its own reference: this model wrote the reference, so scores against it do not count.",
 }

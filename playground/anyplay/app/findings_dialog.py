@@ -4,7 +4,7 @@ from PySide6.QtCore import QSize, Signal
 from PySide6.QtWidgets import QGridLayout, QListWidget, QSplitter, QTabWidget, QWidget
 
 from anyplay.app.export_dialog import ExportDialog
-from anyplay.app.results.tables import table_views
+from anyplay.app.figure_tables import table_views
 from anyplay.probes.base import Probe
 from anyplay.probes.findings import Cell, Findings, PlayedItem
 from anyplay_sessions.store.library import Library

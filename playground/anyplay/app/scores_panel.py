@@ -49,8 +49,9 @@ class ScoresPanel(QFrame):
         self.problem = Problem()
         hint = Label("local, none, or any chat model, such as openai:URL#MODEL.", "muted", scale=0.9, wrap=True)
         again = push_button("Score this session again", self._rescore)
+        exam = push_button("Examine this judge…", self._examine)
         top = (Label("Scores by turn", bold=True), self.choice, self._about, self.chart)
-        bottom = (Label("Judge", bold=True), self.judge, hint, self.problem, again)
+        bottom = (Label("Judge", bold=True), self.judge, hint, self.problem, again, exam)
         self.setLayout(column(*top, *bottom, STRETCH, spacing=8, margins=(14, 14)))
 
     def show_turns(self, turns: Sequence[Turn], order: ColumnOrder) -> None:
@@ -123,3 +124,13 @@ class ScoresPanel(QFrame):
     def _rescore(self) -> None:
         if self._choose_judge():
             self._engine.rescore(self._turns)
+
+    def _examine(self) -> None:
+        from anyplay.app.exam_dialog import ExamDialog  # brings in the judges and the image decoders
+
+        if not self._choose_judge():
+            return
+        if self._engine.config.judge == NO_JUDGE:
+            self.problem.say("Choose a judge to examine.")
+        else:
+            ExamDialog(self, self._engine).show()

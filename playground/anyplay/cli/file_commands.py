@@ -9,8 +9,10 @@ from typing import Any
 
 import click
 
+from anyplay.cli.exam import examine
 from anyplay.cli.output import json_option, say, say_json
 from anyplay.cli.running import Ticker, judge_option, open_engine, run, yes_option
+from anyplay.scoring.exam.results import SECTIONS
 from anyplay.scoring.judges.base import Judge
 from anyplay.scoring.metrics.quality import quality_of
 from anyplay.scoring.models import NO_JUDGE
@@ -68,12 +70,30 @@ def quality(names: tuple[str, ...], judge: str | None, yes: bool, as_json: bool)
 
 
 @click.command("judge")
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path), required=False)
 @judge_option
+@click.option("--section", "sections", type=click.Choice(list(SECTIONS)), multiple=True, help="Only this; repeat it.")
+@click.option("--cases", "with_cases", is_flag=True, help="Also print each case of the exam, with the judge's reason.")
+@click.option("--save", type=click.Path(dir_okay=False, path_type=Path), help="Write the judge's exam result here.")
 @yes_option
 @json_option
-def judge(file: Path, judge: str | None, yes: bool, as_json: bool) -> int:
-    """Give SC for JSON Lines of question, reference and response. Rows with `acceptable` also give the agreement."""
+def judge(
+    file: Path | None,
+    judge: str | None,
+    sections: tuple[str, ...],
+    with_cases: bool,
+    save: Path | None,
+    yes: bool,
+    as_json: bool,
+) -> int:
+    """Examine a judge on built-in cases, or give its SC for a FILE.
+
+    FILE is JSON Lines of question, reference and response. Rows with `acceptable` also give the agreement.
+    """
+    if file is None:
+        return examine(judge, sections, save, with_cases=with_cases, yes=yes, as_json=as_json)
+    if sections or with_cases or save:
+        raise BadInput("--section, --cases and --save belong to the built-in exam. Leave them out, or the file.")
     lines, values, agreed = _lines(file), list[float | None](), list[bool]()
 
     async def work() -> bool:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from anyplay.config import Config
 from anyplay.engine.events import EngineEvent, ScoringProgressed, TurnChanged
 from anyplay.engine.services import Services
+from anyplay.scoring.exam.results import known_result
 from anyplay.scoring.instant import derived_scores
 from anyplay.scoring.models import LOCAL, NO_JUDGE
 from anyplay_adapters import protocol
@@ -54,7 +55,9 @@ class Scorer:
         factory = await asyncio.to_thread(importlib.import_module, "anyplay.scoring.judges.factory")
         config, resources = self._config(), self._services.resources(self._library.scratch, on_event)
         resources.models.patience = config.judge_timeout
-        return resources, factory.make_judge(name, resources, self._library.folder, config)
+        if judge := factory.make_judge(name, resources, self._library.folder, config):
+            judge.weak = known_result(self._library, judge).weak_metrics
+        return resources, judge
 
     def queue(self, replies: Iterable[Reply], judge: str) -> None:
         for reply in replies:

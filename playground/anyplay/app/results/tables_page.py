@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from PySide6.QtWidgets import QWidget
 
+from anyplay.app.figure_tables import table_views
 from anyplay.app.results.charts import ChartCard, exposure_plot
-from anyplay.app.results.tables import table_views
 from anyplay.reports.report import Report
 from anyplay.reports.table_formats import TextTable
 from anyplay_widgets.common.controls import clear, column

@@ -7,9 +7,9 @@ from PySide6.QtCore import QPoint, Qt, QTimer, Signal
 from PySide6.QtGui import QHideEvent, QResizeEvent
 from PySide6.QtWidgets import QButtonGroup, QSplitter, QToolButton, QWidget
 
+from anyplay.app.figure_tables import save_button
 from anyplay.app.results.charts import ChartStrip
 from anyplay.app.results.survey import FILTERS, Line, Outcomes, Survey, outcomes_of, tally
-from anyplay.app.results.tables import save_button
 from anyplay.reports.grid import played
 from anyplay.reports.table_formats import TextTable
 from anyplay_sessions.dialogue import Turn

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from anyplay_adapters.readers.reader import Reader
 from anyplay_adapters.runtime.calls import ModelCaller
+from anyplay_sessions.dialogue import WEAK
 from anyplay_sessions.metrics import Rating
 from anyplay_sessions.parts import Code, Damaged, Media, Parts, Text, modality_of
 
@@ -21,6 +22,8 @@ class Shown:
 class Judge(ABC):
     """Rates a reply's content for the metrics. Where it fails, a method raises `ModelError` or `AnyplayError`."""
 
+    weak: frozenset[str] = frozenset()  # the metrics on which it did badly in the exam
+
     def __init__(self, name: str, method: str, models: ModelCaller, reader: Reader) -> None:
         """`method` names all else that shapes its scores."""
         self.name, self.method, self._models, self._reader = name, method, models, reader
@@ -30,7 +33,7 @@ class Judge(ABC):
         return [self.name]
 
     def marks(self, metric: str) -> tuple[str, ...]:
-        return ()
+        return (WEAK,) if metric in self.weak else ()
 
     async def rate(self, rubric: str, material: dict[str, object]) -> Rating:
         """Rates the material from 1 to 5 by a metric's rubric of that name."""

@@ -17,13 +17,11 @@ from anyplay_adapters import protocol
 from anyplay_adapters.protocol import ModelError
 from anyplay_adapters.readers.excerpts import pieces, sentences, words
 from anyplay_adapters.runtime.calls import chat_message
-from anyplay_sessions.dialogue import WEAK, ScoreItem
+from anyplay_sessions.dialogue import ScoreItem
 from anyplay_sessions.metrics import POINT, Rating
 from anyplay_sessions.parts import Code, Damaged, Media, Modality, Parts, Text, modality_of
 from anyplay_sessions.wording import shorten
 
-# Metrics that ranked fewer than 75 % of the good and spoiled pairs rightly; docs/judges.md has the figures.
-WEAK_METRICS: tuple[str, ...] = ()
 _STRETCH_CHARACTERS = 500
 _STRETCHES = 3
 _EVEN_ODDS, _ODDS_SCALE = -4.0, 2.0
@@ -43,9 +41,6 @@ class LocalJudge(Judge):
         if metric.startswith(POINT):
             return [VISION]
         return [LANGUAGE] if metric in ("gq", "hc", "sh") else []
-
-    def marks(self, metric: str) -> tuple[str, ...]:
-        return (WEAK,) if metric in WEAK_METRICS else ()
 
     async def correctness(self, question: str, reference: Parts, response: Parts) -> Rating:
         claims, text = [], []

@@ -1,0 +1,1 @@
+"""The built-in exam, which shows where a judge can be trusted."""
