@@ -131,7 +131,7 @@ async def test_the_prompt_and_the_growing_reply_are_on_disk_for_other_processes(
         assert other.turn(turn.prompt.id).replies[0].status is Status.RUNNING
         await until(lambda: text_of(other.turn(turn.prompt.id).replies[0].parts).count("more") > 30)
     with pytest.raises(BadInput, match="still being answered"):
-        start(engine, "Next", after=turn.prompt)
+        engine.catch_up(turn.prompt.session_id, Setup())
     engine.stop()
     reply = await finished(engine, turn)
     assert (reply.status, text_of(reply.parts)[:9]) == (Status.STOPPED, "more more")

@@ -1,4 +1,4 @@
-"""`anyplay chat` and `retry`: play one turn."""
+"""`anyplay chat`, `retry` and `play`: play the turns of one session."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,11 +7,11 @@ import click
 from msgspec.structs import replace
 
 from anyplay.cli.output import json_option, print_session, say
-from anyplay.cli.prompt_options import check_parts, expectation_of, expectation_options, store_parts
+from anyplay.cli.prompt_options import audio_kind_option, draft_from, expectation_options, mode_option, unlink_option
 from anyplay.cli.running import judge_option, open_engine, report_unscored, run, sampling_options, yes_option
 from anyplay.engine.engine import Engine
 from anyplay.engine.events import EngineEvent, TurnChanged
-from anyplay_sessions.dialogue import ANY_MODE, Draft, Setup, Status, Turn, checked_strategy, now
+from anyplay_sessions.dialogue import Draft, Setup, Status, Turn, checked_strategy, now
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.wording import encodable
 
@@ -21,12 +21,13 @@ from anyplay_sessions.wording import encodable
 @click.option("--model", "models", multiple=True, help="Repeat it to compare several. Default: the session's.")
 @click.option("--session", "session_id", metavar="ID", help="Continue this session.")
 @click.option("--edit", metavar="TURN", type=click.IntRange(1), help="Start a branch in place of that turn's prompt.")
-@click.option("--mode", type=click.Choice(ANY_MODE, case_sensitive=False), help="What the model is told to make.")
+@unlink_option
+@mode_option
 @expectation_options
 @judge_option
 @click.option("--system", "system_prompt", help="The system prompt.")
 @sampling_options
-@click.option("--audio-kind", type=click.Choice(["speech", "music"]), help="Marks the prompt's audio.")
+@audio_kind_option
 @click.option("--title", help="Names the session.")
 @yes_option
 @json_option
@@ -46,15 +47,12 @@ def chat(session_id: str | None, title: str | None, yes: bool, as_json: bool, **
                 raise BadInput(f"--edit needs --session and one of its turns, and there is no turn {number}.")
             turn, earlier = library.turn(replaced := earlier[number - 1]), earlier[: number - 1]
             old = Draft((), turn.expectation, turn.prompt.mode)
-        checked = check_parts(options["parts"])  # before any file is stored, so that bad input changes nothing
-        expected = expectation_of(library.files, earlier, options, old.expectation)
-        parts = store_parts(library.files, checked, options["audio_kind"] or "")
+        draft = draft_from(library.files, earlier, options, old)
 
         def send() -> Turn:
             if options["models"]:
                 engine.choose(setup.models)
-            draft = Draft(parts, expected, options["mode"] or old.mode)
-            turn = engine.send(session_id, draft, setup, instead_of=replaced)
+            turn = engine.send(session_id, draft, setup, instead_of=replaced, unlink=options["unlink"])
             if title and title.strip():
                 library.rename(turn.prompt.session_id, encodable(title.strip()))
             return turn
@@ -74,7 +72,29 @@ def retry(reply_id: str, judge: str | None, yes: bool, as_json: bool) -> int:
         return _play(engine, lambda: engine.retry(reply, engine.library.session(reply.session_id).setup), as_json)
 
 
-def _play(engine: Engine, start: Callable[[], Turn], as_json: bool) -> int:
+@click.command("play")
+@click.argument("session_id", metavar="ID")
+@click.option("--model", "models", multiple=True, help="Repeat it to compare several. Default: the session's.")
+@judge_option
+@yes_option
+@json_option
+def play_unplayed(session_id: str, models: tuple[str, ...], judge: str | None, yes: bool, as_json: bool) -> int:
+    """Play a session's unplayed turns with its own settings, and print it."""
+
+    def start() -> None:
+        if models:
+            engine.choose(setup.models)
+        if not engine.catch_up(session_id, setup, own=False):
+            raise BadInput("Every turn of this session is played. `anyplay replay` adds another model's replies.")
+        engine.library.set_setup(session_id, setup)
+
+    with open_engine(judge, yes=yes) as engine:
+        setup = engine.library.session(session_id).setup
+        setup = replace(setup, models=tuple(engine.catalog.resolve(encodable(m)).name for m in models) or setup.models)
+        return _play(engine, start, as_json)
+
+
+def _play(engine: Engine, start: Callable[[], object], as_json: bool) -> int:
     played: dict[str, Turn] = {}  # as announced, which holds a reply that the disk would not take
     library, began = engine.library, now()
 

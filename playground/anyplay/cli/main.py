@@ -16,6 +16,12 @@ from anyplay_sessions.errors import AnyplayError, BadInput
 
 _COMMANDS = {
     "chat": "chat",
+    "add": "authoring",
+    "edit": "authoring",
+    "move": "authoring",
+    "delete": "authoring",
+    "duplicate": "authoring",
+    "play": "chat",
     "sessions": "library_commands",
     "show": "library_commands",
     "inspect": "library_commands",

@@ -8,7 +8,15 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from anyplay_sessions.dialogue import Expectation, checked_answer, checked_grid, checked_links, checked_wanted
+from anyplay_sessions.dialogue import (
+    ANY_MODE,
+    Draft,
+    Expectation,
+    checked_answer,
+    checked_grid,
+    checked_links,
+    checked_wanted,
+)
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.media import intake
 from anyplay_sessions.parts import AudioKind, Media, Modality, Part, Parts, Text
@@ -29,6 +37,21 @@ _OPTIONS = (
     ),
     click.option("--grid", metavar="gr0/000/100", help="The 3 × 3 grid that the image should show."),
 )
+mode_option = click.option(
+    "--mode", type=click.Choice(ANY_MODE, case_sensitive=False), help="What the model is told to make."
+)
+unlink_option = click.option("--unlink", is_flag=True, help="Remove links and dynamic answers that lose their image.")
+audio_kind_option = click.option(
+    "--audio-kind", type=click.Choice(["speech", "music"]), help="Marks the prompt's audio."
+)
+
+
+def draft_from(files: MediaFiles, earlier: Sequence[str], options: dict[str, Any], old: Draft) -> Draft:
+    """Returns `old` with the PARTs, mode and expectation that the options give."""
+    checked = check_parts(options["parts"])  # before any file is stored, so that bad input changes nothing
+    expected = expectation_of(files, earlier, options, old.expectation)
+    parts = store_parts(files, checked, options["audio_kind"] or "")
+    return Draft(parts or old.parts, expected, options["mode"] or old.mode)
 
 
 def expectation_options(command: Callable[..., Any]) -> Callable[..., Any]:

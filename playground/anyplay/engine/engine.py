@@ -17,6 +17,7 @@ from anyplay.engine.preloading import Preloader
 from anyplay.engine.reply_job import Contestant, ReplyJob
 from anyplay.engine.scorer import Scorer
 from anyplay.engine.services import Services
+from anyplay.engine.turn_queue import Queued, TurnQueue
 from anyplay.scoring.instant import instant_scores
 from anyplay.scoring.models import HELPERS
 from anyplay_adapters.runtime.catalog import Catalog
@@ -36,15 +37,13 @@ from anyplay_sessions.dialogue import (
     new_id,
     now,
 )
-from anyplay_sessions.errors import BadInput, StorageError
-from anyplay_sessions.parts import Code, Media, Parts, Text
-from anyplay_sessions.splitting import tidy_prompt
+from anyplay_sessions.errors import AnyplayError, BadInput, StorageError
 from anyplay_sessions.store import user_marks
-from anyplay_sessions.store.branching import branch
+from anyplay_sessions.store.authoring import PathEditor, add_turn, checked_draft, number_of
 from anyplay_sessions.store.library import Library
-from anyplay_sessions.wording import listed, shorten
+from anyplay_sessions.wording import listed
 
-MAX_PROMPT_CHARACTERS = 2_000_000
+_Behind = Sequence[tuple[Contestant, list[str]]]  # models with the turns that they have yet to play
 
 
 async def _decline(question: str) -> bool:
@@ -63,6 +62,7 @@ class Engine:
         self.services = Services(library, self.catalog, self.pool, may_run)
         self.scorer = Scorer(self.services, lambda: self.config, self._publish)
         self.preloader = Preloader(self.services)
+        self.queue = TurnQueue()
         self._closed = False
         self._listeners: list[Callable[[EngineEvent], None]] = []
         self._replays = 0
@@ -96,45 +96,47 @@ class Engine:
             return False
         return self.preloader.start(name)
 
-    def send(self, session_id: str | None, draft: Draft, setup: Setup, *, instead_of: str = "") -> Turn:
-        """Commits the prompt and starts each model. With no id it starts a session; `instead_of` a prompt, a branch."""
-        if sum(len(part.text) for part in draft.parts if isinstance(part, Text)) > MAX_PROMPT_CHARACTERS:
-            raise BadInput(f"The prompt is over the limit of {MAX_PROMPT_CHARACTERS:,} characters. Shorten it.")
-        if not (parts := tidy_prompt(draft.parts)):
-            raise BadInput("The prompt is empty. Write something or attach a file.")
-        self._require_idle(session_id)
-        contestants, library = self._contestants(setup, session_id), self.library
+    def send(
+        self, session_id: str | None, draft: Draft, setup: Setup, *, instead_of: str = "", unlink: bool = False
+    ) -> Turn:
+        """Commits the prompt and starts each model, or queues it while the session is being answered.
+
+        With no id it starts a session. `instead_of` a prompt it starts a branch, as `PathEditor.edit` does.
+        """
+        draft, library = checked_draft(draft), self.library
+        contestants = self._contestants(setup, session_id)
         names = [each.run.model for each in contestants]
         setup = replace(setup, models=tuple(sorted(names) if setup.blind else names))
+        is_waiting = bool(session_id) and self.is_busy(session_id)
         with library.atomic():
-            session = library.session(session_id) if session_id else library.create_session(_title(parts), setup)
-            library.save_session(replace(session, setup=setup, deleted_at=None))
             self.choose(names)
-            if instead_of:
-                prompt = branch(library, instead_of, replace(draft, parts=parts))
+            if session_id and instead_of:
+                self._require_idle(session_id)
+                library.save_session(replace(library.session(session_id), setup=setup, deleted_at=None))
+                change = PathEditor(library, session_id, unlink).edit(number_of(library, instead_of), draft, fork=True)
+                turn = library.turn(change.ids[instead_of])
             else:
-                prompt = library.add_prompt(session.id, session.head_id, parts, draft.mode)
-                if draft.expectation != Expectation():
-                    library.set_expectation(prompt.id, draft.expectation)
-            turn, players = library.turn(prompt.id), self._runs_by_prompt(session.id, prompt.id)
-            # One model takes over from another. Several are compared, so each needs a history of its own.
-            missed = [_missed(players, each, borrowing=len(contestants) == 1) for each in contestants]
-            ready = [each for each, own in zip(contestants, missed, strict=True) if own == [prompt.id]]
-            jobs = [self._prepare(turn, each) for each in ready]
-        for each, own in zip(contestants, missed, strict=True):
-            if own != [prompt.id]:
-                self._start_catching_up(session.id, own, each)
-        return self._start(turn, jobs)
+                turn = library.turn(add_turn(library, session_id, draft, setup).id)
+            jobs, behind = ([], []) if is_waiting else self._prepare_all(turn, contestants)
+        if is_waiting:
+            self.queue.add(turn.prompt.id, Queued(turn.prompt.session_id, contestants))
+        return self._start(turn, jobs, behind)
 
-    def catch_up(self, session_id: str, setup: Setup, head_id: str | None = None) -> None:
-        """Has each model play the turns that it has no reply to, up to that prompt or the end."""
+    def catch_up(self, session_id: str, setup: Setup, head_id: str | None = None, *, own: bool = True) -> int:
+        """Has each model play the turns that it has no reply to, up to that prompt or the end, and counts them.
+
+        Unless it is to have a history of its `own`, a single model leaves out the turns that another has played.
+        """
         self._require_idle(session_id)
         players = self._runs_by_prompt(session_id, head_id)
         contestants = self._contestants(setup, session_id)
         self.choose([each.run.model for each in contestants])
+        turns = set()
         for each in contestants:
-            if missed := _missed(players, each, borrowing=False):
+            if missed := _missed(players, each, borrowing=not own and len(contestants) == 1):
                 self._start_catching_up(session_id, missed, each)
+                turns.update(missed)
+        return len(turns)
 
     def retry(self, reply: Reply, setup: Setup) -> Turn:
         """Adds a sibling: under the session's settings if its model is one of the session's, else under its own."""
@@ -205,8 +207,13 @@ class Engine:
     def is_busy(self, session_id: str | None = None) -> bool:
         return bool(self._tasks(session_id) or self._catch_ups_in(session_id))
 
+    def plans_ahead(self, session_id: str) -> bool:
+        """Whether a model that catches up or replays may hold the ids of turns that it has yet to play."""
+        return bool(self._catch_ups_in(session_id) or (self._replays and self.is_busy(session_id)))
+
     def stop(self, session_id: str | None = None) -> None:
         self.preloader.cancel()
+        self._empty_queue(session_id)
         for task in (*self._catch_ups_in(session_id), *self._tasks(session_id)):
             _cancel(task)
 
@@ -222,6 +229,24 @@ class Engine:
         await self.scorer.wait()
         await self.preloader.wait()
         await self.services.close()
+
+    def _empty_queue(self, session_id: str | None) -> None:
+        for prompt_id in self.queue.of(session_id):
+            self.queue.take(prompt_id)
+            if self.library.path_ids("", prompt_id, 1):
+                self.announce(prompt_id)
+
+    def _play_queued(self, session_id: str) -> None:
+        """Starts the session's next queued turn, if it is idle."""
+        while not self.is_busy(session_id) and (waiting := self.queue.of(session_id)):
+            contestants = self.queue.take(waiting[0]).contestants
+            try:
+                with self.library.atomic():
+                    jobs, behind = self._prepare_all(turn := self.library.turn(waiting[0]), contestants)
+                self._start(turn, jobs, behind)
+            except AnyplayError as error:
+                self._empty_queue(session_id)
+                self._publish(ScoringProgressed("", f"The queued turns stay unplayed. {error}"))
 
     def _score_when_idle(self) -> None:
         if not (self._jobs or self._catch_ups or self._replays or self._closed):
@@ -268,11 +293,25 @@ class Engine:
             if not task.cancelled() and (error := task.exception()):
                 self._publish(ScoringProgressed("", f"{contestant.run.model} could not go on. {error}"))
             if self.library.find_session(session_id):
+                self._play_queued(session_id)
                 self.announce(prompt_ids[-1])
             self._score_when_idle()
 
         self._catch_ups[task := asyncio.create_task(play_missed())] = session_id
         task.add_done_callback(ended)
+
+    def _prepare_all(self, turn: Turn, contestants: Sequence[Contestant]) -> tuple[list[ReplyJob], _Behind]:
+        """The jobs of the models that can answer at once, and the turns that the others must play up to this one."""
+        players = self._runs_by_prompt(turn.prompt.session_id, turn.prompt.id)
+        jobs, behind = [], []
+        for each in contestants:
+            # One model takes over from another. Several are compared, so each needs a history of its own.
+            missed = _missed(players, each, borrowing=len(contestants) == 1)
+            if missed == [turn.prompt.id]:
+                jobs.append(self._prepare(turn, each))
+            elif missed:
+                behind.append((each, missed))
+        return jobs, behind
 
     def _prepare(self, turn: Turn, contestant: Contestant) -> ReplyJob:
         prompt, run = turn.prompt, contestant.run
@@ -284,8 +323,10 @@ class Engine:
         self.library.save_reply(reply, job.record)
         return job
 
-    def _start(self, turn: Turn, jobs: Sequence[ReplyJob]) -> Turn:
+    def _start(self, turn: Turn, jobs: Sequence[ReplyJob], behind: _Behind = ()) -> Turn:
         prompt = turn.prompt
+        for contestant, missed in behind:
+            self._start_catching_up(prompt.session_id, missed, contestant)
         self.scorer.pause()
         self.preloader.give_way_to(job.model for job in (*jobs, *self._jobs.values()))
         self.library.recover()
@@ -315,7 +356,10 @@ class Engine:
             job.reply, job.error = unsaved, error
             turn = self.library.turn(reply.prompt_id)
             turn = replace(turn, replies=tuple(unsaved if each.id == reply.id else each for each in turn.replies))
+        if job.reply.unreached:  # the next turns would fare no better, and lack this reply
+            self._empty_queue(reply.session_id)
         self._publish(TurnChanged(turn))
+        self._play_queued(reply.session_id)
         self._score_when_idle()
 
     def _publish(self, event: EngineEvent) -> None:
@@ -333,9 +377,3 @@ def _missed(players: dict[str, list[Run]], contestant: Contestant, *, borrowing:
         return any(borrowing or is_by(run, contestant.run.model) for run in runs)
 
     return [prompt_id for prompt_id, runs in players.items() if not has_played(runs)]
-
-
-def _title(parts: Parts) -> str:
-    words = " ".join(part.text for part in parts if isinstance(part, Text))
-    names = " ".join(part.name for part in parts if isinstance(part, Media | Code))
-    return shorten(words, 60) or shorten(names, 60) or "Code"

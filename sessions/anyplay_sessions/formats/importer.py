@@ -38,9 +38,9 @@ from anyplay_sessions.formats.redaction import Redactor
 from anyplay_sessions.formats.reply_matching import Answer as Answer
 from anyplay_sessions.formats.reply_matching import is_exported_as
 from anyplay_sessions.formats.run_names import RunNames
+from anyplay_sessions.links import relinked
 from anyplay_sessions.parts import Parts
 from anyplay_sessions.store import bundles, merging
-from anyplay_sessions.store.branching import relinked
 from anyplay_sessions.store.bundles import Bundle, ImportedRecord, Version, missing_count
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import encodable, shorten

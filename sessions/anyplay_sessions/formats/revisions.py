@@ -12,9 +12,9 @@ from msgspec.structs import replace
 
 from anyplay_sessions.dialogue import Turn
 from anyplay_sessions.formats.json_records import Fields
+from anyplay_sessions.links import relinked
 from anyplay_sessions.parts import Parts, stored_names, text_of
 from anyplay_sessions.store import bundles
-from anyplay_sessions.store.branching import relinked
 from anyplay_sessions.store.bundles import Bundle
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.store.rows import read

@@ -1,32 +1,167 @@
-"""Edits a prompt by starting a branch."""
+"""Gives a dialogue other turns.
 
-from collections.abc import Mapping
+A stored prompt never changes. From the first turn that differs, the dialogue goes on with new prompts. The old ones
+stay as a branch if anything hangs on them, such as a reply, and are otherwise removed.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from anyplay_sessions.dialogue import Draft, Expectation, Prompt
+from anyplay_sessions.dialogue import Draft, Expectation, Turn, now
+from anyplay_sessions.errors import BadInput
+from anyplay_sessions.links import relinked, turns_referred_to
+from anyplay_sessions.parts import stored_names
+from anyplay_sessions.store import erasing, upkeep
 from anyplay_sessions.store.library import Library
+from anyplay_sessions.store.rows import to_json
+
+_AMONG = "in (select value from json_each(?1))"
 
 
-def branch(library: Library, prompt_id: str, draft: Draft) -> Prompt:
-    """The draft takes the prompt's place on a new current path, with copies of the later prompts, unanswered."""
+class Step(NamedTuple):
+    """A turn to be. Links name it by `key`: the id of the prompt that it was, or any other word for a new turn."""
+
+    key: str
+    draft: Draft
+
+
+@dataclass(frozen=True)
+class Rewritten:
+    """What became of a dialogue, with enough of what it was to take the change back."""
+
+    session_id: str
+    ids: dict[str, str]  # each step's prompt by its key, in the order of the new path
+    revised: list[str]  # the prompts that stayed but expect something else, so that their replies need scoring
+    branched: bool  # the old turns stay as a branch, and candidates with them
+    before: list[Turn]
+    heads_before: dict[str, str]  # by candidate
+
+
+def draft_of(turn: Turn) -> Draft:
+    return Draft(turn.prompt.parts, turn.expectation, turn.prompt.mode)
+
+
+def steps_of(turns: Sequence[Turn]) -> list[Step]:
+    return [Step(turn.prompt.id, draft_of(turn)) for turn in turns]
+
+
+def rewrite(
+    library: Library,
+    session_id: str,
+    steps: Sequence[Step],
+    *,
+    head_id: str | None = None,
+    fork_at: str = "",
+    keep_old: bool = False,
+) -> Rewritten:
+    """Puts the steps in place of the path that ends at `head_id`, by default the current one, and makes them current.
+
+    Leading steps that ask what the old turns ask keep their prompts and replies, up to the step with the key `fork_at`.
+    """
+    _require_sound(steps)
     with library.atomic():
-        old = library.turn(prompt_id).prompt
-        path = library.path_ids(old.session_id)
-        later = library.turns(path[path.index(old.id) + 1 :] if old.id in path else [])
-        copies: dict[str, str] = {}
-        prompts: list[Prompt] = []
-        drafts = {old.id: draft} | {t.prompt.id: Draft(t.prompt.parts, t.expectation, t.prompt.mode) for t in later}
-        for key, each in drafts.items():
-            parent = prompts[-1].id if prompts else old.parent_id
-            prompts.append(library.add_prompt(old.session_id, parent, each.parts, each.mode))
-            copies[key] = prompts[-1].id
-            if (expectation := each.expectation) != Expectation():
-                library.set_expectation(copies[key], relinked(expectation, copies))
-        return prompts[0]
+        old, heads = library.path(session_id, head_id), {c.id: c.head_id for c in library.candidates(session_id)}
+        ids: dict[str, str] = {}
+        revised: list[str] = []
+        parent, shared = None, 0
+        for place, (key, draft) in enumerate(steps):
+            expectation = relinked(draft.expectation, ids)
+            if place == shared < len(old) and key != fork_at and _asks_the_same(old[place], draft):
+                parent, shared, was = old[place].prompt.id, shared + 1, old[place].expectation
+                if expectation != was:
+                    revised.append(parent)
+            else:
+                parent, was = library.add_prompt(session_id, parent, draft.parts, draft.mode).id, Expectation()
+            if expectation != was:
+                library.set_expectation(parent, expectation)
+            ids[key] = parent
+        left, path = old[shared:], list(ids.values())
+        if left:
+            _make_current(library, session_id, path[-1])
+        branched = bool(left) and (keep_old or not _is_bare(library, left))
+        if left and not branched:
+            _move_candidates(library, session_id, [turn.prompt.id for turn in old], shared, ids)
+            _remove(library, left, [step.draft for step in steps])
+        return Rewritten(session_id, ids, revised, branched, old, heads)
 
 
-def relinked(expectation: Expectation, new_ids: Mapping[str, str]) -> Expectation:
-    """The expectation with other ids for the prompts that it refers to."""
-    links = tuple(replace(link, prompt_id=new_ids.get(link.prompt_id, link.prompt_id)) for link in expectation.links)
-    return replace(expectation, links=links, dynamic_from=tuple(new_ids.get(i, i) for i in expectation.dynamic_from))
+def undo(library: Library, change: Rewritten, *, keep_new: bool = False) -> list[str]:
+    """Brings the old path back under its old ids. Returns the prompts whose replies need scoring again."""
+    key, revised = change.session_id, []
+    with library.atomic():
+        new, old_ids = library.path(key), [turn.prompt.id for turn in change.before]
+        for turn in change.before:
+            if not library.path_ids(key, turn.prompt.id, 1):
+                library.save_prompt(turn.prompt)
+            elif turn.prompt.id not in change.revised:
+                continue
+            if library.turn(turn.prompt.id).expectation != turn.expectation:
+                library.set_expectation(turn.prompt.id, turn.expectation)
+                revised.append(turn.prompt.id)
+        _make_current(library, key, old_ids[-1])
+        kept = set(old_ids)
+        left = [turn for turn in new if turn.prompt.id not in kept]
+        for candidate in library.candidates(key):
+            if not change.branched and (head := change.heads_before.get(candidate.id)) in kept:
+                library.save_candidate(replace(candidate, head_id=head))
+        heads = {candidate.head_id for candidate in library.candidates(key)}
+        if not keep_new and _is_bare(library, left) and heads.isdisjoint(turn.prompt.id for turn in left):
+            _remove(library, left, [draft_of(turn) for turn in change.before])
+    return revised
+
+
+def going_on_from(library: Library, prompt_id: str) -> str:
+    """The newest prompt that follows this one, or nothing. At the end of a path, that is a turn that was deleted."""
+    sql = "select id from prompts where parent_id = ? order by created_at desc limit 1"
+    return next((str(key) for (key,) in library.db.execute(sql, [prompt_id])), "")
+
+
+def _require_sound(steps: Sequence[Step]) -> None:
+    if not steps:
+        raise BadInput("A dialogue needs at least one turn. To be rid of it, move the session to the bin.")
+    ahead: set[str] = set()
+    for number, (key, draft) in enumerate(steps, 1):
+        if not turns_referred_to(draft.expectation) <= ahead:
+            raise BadInput(f"Turn {number} refers to a turn that is not ahead of it. Edit its expectation.")
+        ahead.add(key)
+
+
+def _asks_the_same(turn: Turn, draft: Draft) -> bool:
+    return (turn.prompt.parts, turn.prompt.mode) == (draft.parts, draft.mode)
+
+
+def _make_current(library: Library, session_id: str, head_id: str) -> None:
+    library.db.execute("update sessions set head_id = ?, updated_at = ? where id = ?", [head_id, now(), session_id])
+
+
+def _is_bare(library: Library, turns: Sequence[Turn]) -> bool:
+    """Whether no reply, other branch or imported record hangs on the turns."""
+    sql = (
+        f"select 1 from prompts where parent_id {_AMONG} and id not {_AMONG} "
+        f"union all select 1 from sources where owner_id {_AMONG} limit 1"
+    )
+    ids = to_json([turn.prompt.id for turn in turns])
+    return not any(turn.replies for turn in turns) and not library.db.execute(sql, [ids]).fetchone()
+
+
+def _move_candidates(library: Library, session_id: str, old: list[str], shared: int, ids: Mapping[str, str]) -> None:
+    """One of the whole path stays that. A shorter one ends with the last of its turns that is left."""
+    path = list(ids.values())
+    for candidate in library.candidates(session_id):
+        if candidate.head_id in old[shared:]:
+            own = {ids.get(key, key) for key in old[: old.index(candidate.head_id) + 1]}
+            ends = path if candidate.head_id == old[-1] else [key for key in path if key in own] or path[:1]
+            library.save_candidate(replace(candidate, head_id=ends[-1]))
+
+
+def _remove(library: Library, turns: Sequence[Turn], successors: Sequence[Draft]) -> None:
+    for turn in reversed(turns):
+        for table, column in (("expectations", "prompt_id"), ("search", "source_id"), ("prompts", "id")):
+            library.db.execute(f"delete from {table} where {column} = ?", [turn.prompt.id])
+    messages = [parts for turn in turns for parts in (turn.prompt.parts, turn.expectation.reference)]
+    upkeep.release_files(library, {name for parts in messages for name in stored_names(parts)})
+    if not {turn.prompt.parts for turn in turns} <= {draft.parts for draft in successors}:
+        erasing.mark_purge_due(library.db)
