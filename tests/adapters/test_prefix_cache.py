@@ -27,7 +27,7 @@ def network(folder):
 def test_worked_examples_read_from_disk_give_the_logits_of_the_whole_text(folder, network, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-    completer = Completer(network, Prompter(tokenizer, False, {}), "weights", 512)
+    completer = Completer(network, Prompter(tokenizer, None, {}), "weights", 512)
     request = Request(FewShotPrompt("Count.", [("one", "two")]).about("three"), "text", 0, str(tmp_path))
     ids = tokenizer("Count.\n\none\ntwo\n\n").input_ids + tokenizer("three\n", add_special_tokens=False).input_ids
     first = completer.next_logits(request, lambda event: None)
@@ -37,7 +37,7 @@ def test_worked_examples_read_from_disk_give_the_logits_of_the_whole_text(folder
 
 
 def test_a_dialogues_cache_is_cut_back_to_what_a_new_prompt_shares(network):
-    caches, cache = DialogueCaches(None), PrefixCache(network)
+    caches, cache = DialogueCaches(network, None), PrefixCache(network)
     cache.extend([1, 2, 3, 4], lambda: None)
     caches.keep(cache, 4, [])
     assert caches.take([9, 8, 7], []) == (None, [])

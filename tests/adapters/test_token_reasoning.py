@@ -43,7 +43,7 @@ def test_it_is_set_apart_and_does_not_go_back_as_text(special, text):
     history = [
         Message(role, [Part("text", said)]) for role, said in (("user", "1"), ("assistant", reply), ("user", "2"))
     ]
-    assert Prompter(tokenizer, False, {}).fit(history, 999, 1, lambda event: None).text == "user=1;assistant=B;user=2;"
+    assert Prompter(tokenizer, None, {}).fit(history, 999, 1, lambda event: None).text == "user=1;assistant=B;user=2;"
 
 
 def test_an_end_token_that_is_spelled_like_part_of_a_marker_is_still_skipped():

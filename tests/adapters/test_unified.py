@@ -45,13 +45,14 @@ def test_janus_draws_what_transformers_draws_and_says_what_it_cannot_see(tmp_pat
     inputs = processor(given, generation_mode="image")
     pixels = plain.decode_image_tokens(plain.generate(**inputs, generation_mode="image", do_sample=True, top_k=0))
     channels_first = list(pixels.detach().permute(0, 3, 1, 2))
-    (expected,) = processor.postprocess(channels_first, return_tensors="PIL.Image.Image")["pixel_values"]
+    pictures = transformers.JanusImageProcessorPil.from_pretrained(folder)
+    (expected,) = pictures.postprocess(channels_first, return_tensors="PIL.Image.Image")["pixel_values"]
     picture = np.asarray(Image.open(drawn.path), int)
     assert picture.std() > 10
     assert np.abs(picture - np.asarray(expected)).max() <= 1
 
 
-def test_qwen_takes_every_medium_without_torchvision_and_speaks(tmp_path):
+def test_qwen_takes_every_medium_and_speaks(tmp_path):
     play = loaded(tiny_unified.qwen_omni, tmp_path / "qwen")
     files = {
         "image": samples.image(tmp_path / "a.png"),
@@ -61,11 +62,12 @@ def test_qwen_takes_every_medium_without_torchvision_and_speaks(tmp_path):
     prompt = [Part(modality, path=str(path)) for modality, path in files.items()]
     (speech,), notices, given = play("audio", prompt)
     assert np.concatenate(list(sound.blocks(Path(speech.path), 24000, 1))).std() > 10
-    assert ["first 3 s" in notices[0], "sound track" in notices[1], "You are Qwen" in given] == [True] * 3
+    assert "first 3 s" in notices[0]
+    assert "You are Qwen" in given
 
     reply = [Part("text", "Yes"), Part("audio", path=speech.path, state=speech.state)]
     given = play("text", prompt, reply, [Part("text", "Is <|AUDIO|> a word?")])[2]
-    assert given.count("<|AUDIO|>") == 1  # neither its own speech nor the typed word
+    assert given.count("<|AUDIO|>") == 2  # the sound and the sound track; neither its own speech nor the typed word
 
 
 @pytest.mark.parametrize(

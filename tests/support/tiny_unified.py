@@ -12,7 +12,7 @@ SMALL = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "i
 TEXT = SMALL | {"intermediate_size": 32, "num_key_value_heads": 2, "max_position_embeddings": CONTEXT}
 
 
-def _tokenizer(**special):
+def ascii_tokenizer(**special):
     """Knows printable ASCII only, so that any reply is legible."""
     letters = [*map(chr, range(33, 127)), "Ġ", "Ċ"]
     core = tokenizers.Tokenizer(tokenizers.models.BPE({letter: id_ for id_, letter in enumerate(letters)}, []))
@@ -27,7 +27,7 @@ def _tokenizer(**special):
     )
 
 
-def _template(**media):
+def chat_template(**media):
     branches = "".join(f"{{% elif part.type == '{kind}' %}}{text}" for kind, text in media.items())
     return (
         "<|begin|>{% for message in messages %}{{ message.role }}: {% for part in message.content %}"
@@ -36,27 +36,27 @@ def _template(**media):
     )
 
 
-def _ids(tokenizer):
+def special_ids(tokenizer):
     return {name: getattr(tokenizer, name) for name in ("bos_token_id", "eos_token_id", "pad_token_id")}
 
 
 def text_model(folder):
     torch.manual_seed(0)
-    tokenizer = _tokenizer()
+    tokenizer = ascii_tokenizer()
     tokenizer.chat_template = (
         "{% for message in messages %}{{ message.role }}: {{ message.content }}<|end|>{% endfor %}"
     )
     tokenizer.save_pretrained(folder)
-    config = transformers.LlamaConfig(vocab_size=len(tokenizer), **TEXT | _ids(tokenizer))
+    config = transformers.LlamaConfig(vocab_size=len(tokenizer), **TEXT | special_ids(tokenizer))
     transformers.LlamaForCausalLM(config).save_pretrained(folder)
     return f"hf:{folder}"
 
 
 def janus(folder):
     torch.manual_seed(0)
-    tokenizer = _tokenizer(image="<image_placeholder>", boi="<begin_of_image>", eoi="<end_of_image>")
+    tokenizer = ascii_tokenizer(image="<image_placeholder>", boi="<begin_of_image>", eoi="<end_of_image>")
     config = transformers.JanusConfig(
-        text_config=TEXT | _ids(tokenizer) | {"model_type": "llama", "vocab_size": len(tokenizer)},
+        text_config=TEXT | special_ids(tokenizer) | {"model_type": "llama", "vocab_size": len(tokenizer)},
         vision_config=SMALL | {"image_size": 32, "patch_size": 4, "projection_dim": 32, "num_image_tokens": 64},
         vq_config={
             "num_embeddings": 64, "latent_channels": 32, "base_channels": 32, "channel_multiplier": [1, 1, 1],
@@ -72,8 +72,8 @@ def janus(folder):
     model.generation_config.generation_kwargs = {"boi_token_id": tokenizer.boi_token_id}
     model.save_pretrained(folder)
     half = [0.5] * 3
-    pictures = transformers.JanusImageProcessorPil(size={"height": 32, "width": 32}, image_mean=half, image_std=half)
-    template = _template(image="<image_placeholder>")
+    pictures = transformers.JanusImageProcessor(size={"height": 32, "width": 32}, image_mean=half, image_std=half)
+    template = chat_template(image="<image_placeholder>")
     transformers.JanusProcessor(pictures, tokenizer, template, num_image_tokens=64).save_pretrained(folder)
     return f"hf:{folder}"
 
@@ -81,7 +81,7 @@ def janus(folder):
 def qwen_omni(folder):
     torch.manual_seed(0)
     ends = {f"{kind}_{end}": f"<|{kind}_{end}|>" for kind in ("vision", "audio") for end in ("bos", "eos")}
-    tokenizer = _tokenizer(image="<|IMAGE|>", audio="<|AUDIO|>", video="<|VIDEO|>", **ends)
+    tokenizer = ascii_tokenizer(image="<|IMAGE|>", audio="<|AUDIO|>", video="<|VIDEO|>", **ends)
     marks = {f"{kind}_token_index": getattr(tokenizer, f"{kind}_token_id") for kind in ("image", "audio", "video")}
     for kind in ("vision", "audio"):
         marks[f"{kind}_start_token_id"] = getattr(tokenizer, f"{kind}_bos_token_id")
@@ -122,8 +122,9 @@ def qwen_omni(folder):
     torch.save({"Chelsie": voice}, folder / "spk_dict.pt")
     tokenizer.save_pretrained(folder)
     features = transformers.WhisperFeatureExtractor(feature_size=128, chunk_length=3).to_dict()
-    (folder / "preprocessor_config.json").write_text(json.dumps(features | {"min_pixels": 3136, "max_pixels": 12544}))
-    template = _template(
+    pictures = {"image_processor_type": "Qwen2VLImageProcessor", "min_pixels": 3136, "max_pixels": 12544}
+    (folder / "preprocessor_config.json").write_text(json.dumps(features | pictures))
+    template = chat_template(
         image="<|vision_bos|><|IMAGE|><|vision_eos|>",
         video="<|vision_bos|><|VIDEO|><|vision_eos|>",
         audio="<|audio_bos|><|AUDIO|><|audio_eos|>",

@@ -30,8 +30,20 @@ def is_whole(folder: Path) -> bool:
     return (folder / "config.json").exists() and bool(weight_files(folder))
 
 
-def sees_images(folder: Path) -> bool:
-    return any(key.startswith(("vision", "image_token", "vq_")) for key in read_json(folder / "config.json"))
+def modalities(folder: Path) -> tuple[str, ...]:
+    """What a chat model takes, as far as its files tell."""
+    config = read_json(folder / "config.json")
+    towers = [key for key, value in config.get("thinker_config", config).items() if value is not None]
+    takes = ["text"]
+    if any(key.startswith(("vision", "image_token", "vq_")) for key in towers):
+        takes.append("image")
+    if "audio_config" in towers:
+        takes.append("audio")
+    templates = [*folder.glob("chat_template.*"), *folder.glob("processor_config.json")]
+    templates = templates or list(folder.glob("tokenizer_config.json"))
+    if "image" in takes and any(b"video" in path.read_bytes() for path in templates):
+        takes.append("video")
+    return tuple(takes)
 
 
 def is_float32(folder: Path) -> bool:

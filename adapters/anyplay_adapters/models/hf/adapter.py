@@ -28,7 +28,7 @@ class TransformersAdapter(CheckpointAdapter):
     option_names = ChatModelOptions.__struct_fields__
 
     _about = "A transformers chat model, run on this machine."
-    _may_see = True  # until the download tells
+    _may_take: Sequence[str] = ("text", "image", "audio", "video")  # until the download tells
     _model: "ChatModel | None" = None
 
     @property
@@ -37,10 +37,8 @@ class TransformersAdapter(CheckpointAdapter):
 
     def describe(self) -> Card:
         folder = self._folder()
-        sees = checkpoint.sees_images(folder) if folder else self._may_see
-        if self._model:
-            sees = self._model.sees_images
-        card = _UNIFIED.get(self._family(), Card(takes=("text", "image") if sees else ("text",)))
+        takes = checkpoint.modalities(folder) if folder else self._may_take
+        card = _UNIFIED.get(self._family(), Card(takes=self._model.takes if self._model else takes))
         unknown = () if folder or self._repository else ("takes", "gives")
         card = self._completed(replace(card, about=self._about, unknown=unknown, offers=("choose", "constrain")))
         return replace(card, least_memory=card.memory // 2) if folder and checkpoint.is_float32(folder) else card
@@ -82,6 +80,7 @@ class SmolVLM(TransformersAdapter):
 
     _about = "SmolVLM-256M-Instruct (Apache-2.0): a small vision model that runs on any CPU."
     _repository = "HuggingFaceTB/SmolVLM-256M-Instruct"
+    _may_take = ("text", "image")
 
 
 class SmolLM(TransformersAdapter):
@@ -89,7 +88,7 @@ class SmolLM(TransformersAdapter):
 
     _about = "SmolLM2-1.7B-Instruct (Apache-2.0), in 8 bits on a CPU: UniMA's planner and the local judge's reader."
     _repository = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-    _may_see = False
+    _may_take = ("text",)
 
     @property
     def _settings(self) -> ChatModelOptions:

@@ -12,6 +12,7 @@ from anyplay_adapters.machine import checkpoint, devices
 from anyplay_adapters.machine.stopping import between_layers
 from anyplay_adapters.models.hf import int8
 from anyplay_adapters.models.hf.completion import READING, Completer, has_examples
+from anyplay_adapters.models.hf.media_inputs import MediaEncoder, modalities
 from anyplay_adapters.models.hf.options import ChatModelOptions
 from anyplay_adapters.models.hf.prefix_cache import DialogueCaches, PrefixCache
 from anyplay_adapters.models.hf.prompting import EncodedPrompt, Prompter
@@ -28,8 +29,6 @@ _SEPARABLE_INPUTS = {"input_ids", "attention_mask", "pixel_values", "pixel_atten
 class ChatModel:
     """A loaded transformers chat model, with its processor and its caches."""
 
-    _prompter_class = Prompter
-
     def __init__(self, folder: Path, options: ChatModelOptions) -> None:
         parameters, free = checkpoint.parameter_count(folder), devices.free_memory()
         on_cpu = (next(iter(free)) if options.device == "auto" else options.device) == "cpu"
@@ -39,8 +38,7 @@ class ChatModel:
         with _loading_errors():
             source = {"local_files_only": True, "trust_remote_code": options.trust_remote_code}
             config = transformers.AutoConfig.from_pretrained(folder, **source)
-            reader, kind = self._classes(config)
-            self.sees_images = reader is not transformers.AutoTokenizer
+            reader, kind = _classes(config)
             self._processor = processor = reader.from_pretrained(folder, **source)
             tokenizer_template = getattr(getattr(processor, "tokenizer", None), "chat_template", None)
             processor.chat_template = options.chat_template or processor.chat_template or tokenizer_template
@@ -60,10 +58,15 @@ class ChatModel:
             usual = device != "cpu" and processor.image_processor.do_image_splitting
             image_options["do_image_splitting"] = usual if options.split_images is None else options.split_images
         self._setting = Step(f"Running on {device} in {precision}", _tiling(image_options))
-        self._prompter = self._prompter_class(processor, self.sees_images, image_options)
+        self.takes = modalities(processor, config)
+        self._media = None if self.takes == ("text",) else MediaEncoder(processor, self.takes, options)
+        self._prompter = Prompter(processor, self._media, image_options)
+        if self._model is not self._whole:  # only the whole is saved with settings for generating
+            settings = self._model.generation_config
+            settings.eos_token_id = settings.eos_token_id or self._prompter.tokenizer.eos_token_id
         self._image_token = getattr(config, "image_token_id", None)
-        self._caches = DialogueCaches(self._image_token)
-        self._context = getattr(config.get_text_config(), "max_position_embeddings", None) or 2**31
+        self._caches = DialogueCaches(self._model, self._image_token)
+        self._context = getattr(self._model.config.get_text_config(), "max_position_embeddings", None) or 2**31
         stamps = [(str(path), path.stat().st_mtime) for path in checkpoint.weight_files(folder)]
         self._completer = Completer(self._model, self._prompter, f"{stamps} {precision}", self._context)
 
@@ -73,7 +76,7 @@ class ChatModel:
 
     def constrain(self, request: Request, schema: dict[str, Any], emit: Emit) -> None:
         with self._running():
-            if _has_images(request):
+            if _has_media(request):
                 self._generate(request, emit)
             else:
                 emit(Text(self._completer.constrain(request, schema, emit)))
@@ -89,18 +92,11 @@ class ChatModel:
             logits = self._next_logits(request, emit)
         return list(torch.stack([logits[tokens].logsumexp(0) for tokens in own]).softmax(0).tolist())
 
-    def _classes(self, config: Any) -> tuple[Any, Any]:
-        """Those that load the processor and the model."""
-        remote = "AutoModelForImageTextToText" in getattr(config, "auto_map", {})
-        if remote or type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
-            return transformers.AutoProcessor, transformers.AutoModelForImageTextToText
-        return transformers.AutoTokenizer, transformers.AutoModelForCausalLM
-
     def _next_logits(self, request: Request, emit: Emit) -> Any:
-        if has_examples(request) and not _has_images(request):
+        if has_examples(request) and not _has_media(request):
             return self._completer.next_logits(request, emit)
         prompt = self._prompter.fit(request.history, self._context, 1, emit)
-        inputs, _ = self._inputs(prompt)
+        inputs, _ = self._inputs(prompt, emit)
         with between_layers(self._model, lambda: emit(READING)):
             output = self._model.generate(
                 **inputs, do_sample=False, max_new_tokens=1, output_logits=True, return_dict_in_generate=True
@@ -110,13 +106,16 @@ class ChatModel:
 
     @contextmanager
     def _running(self) -> Iterator[None]:
+        for part in self._model.children():
+            if hasattr(part, "rope_deltas"):  # Qwen's would shift a cached dialogue by another one's pictures
+                part.rope_deltas = None
         try:
             with torch.inference_mode():
                 yield
         except torch.OutOfMemoryError as error:
             self._caches.clear()
             raise OutOfMemory(
-                "The device ran out of memory. Use fewer images, a new session or a smaller model."
+                "The device ran out of memory. Use fewer files, a new session or a smaller model."
             ) from error
 
     def _generate(self, request: Request, emit: Emit) -> None:
@@ -126,8 +125,7 @@ class ChatModel:
         prompt = self._prompter.fit(request.history, self._context, min(wanted, self._context // 4), emit)
         ids = prompt.ids
         limit = min(wanted, self._context - len(ids))
-        inputs, prefix = self._inputs(prompt)
-        cached = len(prefix.ids) if prefix else 0
+        inputs, cached = self._inputs(prompt, emit)
         emit(Details(given=_with_media_list(prompt), prompt_tokens=len(ids), cached_tokens=cached))
         if opener := opener_at_end(prompt.text):
             emit(Text(opener))
@@ -160,26 +158,41 @@ class ChatModel:
         return self._model.generate(**inputs, **settings).cache
 
     def _keep(self, prompt: EncodedPrompt, cache: Any, made: list[int]) -> None:
-        if self._can_cache(prompt) and isinstance(cache, transformers.DynamicCache):
+        if self._can_cache(prompt) and self._caches.can_rewind and isinstance(cache, transformers.DynamicCache):
             held = (prompt.ids + made)[: cache.get_seq_length()]
-            self._caches.keep(PrefixCache(self._model, cache, held), len(prompt.ids), prompt.media)
+            self._caches.keep(PrefixCache(self._model, cache, held), len(prompt.ids), prompt.paths)
 
     def _can_cache(self, prompt: EncodedPrompt) -> bool:
         if self._model.config.is_encoder_decoder:
             return False
-        return not prompt.media or (self._image_token is not None and prompt.tensors.keys() <= _SEPARABLE_INPUTS)
+        only_images = all(part.modality == "image" for part in prompt.media)
+        separable = only_images and self._image_token is not None and prompt.tensors.keys() <= _SEPARABLE_INPUTS
+        return not prompt.media or (separable and self._caches.can_rewind)
 
-    def _inputs(self, prompt: EncodedPrompt) -> tuple[dict[str, Any], PrefixCache | None]:
+    def _inputs(self, prompt: EncodedPrompt, emit: Emit) -> tuple[dict[str, Any], int]:
+        """The arguments of `generate`, and how many of the tokens were known from an earlier turn."""
         tensors = prompt.tensors
-        prefix, images = self._caches.take(prompt.ids, prompt.media) if self._can_cache(prompt) else (None, [])
+        prefix, images = self._caches.take(prompt.ids, prompt.paths) if self._can_cache(prompt) else (None, [])
+        cached = len(prefix.ids) if prefix else 0
+        if self._can_cache(prompt) and not self._caches.can_rewind:
+            prefix = self._caches.keep_copy(prefix, prompt.ids, lambda: emit(READING))
         if images:
             tensors = {name: tensors[name] for name in ("input_ids", "attention_mask")}
             tensors |= self._prompter.pixels(prompt.media[len(images) :])
         inputs = transformers.BatchFeature(tensors).to(self._model.device, dtype=self._model.dtype)
-        return dict(inputs) | ({"cache": prefix.states} if prefix else {}), prefix
+        return dict(inputs) | ({"cache": prefix.states} if prefix else {}), cached
 
 
-def _has_images(request: Request) -> bool:
+def _classes(config: Any) -> tuple[Any, Any]:
+    """Those that load the processor and the model."""
+    if "AutoModelForImageTextToText" in getattr(config, "auto_map", {}):
+        return transformers.AutoProcessor, transformers.AutoModelForImageTextToText
+    if type(config) in transformers.MODEL_FOR_MULTIMODAL_LM_MAPPING:
+        return transformers.AutoProcessor, transformers.AutoModelForMultimodalLM
+    return transformers.AutoTokenizer, transformers.AutoModelForCausalLM
+
+
+def _has_media(request: Request) -> bool:
     return any(part.path for message in request.history for part in message.parts)
 
 
@@ -190,7 +203,7 @@ def _tiling(image_options: dict[str, Any]) -> str:
 
 
 def _with_media_list(prompt: EncodedPrompt) -> str:
-    files = "".join(f"\n[file {number}: {path}]" for number, path in enumerate(prompt.media, 1))
+    files = "".join(f"\n[file {number}: {path}]" for number, path in enumerate(prompt.paths, 1))
     return prompt.text + ("\n" + files if files else "")
 
 

@@ -69,7 +69,7 @@ class Completer:
         logits, cache = self._begin(request, made, emit)
         while not matcher.is_stopped() and len(made) < (request.max_tokens or 1024):
             allowed = torch.frombuffer(bytearray(matcher.compute_logit_bias()), dtype=torch.uint8)
-            scores = logits[: len(allowed)].masked_fill(allowed[: len(logits)] == 0, -torch.inf)
+            scores = logits[: len(allowed)].cpu().masked_fill(allowed[: len(logits)] == 0, -torch.inf)
             if request.temperature:
                 token = int(torch.multinomial((scores / request.temperature).softmax(0), 1, generator=random))
             else:

@@ -41,7 +41,8 @@ class JanusModel(ChatModel):
             for message in request.history
         ]
         total, drawn, progress = self._model.config.vision_config.num_image_tokens, 0, READING
-        prompt = Prompter(self._processor, True, {"generation_mode": "image"}).fit(history, self._context, total, emit)
+        prompter = Prompter(self._processor, self._media, {"generation_mode": "image"})
+        prompt = prompter.fit(history, self._context, total, emit)
         if len(prompt.ids) + total > self._context:
             raise ModelError(
                 f"This prompt is {len(prompt.ids):,} tokens, and beside an image the model reads at most "

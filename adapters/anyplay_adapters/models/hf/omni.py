@@ -8,8 +8,6 @@ import transformers
 
 from anyplay_adapters.machine.stopping import between_layers
 from anyplay_adapters.models.hf.chat_model import ChatModel
-from anyplay_adapters.models.hf.omni_inputs import OmniProcessor, OmniPrompter
-from anyplay_adapters.models.hf.options import ChatModelOptions
 from anyplay_adapters.models.hf.prompting import EncodedPrompt
 from anyplay_adapters.protocol import Emit, Message, ModelError, Notice, Output, Part, Progress, Request
 from anyplay_adapters.speech import READ_OUT, without_read_out, write_sound
@@ -24,13 +22,6 @@ _CODES_A_TOKEN, _MOST_CODES = 50, 4096
 
 
 class OmniModel(ChatModel):
-    _prompter_class = OmniPrompter
-
-    def __init__(self, folder: Path, options: ChatModelOptions) -> None:
-        super().__init__(folder, options)
-        settings = self._model.generation_config
-        settings.eos_token_id = settings.eos_token_id or self._prompter.tokenizer.eos_token_id
-
     def generate(self, request: Request, emit: Emit) -> None:
         history = without_read_out(request.history)
         if request.mode == "audio" and history[0].role != "system":
@@ -40,9 +31,6 @@ class OmniModel(ChatModel):
                 Notice("Qwen2.5-Omni learned to speak under its own system prompt. Under this one it may speak badly.")
             )
         super().generate(replace(request, history=history), emit)
-
-    def _classes(self, config: Any) -> tuple[Any, Any]:
-        return OmniProcessor, transformers.Qwen2_5OmniForConditionalGeneration
 
     def _can_cache(self, prompt: EncodedPrompt) -> bool:
         return False  # the talker needs the states of the whole prompt, and positions depend on all media together

@@ -1,5 +1,6 @@
 """Key/value caches that are kept between calls, so that a prompt's start is read only once. For workers only."""
 
+import copy
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ import transformers
 from anyplay_adapters.machine.stopping import between_layers
 
 _KEPT = 4
+_OPENING = 16  # tokens at a prompt's end, which open the reply; a template may write them differently once it is past
 _CHUNK = 256  # tokens; on a CPU, one layer must not take so long that Stop has to kill the worker
 
 
@@ -34,7 +36,7 @@ class PrefixCache:
                 inputs = torch.tensor([chunk := ids[start : start + _CHUNK]], device=self._network.device)
                 output = self._network(input_ids=inputs, cache=self.states, use_cache=True, logits_to_keep=1)
                 self.ids += chunk
-        return output.logits[0, -1].float().cpu()
+        return output.logits[0, -1].float()
 
     def logits(self, ids: Sequence[int], check_stop: Callable[[], None]) -> Any:
         """The next token's logits after a whole prompt, whose known start is not read again. Needs full attention."""
@@ -47,12 +49,24 @@ class PrefixCache:
 class DialogueCaches:
     """The caches of a chat model's latest dialogues, each with the length of its prompt and its images."""
 
-    def __init__(self, image_token: int | None) -> None:
+    def __init__(self, network: Any, image_token: int | None) -> None:
+        self._network = network
+        # Sliding windows and recurrent states cannot be cut back to an earlier token.
+        layers = transformers.DynamicCache(config=network.config).layers
+        self.can_rewind = all(type(layer) is transformers.DynamicLayer for layer in layers)
         self._image_token = image_token  # it is the same for every image, so ids alone cannot tell them apart
         self._kept: dict[PrefixCache, tuple[int, list[str]]] = {}
 
     def keep(self, cache: PrefixCache, prompt_length: int, images: list[str]) -> None:
         self._kept = dict(list(self._kept.items())[1 - _KEPT :]) | {cache: (prompt_length, images)}
+
+    def keep_copy(self, start: PrefixCache | None, ids: list[int], check_stop: Callable[[], None]) -> PrefixCache:
+        """Reads a text prompt up to where the next turn's will still agree, and keeps a copy of the cache there."""
+        cache = start or PrefixCache(self._network)
+        if unread := ids[len(cache.ids) : -_OPENING]:
+            cache.extend(unread, check_stop)
+        self.keep(PrefixCache(self._network, copy.deepcopy(cache.states), cache.ids), len(cache.ids), [])
+        return cache
 
     def clear(self) -> None:
         self._kept = {}
@@ -63,16 +77,15 @@ class DialogueCaches:
         if not cache or not (shared := self._usable(cache, ids, images)):
             return None, []
         _, held = self._kept.pop(cache)
-        try:
-            if shared < len(cache.ids):
-                cache.states.crop(shared - len(cache.ids))
-                del cache.ids[shared:]
-        except (RuntimeError, ValueError):
-            return None, []  # sliding windows and recurrent states cannot be wound back
+        if shared < len(cache.ids):
+            cache.states.crop(shared - len(cache.ids))
+            del cache.ids[shared:]
         return (cache, held) if cache.states.get_seq_length() == shared else (None, [])
 
     def _usable(self, cache: PrefixCache, ids: list[int], images: Sequence[str]) -> int:
         shared, (prompt_length, held) = cache.shared(ids), self._kept[cache]
+        if shared < len(cache.ids) and not self.can_rewind:
+            return 0
         # Sharing little, as two dialogues share a system prompt, is not worth another dialogue's cache.
         if 2 * shared < prompt_length or list(images[: len(held)]) != held:
             return 0

@@ -8,8 +8,8 @@ from functools import cache
 from typing import Any
 
 from jinja2 import TemplateError
-from PIL import Image
 
+from anyplay_adapters.models.hf.media_inputs import MediaEncoder
 from anyplay_adapters.protocol import Emit, Message, ModelError, Notice, Part
 from anyplay_sessions.parts import Reasoning, text_of
 from anyplay_sessions.reasoning import split_reasoning
@@ -21,7 +21,7 @@ _WORD_JOINER = "\u2060"
 @dataclass(frozen=True)
 class EncodedPrompt:
     text: str
-    media: list[str]
+    media: list[Part]
     tensors: dict[str, Any]
     notices: list[str]
 
@@ -29,17 +29,22 @@ class EncodedPrompt:
     def ids(self) -> list[int]:
         return list(self.tensors["input_ids"][0].tolist())
 
+    @property
+    def paths(self) -> list[str]:
+        return [part.path for part in self.media]
+
 
 class Prompter:
     """Builds a model's prompt from a history, within its context."""
 
-    def __init__(self, processor: Any, sees_images: bool, processor_options: dict[str, Any]) -> None:
+    def __init__(self, processor: Any, media: MediaEncoder | None, processor_options: dict[str, Any]) -> None:
+        """`media` is None for a text model, whose `processor` is its tokenizer."""
         self._processor = processor
-        self._sees_images = sees_images
+        self._media = media
         self._options = processor_options
         self.tokenizer = getattr(processor, "tokenizer", processor)
         controls = {str(token) for token in self.tokenizer.added_tokens_decoder.values() if token.special}
-        controls |= {str(getattr(processor, "image_token", ""))}
+        controls |= {str(getattr(processor, f"{kind}_token", None) or "") for kind in ("image", "video", "audio")}
         self._controls = re.compile("|".join(re.escape(token) for token in controls if len(token) > 1) or "(?!)")
 
     def fit(self, history: Sequence[Message], limit: int, room: int, emit: Emit) -> EncodedPrompt:
@@ -65,20 +70,22 @@ class Prompter:
         if dropped:
             oldest = count(dropped, "exchange")
             emit(Notice(f"The oldest {oldest} did not fit the model's {limit:,} tokens and went unseen."))
-        for notice in encoded.notices:
+        for notice in dict.fromkeys(encoded.notices):
             emit(Notice(notice))
         return encoded
 
-    def pixels(self, images: Sequence[str]) -> dict[str, Any]:
+    def pixels(self, images: Sequence[Part]) -> dict[str, Any]:
         """The image tensors for just these images."""
         if not images:
             return {}
         placeholders = str(self._processor.image_token) * len(images)
-        tensors = self._tensors(placeholders, [Part("image", path=path) for path in images], [])
+        tensors = self._tensors(placeholders, images, [])
         return {name: tensor for name, tensor in tensors.items() if name not in ("input_ids", "attention_mask")}
 
     def _encode(self, history: Sequence[Message]) -> EncodedPrompt:
         history, notices = [self._without_token_reasoning(message) for message in history], []
+        if self._media:
+            history = [Message(each.role, self._media.with_sound_tracks(each.parts, notices)) for each in history]
         if any(self._controls.search(message.text) for message in history):
             notices.append(
                 "Text that spells one of the model's control tokens got an invisible separator, to stay text."
@@ -95,7 +102,7 @@ class Prompter:
             text = self._render([merged, *history[2:]])
             notices.append("This model has no system role, so the system prompt opens the first message.")
         media = [part for message in history for part in message.parts if part.path]
-        return EncodedPrompt(text, [part.path for part in media], self._tensors(text, media, notices), notices)
+        return EncodedPrompt(text, media, self._tensors(text, media, notices), notices)
 
     def _without_token_reasoning(self, message: Message) -> Message:
         """Reasoning between control tokens cannot go back as text, and templates drop it from earlier turns anyway."""
@@ -113,7 +120,7 @@ class Prompter:
 
     def _render(self, history: Sequence[Message]) -> str:
         def content(message: Message) -> Any:
-            if not self._sees_images:
+            if not self._media:
                 return self._plain(message.text)
             return [
                 {"type": part.modality} if part.path else {"type": "text", "text": self._plain(part.text)}
@@ -125,12 +132,10 @@ class Prompter:
 
     def _tensors(self, text: str, media: Sequence[Part], notices: list[str]) -> dict[str, Any]:
         """Adds to `notices` whatever of the media it leaves out."""
-        if not self._sees_images:
+        if not self._media:
             return dict(
                 self.tokenizer(text, return_tensors="pt", add_special_tokens=False, return_token_type_ids=False)
             )
         # As `apply_chat_template` does: a processor adds the opening token only if the template has not.
         opened = bool(self.tokenizer.bos_token) and text.startswith(self.tokenizer.bos_token)
-        options = self._options | {"add_special_tokens": not opened}
-        pictures = [[Image.open(part.path).convert("RGB") for part in media]] if media else None
-        return dict(self._processor(text=[text], images=pictures, return_tensors="pt", **options))
+        return self._media.encode(text, media, notices, **self._options, add_special_tokens=not opened)
