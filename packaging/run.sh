@@ -3,4 +3,4 @@
 set -euo pipefail
 source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/setup.sh"
 set_up app
-exec "$venv/bin/anyplay" "$@"
+exec "$bin/anyplay" "$@"

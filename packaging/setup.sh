@@ -2,9 +2,13 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=$root/.venv
+bin=$venv/bin
+[[ $OSTYPE != msys* && $OSTYPE != cygwin* ]] || bin=$venv/Scripts
+source "$root/packaging/torch_build.sh"
 
 say() { printf '%s\n' "$*" >&2; }
 die() { say "anyplay: $*"; exit 1; }
+pip() { "$bin/python" -m pip --disable-pip-version-check "$@" </dev/null; }
 
 # Installs those of the named Debian packages that are missing. Fails if some still are.
 install_packages() {
@@ -32,7 +36,7 @@ install_packages() {
 
 make_venv() {
     local python
-    for python in ${PYTHON:-} python3 python3.14 python3.13 python3.12 python3.11 ""; do
+    for python in ${PYTHON:-} python3 python3.14 python3.13 python3.12 python3.11 python ""; do
         [[ -n $python ]] || die "Python 3.11 or newer is needed. Install it, or name it in PYTHON."
         "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && break
     done
@@ -55,11 +59,12 @@ set_up() {
     install_packages $(grep -hv '^#' "${lists[@]}") || say "Going on without them; 'anyplay doctor' tells what works."
 
     # A virtual environment does not survive a move of its folder, or the removal of its Python.
-    [[ -x $venv/bin/python && $(cat "$venv/made-for" 2>/dev/null) == "$root" ]] || make_venv
+    [[ -x $bin/python && $(cat "$venv/made-for" 2>/dev/null) == "$root" ]] || make_venv
+    install_torch
     wanted=$(cat "$root/pyproject.toml" "$root/packaging/constraints.txt" | cksum)
     [[ $(cat "$stamp" 2>/dev/null) != "$wanted" ]] || return 0
     say "Installing Anyplay into $venv. The first time, this downloads PyTorch and takes some minutes."
-    "$venv/bin/python" -m pip install --disable-pip-version-check -c "$root/packaging/constraints.txt" \
-        -e "$target" >&2 </dev/null || die "pip failed. See its message above, then run this again."
+    pip install -c "$root/packaging/constraints.txt" -e "$target" >&2 ||
+        die "pip failed. See its message above, then run this again."
     printf '%s' "$wanted" | tee "$venv/installed-app" >"$stamp"
 }

@@ -4,4 +4,4 @@ set -euo pipefail
 source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/setup.sh"
 set_up dev
 cd "$root"
-exec "$venv/bin/python" -m pytest -n 2 --dist loadgroup --no-loadscope-reorder "$@"
+exec "$bin/python" -m pytest -n 2 --dist loadgroup --no-loadscope-reorder "$@"
