@@ -12,6 +12,8 @@ import platformdirs
 from anyplay_sessions.errors import BadInput, StorageError
 from anyplay_sessions.media import text_files
 
+MAX_JOBS = 256
+
 
 class Captioners(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The table `scoring`: the models that put outputs into words for the judge."""
@@ -26,6 +28,7 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     judge: str = "local"
     judge_timeout: Annotated[float, msgspec.Meta(gt=0)] = 300
     judge_max_tokens: Annotated[int, msgspec.Meta(gt=0)] = 4096
+    jobs: Annotated[int, msgspec.Meta(ge=1, le=MAX_JOBS)] = 1  # requests in flight on each server
     scoring: Captioners = Captioners()
 
 
@@ -50,7 +53,7 @@ def read_config(folder: Path) -> Config:
         problem = str(error).replace("`$.", "`")
         raise BadInput(
             f"{path} cannot be used: {problem}. Correct it: it takes `default_model`, `judge`, `judge_timeout`, "
-            "`judge_max_tokens`, [scoring] with `vision` and `hearing`, and [models.NAME] tables."
+            "`judge_max_tokens`, `jobs`, [scoring] with `vision` and `hearing`, and [models.NAME] tables."
         ) from error
     return config
 

@@ -29,7 +29,8 @@ VERDICTS = ("draft", "accepted", "rejected")  # on a candidate
 Outcome = Literal["a", "b", "tie", "both-bad"]
 Refusal = Literal["", "input", "mode", "strategy"]  # what an unsupported reply's model lacks
 MAX_SEED = 2**31 - 1
-CONNECTION_OPTIONS = ("api_key_env", "retry_for", "timeout")  # they shape no reply, so they are no part of a run
+# They shape no reply, so they are no part of a run.
+CONNECTION_OPTIONS = ("api_key_env", "retry_for", "timeout", "start_timeout", "alongside")
 KEY_OPTION = re.compile(r"(?i)api.?key|secret|password|authorization|^(access.|auth.|hf.)?token$")  # may hold a key
 SERVED_MODEL = "served_model"  # among a run's options: the server's model behind a short name
 

@@ -8,12 +8,15 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any
 
+from anyplay_adapters.options import checked
 from anyplay_adapters.protocol import Adapter, Card, ModelError
-from anyplay_sessions.dialogue import CONNECTION_OPTIONS, SERVED_MODEL
+from anyplay_adapters.runtime.started_server import Launch, StartOptions
+from anyplay_sessions.dialogue import CONNECTION_OPTIONS, SERVED_MODEL, digest
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.wording import count, file_size, listed
 
 GROUP = "anyplay.adapters"
+STARTED_AS = "started_as"  # among a model's options: a digest of its server's command, which shapes its replies
 
 
 class HasMembers(Adapter):
@@ -36,6 +39,12 @@ class Model:
     composite: "HasMembers | None" = None  # its adapter, if it is made of other models
     python: str = ""  # the worker's interpreter, if not our own
     is_server: bool = False  # its adapter only passes requests on, so it can take several at once
+    launch: Launch | None = None  # if Anyplay starts its server
+
+    @property
+    def takes_turns(self) -> bool:
+        """Whether it is a server that Anyplay starts, and that needs the card for itself."""
+        return self.launch is not None and not self.launch.options.alongside
 
     @property
     def run_options(self) -> dict[str, Any]:
@@ -86,8 +95,14 @@ def _interpreter(name: str, python: object) -> str:
 class Catalog:
     """All the models that can be named: installed adapters, and the user's own from config.toml."""
 
-    def __init__(self, named: Mapping[str, Mapping[str, Any]], helpers: Mapping[str, Model] | None = None) -> None:
-        """`named` holds the user's own models, each with a `model` and options. `helpers` serve only the scorers."""
+    def __init__(
+        self, named: Mapping[str, Mapping[str, Any]], helpers: Mapping[str, Model] | None = None, folder: Path = Path()
+    ) -> None:
+        """`named` holds the user's own models, each with a `model` and options. `helpers` serve only the scorers.
+
+        Servers are started in `folder`.
+        """
+        self._folder = folder
         self.named = named
         self._helpers = helpers or {}
 
@@ -143,7 +158,10 @@ class Catalog:
         if bool(target) != bool(adapter.target_form):
             form = f"{scheme}:{adapter.target_form}" if adapter.target_form else scheme
             raise BadInput(f"“{spec}” is not a whole model name. Write it as {form}.")
+        is_server = "URL" in adapter.target_form
         option_names = [*adapter.option_names, *(() if issubclass(adapter, HasMembers) else ("python",))]
+        if is_server:
+            option_names += StartOptions.__struct_fields__
         if unknown := sorted(options.keys() - set(option_names)):
             known = listed(option_names)
             raise BadInput(f"The model “{name}” has no option {listed(unknown, 'or')}. Its options are: {known}.")
@@ -151,15 +169,18 @@ class Catalog:
             # A session goes on from any current folder.
             target = str(folder.absolute())
             name = name if name in self.named else f"{scheme}{colon}{target}"
+        starting = {key: options.pop(key) for key in StartOptions.__struct_fields__ if is_server and key in options}
         try:
+            launch = Launch(name, target, checked(starting, StartOptions), self._folder) if starting else None
             instance = adapter(target, options)
             card = instance.describe()
         except ModelError as error:
             raise BadInput(str(error)) from error
         composite = instance if isinstance(instance, HasMembers) else None
         python = _interpreter(name, options.get("python", instance.python))
-        is_server = "URL" in adapter.target_form
-        return Model(name, _registered()[scheme].value, target, options, card, composite, python, is_server)
+        if launch:
+            options = options | {STARTED_AS: digest(launch.options.command)[:8]}
+        return Model(name, _registered()[scheme].value, target, options, card, composite, python, is_server, launch)
 
     def _target_forms(self) -> dict[str, str]:
         forms = {}

@@ -28,6 +28,7 @@ class Loaded:
     card: Card  # surer than the catalog's, which may predate the download
     identity: dict[str, Any]
     retrier: Retrier
+    model: Model
 
     async def generate(self, request: Request, on_event: OnEvent) -> None:
         await self.worker.call("generate", {"request": asdict(request)}, on_event)
@@ -52,7 +53,7 @@ async def _worker_for(model: Model, on_event: OnEvent) -> AsyncIterator[Worker]:
 
 async def _loaded_in(worker: Worker, model: Model, on_event: OnEvent) -> Loaded:
     card = Card(**await worker.call("load", {}, on_event, grace=0))  # half a load is worth nothing
-    return Loaded(worker, card, _identity(model), Retrier(model.options.get("retry_for", RETRY_SECONDS)))
+    return Loaded(worker, card, _identity(model), Retrier(model.options.get("retry_for", RETRY_SECONDS)), model)
 
 
 async def _ignore(event: Event) -> None:
@@ -119,8 +120,13 @@ class Pool:
             card = await self._download(worker, on_event)
             await on_event(Progress(f"Loading {model.name}"))
             while True:
+                while rivals := self._rivals(model):
+                    await on_event(Progress(f"Loading {model.name}: waiting for another model to leave the card"))
+                    await self._unload(rivals[0])
                 try:
                     async with self._loading:
+                        if self._rivals(model):
+                            continue
                         while free_ram() < card.memory and await self._unload_one():
                             pass
                         return await _loaded_in(worker, model, on_event)
@@ -141,8 +147,15 @@ class Pool:
         names = sorted(self._loaded, key=lambda name: self._in_use[name].locked())
         if not names or (self._in_use[names[0]].locked() and not wait):
             return False
-        async with self._in_use[names[0]]:
-            if loaded := self._loaded.pop(names[0], None):
+        await self._unload(names[0])
+        return True
+
+    async def _unload(self, name: str) -> None:
+        async with self._in_use[name]:
+            if loaded := self._loaded.pop(name, None):
                 _log.info("Unloading %s", loaded.identity["class"])
                 await loaded.worker.kill()
-        return True
+
+    def _rivals(self, model: Model) -> list[str]:
+        """The loaded models that must go before this one loads."""
+        return [name for name, loaded in self._loaded.items() if model.takes_turns and loaded.model.takes_turns]

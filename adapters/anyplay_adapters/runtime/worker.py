@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import errno
 import importlib
+import threading
 import traceback
 from dataclasses import asdict
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 from anyplay_adapters.protocol import (
     Adapter,
     Busy,
+    Emit,
     Event,
     Message,
     ModelError,
@@ -39,49 +41,56 @@ def _failure(error: Exception) -> dict[str, Any]:
 
 class _Worker:
     def __init__(self) -> None:
-        self._call = 0
-        self._stopped_call = -1
-        self._progress: Event | None = None
+        self._stopped: set[int] = set()  # calls
         self._adapter = Adapter()
         self._parent = wire.Parent(self._note_stop)
 
     def serve(self) -> None:
         while True:
             message = self._parent.receive()
-            self._call, self._progress = message["call"], None
-            try:
-                ending = {"result": self._perform(message["do"], message["with"])}
-            except Stopped:
-                ending = {"result": None}
-            except Exception as error:
-                ending = _failure(error)
-            self._parent.send(ending)
+            if message["threaded"]:
+                threading.Thread(target=self._answer, args=(message,), daemon=True).start()
+            else:
+                self._answer(message)
 
     def _note_stop(self, message: dict[str, Any]) -> bool:
-        self._stopped_call = message.get("stop", self._stopped_call)
+        if "stop" in message:
+            self._stopped.add(message["stop"])
         return "stop" in message
 
-    def _emit(self, event: Event) -> None:
-        if self._stopped_call == self._call:
-            raise Stopped
-        if event != self._progress:  # repeating the same progress is a cheap way to look for Stop
-            self._parent.send({"event": type(event).__name__, "fields": asdict(event)})
-        if isinstance(event, Progress):
-            self._progress = event
+    def _answer(self, message: dict[str, Any]) -> None:
+        call, progress = message["call"], None
 
-    def _perform(self, action: str, arguments: dict[str, Any]) -> Any:
+        def emit(event: Event) -> None:
+            nonlocal progress
+            if call in self._stopped:
+                raise Stopped
+            if event != progress:  # repeating the same progress is a cheap way to look for Stop
+                self._parent.send({"call": call, "event": type(event).__name__, "fields": asdict(event)})
+            if isinstance(event, Progress):
+                progress = event
+
+        try:
+            ending = {"result": self._perform(message["do"], message["with"], emit)}
+        except Stopped:
+            ending = {"result": None}
+        except Exception as error:
+            ending = _failure(error)
+        self._parent.send({"call": call, **ending})
+
+    def _perform(self, action: str, arguments: dict[str, Any], emit: Emit) -> Any:
         if action == "create":
             module, _, name = arguments["class"].partition(":")
             self._adapter = getattr(importlib.import_module(module), name)(arguments["target"], arguments["options"])
         elif action == "download":
-            self._adapter.download(self._emit, arguments["agreed"])
+            self._adapter.download(emit, arguments["agreed"])
         elif action == "load":
-            self._adapter.load(self._emit)
+            self._adapter.load(emit)
         else:
             if fields := arguments.get("request"):
                 history = [Message(m["role"], [Part(**part) for part in m["parts"]]) for m in fields.pop("history")]
                 arguments["request"] = Request(history, **fields)
-            return getattr(self._adapter, action)(*arguments.values(), self._emit)
+            return getattr(self._adapter, action)(*arguments.values(), emit)
         return asdict(self._adapter.describe())
 
 
