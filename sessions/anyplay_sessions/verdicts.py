@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-from anyplay_sessions.dialogue import OVERRIDE, Reply, Score, Status, Turn
+from anyplay_sessions.dialogue import CANNOT_TELL, OVERRIDE, Reply, Score, Status, Turn
 from anyplay_sessions.metrics import USER_VERDICT, Metric, applying, full_name, self_referenced, shown_value
 
 
@@ -61,6 +61,6 @@ def _by(metric: Metric, turn: Turn, reply: Reply, scores: Mapping[str, Score]) -
         value = None
         reason = f"No judge has scored its {name}." if metric.needs_judge(turn.expectation) else "It was not scored."
     if value is None:
-        is_awaited = reply.id in turn.awaiting and (score is None or score.judge)
+        is_awaited = reply.id in turn.awaiting and (score is None or (score.judge and CANNOT_TELL not in score.marks))
         return Ruling(Verdict.PENDING) if is_awaited else Ruling(Verdict.UNSURE, reason)
     return Ruling(Verdict.PASS if value >= (metric.pass_mark or 0) else Verdict.FAIL, reason)

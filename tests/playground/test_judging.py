@@ -202,7 +202,7 @@ async def test_scoring_gives_way_to_a_turn_and_survives_a_restart(engine, judge,
     judge.gate.set()
     later = Engine(Library(home), replace(engine.config, judge="none"), None)
     later.adopt_scoring()
-    assert later.library.next_to_score() is None  # its owner is still alive
+    assert not later.library.score_queue()  # its owner is still alive
     engine.library._owner.close()
     later.adopt_scoring()
     assert [values(await scores_of(later, reply))["ics"] for reply in (first, second)] == [0.6, 0.6]

@@ -49,8 +49,19 @@ class Scripted(Adapter):
             time.sleep(600)
         if self.target == "never-fits":
             raise OutOfMemory("It needs more memory than there is.")
+        self._pass_gate("load")
+
+    def _pass_gate(self, step):
+        """As `scripted:STEP@FILE`, it notes its process in FILE.pids, and is silent in that step until FILE exists."""
+        name, _, gate = self.target.partition("@")
+        if name == step and gate:
+            with Path(f"{gate}.pids").open("a") as pids:
+                print(os.getpid(), file=pids)
+            while not Path(gate).exists():
+                time.sleep(0.02)
 
     def generate(self, request, emit):
+        self._pass_gate("generate")
         for line in request.history[-1].text.splitlines():
             verb, _, rest = line.strip().partition(" ")
             if action := getattr(self, f"_{verb}", None):

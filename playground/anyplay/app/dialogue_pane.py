@@ -74,6 +74,7 @@ class DialoguePane(QWidget):
         self.readying.loaded.connect(self.changed)
         self.engine.subscribe(self._on_engine_event)
         self.context.reuse_requested.connect(self._insert_part)
+        self.context.verdicts_ahead = self.engine.scorer.ahead_of
         self.model_bar.changed.connect(self._show_models)
         self.model_bar.picked.connect(self.composer.setFocus)
         self.model_bar.picked.connect(self._note_new_columns)
@@ -275,6 +276,7 @@ class DialoguePane(QWidget):
             self.transcript.show_progress(event.reply, event.activity, event.fraction)
             return
         if isinstance(event, ScoringProgressed):
+            self.context.scoring_moved.emit()
             self.scoring.emit(event.activity and f"Scoring: {event.activity}")
             if not event.reply_id:
                 self.readying.refresh()

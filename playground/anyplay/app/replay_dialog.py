@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from msgspec.structs import replace
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QSpinBox, QStatusBar, QWidget
 
 from anyplay.app.job_dialog import JobDialog, Scope
+from anyplay.config import MAX_JOBS, change_config
 from anyplay.engine.engine import Engine
 from anyplay.engine.replay import MAX_REPEATS, UNAVAILABLE, Replay, ReplayPlan, Tally
 from anyplay_sessions.dialogue import OWN, REFERENCES
@@ -36,6 +38,8 @@ class ReplayDialog(JobDialog):
         self.strategy = choice_box({"As each session has it": None} | {text: key for key, text in STRATEGIES.items()})
         self.repeats = QSpinBox(minimum=1, maximum=MAX_REPEATS)
         self.repeats.setToolTip("Each repeat is a run with another seed.")
+        self.jobs = QSpinBox(minimum=1, maximum=MAX_JOBS, value=engine.config.jobs)
+        self.jobs.setToolTip("Requests in flight on each server, the judge's too. A local model takes one at a time.")
         self.urls = QLineEdit(placeholderText="Other servers of the same model, to share the load")
         self.retry_failed = QCheckBox("Play failed turns again")
         fields = {"Sessions": self.scope, "Model": self.model, "History": self.history, "Strategy": self.strategy}
@@ -43,7 +47,7 @@ class ReplayDialog(JobDialog):
             "The replies are added in place, under each session's own sampling settings. Finished turns are skipped, "
             "so a stopped replay goes on where it was. Judging starts when the replay ends."
         )
-        more: dict[str, QWidget] = {"Repeats": self.repeats, "More URLs": self.urls}
+        more: dict[str, QWidget] = {"Repeats": self.repeats, "Requests at once": self.jobs, "More URLs": self.urls}
         self.lay_out(Label(about, "muted", wrap=True), form({**fields, **more}), self.retry_failed)
 
     async def work(self) -> None:
@@ -56,6 +60,9 @@ class ReplayDialog(JobDialog):
             retry_failed=self.retry_failed.isChecked(),
         )
         replay = Replay(self._engine, self._scope.ids(self._engine.library, self.scope.currentData()), plan)
+        if (jobs := self.jobs.value()) != self._engine.config.jobs:
+            change_config(self._engine.library.folder, (), {"jobs": jobs})
+            self._engine.configure(replace(self._engine.config, jobs=jobs))
         replay.on_progress = lambda: self._show_progress(replay.tally)
         self.bar.setMaximum(0)
         self.outcome.say("Playing the first turn…")

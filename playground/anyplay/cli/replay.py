@@ -6,7 +6,15 @@ from typing import Any
 import click
 
 from anyplay.cli.output import json_option, say, say_json
-from anyplay.cli.running import judge_option, open_engine, report_unscored, run, sampling_options, yes_option
+from anyplay.cli.running import (
+    jobs_option,
+    judge_option,
+    open_engine,
+    report_unscored,
+    run,
+    sampling_options,
+    yes_option,
+)
 from anyplay.engine.engine import Engine
 from anyplay.engine.events import EngineEvent, TurnChanged
 from anyplay.engine.replay import MAX_REPEATS, SKIPPED, UNAVAILABLE, Replay, ReplayPlan
@@ -60,10 +68,13 @@ class ReplayProgress:
 @click.option("--repeats", type=click.IntRange(1, MAX_REPEATS), default=1, help="Play it that often, with other seeds.")
 @click.option("--retry-failed", is_flag=True, help="Play failed turns again, and the turns after them.")
 @sampling_options
+@jobs_option
 @judge_option
 @yes_option
 @json_option
-def replay(session_ids: tuple[str, ...], judge: str | None, yes: bool, as_json: bool, **options: Any) -> int:
+def replay(
+    session_ids: tuple[str, ...], jobs: int | None, judge: str | None, yes: bool, as_json: bool, **options: Any
+) -> int:
     """Add a model's replies to sessions, skipping those that it has finished. Default: all sessions.
 
     Sampling, seed and strategy are each session's own unless given.
@@ -76,7 +87,7 @@ def replay(session_ids: tuple[str, ...], judge: str | None, yes: bool, as_json: 
         await engine.scorer.wait()
         return True
 
-    with open_engine(judge, yes=yes, quiet=True) as engine:
+    with open_engine(judge, yes=yes, quiet=True, jobs=jobs) as engine:
         job, progress = Replay(engine, session_ids, plan), ReplayProgress(engine)
         job.on_progress = lambda: progress.show(job.tally)
         if not run(engine, work):

@@ -14,7 +14,7 @@ import click
 from msgspec.structs import replace
 
 from anyplay.cli.output import say
-from anyplay.config import library_folder, read_config
+from anyplay.config import MAX_JOBS, library_folder, read_config
 from anyplay.engine.engine import Engine
 from anyplay.engine.events import EngineEvent, ReplyProgressed, ScoringProgressed
 from anyplay_adapters.protocol import Event, Progress
@@ -28,6 +28,12 @@ _T = TypeVar("_T")
 _PROGRESS_SECONDS = 2
 
 judge_option = click.option("--judge", help="local, none or a model. Default: `judge` in config.toml, else local.")
+jobs_option = click.option(
+    "--jobs",
+    type=click.IntRange(1, MAX_JOBS),
+    metavar="N",
+    help="Requests in flight on each server, the judge's too. Default: `jobs` in config.toml, else 1.",
+)
 yes_option = click.option("--yes", is_flag=True, help="Agree to a large or restrictively licensed download.")
 
 
@@ -85,12 +91,13 @@ async def confirm_download(question: str, *, yes: bool) -> bool:
 
 
 @contextlib.contextmanager
-def open_engine(judge: str | None, *, yes: bool, quiet: bool = False) -> Iterator[Engine]:
+def open_engine(judge: str | None, *, yes: bool, quiet: bool = False, jobs: int | None = None) -> Iterator[Engine]:
     folder = library_folder()
     config = read_config(folder)
     with contextlib.closing(Library(folder)) as library:
         engine = Engine(library, config, functools.partial(confirm_download, yes=yes))
-        engine.configure(replace(config, judge=engine.scorer.check(encodable(judge or config.judge))))
+        judge = engine.scorer.check(encodable(judge or config.judge))
+        engine.configure(replace(config, judge=judge, jobs=jobs or config.jobs))
         engine.subscribe(Ticker(quiet=quiet).follow)
         yield engine
 

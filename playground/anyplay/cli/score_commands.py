@@ -9,7 +9,7 @@ import click
 from msgspec import to_builtins
 
 from anyplay.cli.output import json_option, print_session, run_option, say, say_json
-from anyplay.cli.running import judge_option, open_engine, report_unscored, run, yes_option
+from anyplay.cli.running import jobs_option, judge_option, open_engine, report_unscored, run, yes_option
 from anyplay.config import library_folder, read_config
 from anyplay.reports.leaderboard import build_report
 from anyplay.reports.report import Report
@@ -30,17 +30,18 @@ _ON_REQUEST = ("pass-rates", "grid", "imug-domains", "imug-turns")  # they are l
 
 @click.command()
 @click.argument("session_ids", metavar="[ID]...", nargs=-1)
+@jobs_option
 @judge_option
 @yes_option
 @json_option
-def score(session_ids: tuple[str, ...], judge: str | None, yes: bool, as_json: bool) -> int:
+def score(session_ids: tuple[str, ...], jobs: int | None, judge: str | None, yes: bool, as_json: bool) -> int:
     """Score stored replies again. Default: those of all sessions."""
 
     async def work() -> None:
         engine.rescore(turns)
         await engine.scorer.wait()
 
-    with open_engine(judge, yes=yes) as engine:
+    with open_engine(judge, yes=yes, jobs=jobs) as engine:
         library = engine.library
         paths = (path for key in library.session_ids(session_ids) for path in paths_of(library, key))
         ids = dict.fromkeys(key for path in paths for key in library.path_ids(path.session_id, path.head_id))

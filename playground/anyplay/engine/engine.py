@@ -9,7 +9,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from anyplay.config import Config
+from anyplay.config import Config, library_folder
 from anyplay.engine.delivery import playable_mode
 from anyplay.engine.events import EngineEvent, ReplyProgressed, ScoringProgressed, TurnChanged
 from anyplay.engine.history import MAX_EXCHANGES, is_by
@@ -57,8 +57,9 @@ class Engine:
         """`confirm` is asked about downloads, and `may_run` about code that cannot be sandboxed."""
         self.library = library
         self.config = config
-        self.catalog = Catalog(config.models, HELPERS)
+        self.catalog = Catalog(config.models, HELPERS, library_folder())
         self.pool = Pool(confirm)
+        self.pool.jobs = config.jobs
         self.services = Services(library, self.catalog, self.pool, may_run)
         self.scorer = Scorer(self.services, lambda: self.config, self._publish)
         self.preloader = Preloader(self.services)
@@ -71,7 +72,7 @@ class Engine:
 
     def configure(self, config: Config) -> None:
         """Takes changed settings, from the next turn on."""
-        self.config, self.catalog.named = config, config.models
+        self.config, self.catalog.named, self.pool.jobs = config, config.models, config.jobs
 
     def subscribe(self, listener: Callable[[EngineEvent], None]) -> None:
         self._listeners.append(listener)
@@ -224,7 +225,7 @@ class Engine:
     async def close(self) -> None:
         self._closed = True
         self.stop()
-        self.scorer.pause()
+        self.scorer.close()
         await self.wait()
         await self.scorer.wait()
         await self.preloader.wait()

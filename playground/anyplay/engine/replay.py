@@ -6,6 +6,7 @@ import dataclasses
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from msgspec.structs import asdict, replace
 
@@ -77,8 +78,24 @@ class _Unplayed(Exception):
         self.lasting = lasting
 
 
+class _Task(NamedTuple):
+    """One repeat of one session. Its turns build on each other, and on no other task's."""
+
+    session_id: str
+    repeat: int
+
+
+@dataclass
+class _Lane:
+    """A place where the model plays."""
+
+    other_server: Model | None = None
+    played: int = 0  # turns
+    has_failed: bool = False
+
+
 class Replay:
-    """One model playing many sessions. Each of its servers is a lane, which takes one session at a time."""
+    """One model playing many sessions. Each of its servers is a lane, which takes `jobs` sessions at a time."""
 
     def __init__(self, engine: Engine, session_ids: Sequence[str], plan: ReplayPlan) -> None:
         """Raises `BadInput` before anything is played."""
@@ -91,7 +108,6 @@ class Replay:
         self._others = [self._served_at(url) for url in dict.fromkeys(plan.urls)]
         self._history = self._history_named(plan.history)
         self._counted: set[tuple[str, int]] = set()
-        self._played_on = Counter[str]()  # turns, by lane
         self.tally = Tally()
         self.on_progress: Callable[[], None] = lambda: None
 
@@ -102,27 +118,28 @@ class Replay:
                 {i for head in heads for i in self._library.path_ids(key, head)}
             )
             await asyncio.sleep(0)
-        waiting = deque(self.session_ids)
-        lanes: list[Model | None] = [None, *self._others]
+        waiting = deque(_Task(key, repeat) for key in self.session_ids for repeat in range(self._plan.repeats))
+        lanes = [_Lane(), *map(_Lane, self._others)]
         self._engine.choose([self._model.name])
         self._engine.adopt_scoring()
         with self._engine.replaying():
             while waiting and lanes:  # what one lane could not play goes to the others in the next round
-                postponed: list[str] = []
+                postponed: list[_Task] = []
                 async with asyncio.TaskGroup() as group:
-                    tasks = [group.create_task(self._work(lane, waiting, postponed)) for lane in lanes]
+                    for lane in lanes:
+                        group.create_task(self._work(lane, waiting, postponed))
                 waiting += postponed
-                lanes = [lane for lane, task in zip(lanes, tasks, strict=True) if task.result()]
+                lanes = [lane for lane in lanes if not lane.has_failed]
         return self.tally
 
     def _served_at(self, url: str) -> Model:
         model = self._model
-        if not model.target.startswith(("http://", "https://")):
+        if not model.is_server:
             raise BadInput(f"{model.name} is no server, so it takes no further URL. Use an imug: or openai: model.")
         scheme = "openai" if "#" in model.target else "imug"
         target = url.partition("#")[0] + "".join(model.target.partition("#")[1:])
         self._engine.catalog.resolve(f"{scheme}:{target}")
-        return dataclasses.replace(model, name=f"{model.name} at {url}", target=target)
+        return dataclasses.replace(model, name=f"{model.name} at {url}", target=target, launch=None)
 
     def _history_named(self, name: str) -> str:
         if name in (OWN, REFERENCES):
@@ -136,30 +153,39 @@ class Replay:
             raise BadInput(f"The history “{name}” {problem}. Use {choices}.")
         return found[0].id
 
-    async def _work(self, lane: Model | None, waiting: deque[str], postponed: list[str]) -> bool:
-        """Plays sessions until none waits. Returns whether the lane is worth another round."""
-        name, troubles = (lane or self._model).name, []
-        played_before = self._played_on[name]
-        while waiting:
-            key = waiting.popleft()
-            try:
-                for path in paths_of(self._library, key):
-                    for repeat in range(self._plan.repeats):
-                        await self._play_path(lane, key, path.head_id, path.system_prompt, repeat)
-            except _Unplayed as trouble:
-                if trouble.lasting:
-                    self.tally.problems.append(str(trouble))
-                    waiting.appendleft(key)
-                    return False
-                postponed.append(key)
-                troubles.append(str(trouble))
-        if troubles and self._played_on[name] == played_before:
-            self.tally.problems += troubles
-            return False
-        return True
+    async def _work(self, lane: _Lane, waiting: deque[_Task], postponed: list[_Task]) -> None:
+        """One round of a lane. It plays until no task waits, and fails if it is not worth another round."""
+        played_before, troubles = lane.played, list[str]()
 
-    def _contestant(self, lane: Model | None, session_id: str, system_prompt: str, repeat: int) -> Contestant:
-        plan, setup = self._plan, self._library.session(session_id).setup
+        async def take_tasks() -> None:
+            while waiting and not lane.has_failed:
+                task = waiting.popleft()
+                try:
+                    for path in paths_of(self._library, task.session_id):
+                        await self._play_path(lane, task, path.head_id, path.system_prompt)
+                except _Unplayed as trouble:
+                    if trouble.lasting:
+                        self._fail(lane, [str(trouble)])
+                    else:
+                        troubles.append(str(trouble))
+                        postponed.append(task)
+                        continue
+                if lane.has_failed:
+                    waiting.appendleft(task)
+
+        async with asyncio.TaskGroup() as group:
+            for _ in range(self._engine.config.jobs if self._model.is_server else 1):
+                group.create_task(take_tasks())
+        if troubles and lane.played == played_before:
+            self._fail(lane, troubles)
+
+    def _fail(self, lane: _Lane, problems: list[str]) -> None:
+        if not lane.has_failed:
+            lane.has_failed = True
+            self.tally.problems += dict.fromkeys(problems)
+
+    def _contestant(self, lane: _Lane, task: _Task, system_prompt: str) -> Contestant:
+        plan, setup, repeat = self._plan, self._library.session(task.session_id).setup, task.repeat
         if self._model.card.needs:  # its revision is known once it has been downloaded
             self._model = self._engine.catalog.resolve(plan.model)
         model, seed = self._model, setup.seed if plan.seed is None else plan.seed
@@ -174,20 +200,22 @@ class Replay:
             setup.strategy if self._strategy is None else self._strategy,
             self._history,
         )
-        return Contestant(lane or model, run, system_prompt, replaying=True, judge=plan.judge)
+        return Contestant(lane.other_server or model, run, system_prompt, replaying=True, judge=plan.judge)
 
-    async def _play_path(self, lane: Model | None, key: str, head_id: str, system_prompt: str, repeat: int) -> None:
-        for prompt_id in self._library.path_ids(key, head_id):
+    async def _play_path(self, lane: _Lane, task: _Task, head_id: str, system_prompt: str) -> None:
+        for prompt_id in self._library.path_ids(task.session_id, head_id):
             await asyncio.sleep(0)
-            if (prompt_id, repeat) in self._counted:
+            if lane.has_failed:
+                return
+            if (prompt_id, task.repeat) in self._counted:
                 continue
-            turn, contestant = self._library.turn(prompt_id), self._contestant(lane, key, system_prompt, repeat)
+            turn, contestant = self._library.turn(prompt_id), self._contestant(lane, task, system_prompt)
             try:
                 outcome = await self._play_unless_current(turn, contestant)
             except NoHistory:
                 outcome = UNAVAILABLE
-            self._played_on[(lane or self._model).name] += outcome not in (SKIPPED, UNAVAILABLE)
-            self._counted.add((prompt_id, repeat))
+            lane.played += outcome not in (SKIPPED, UNAVAILABLE)
+            self._counted.add((prompt_id, task.repeat))
             self.tally.counts[outcome] += 1
             self.on_progress()
 

@@ -1,4 +1,4 @@
-"""Scores one reply with every metric that takes time: first those that are measured, then those that are judged."""
+"""Scores one reply with the metrics that take time: first those that are measured, then those that are judged."""
 
 from collections.abc import AsyncIterator, Awaitable, Sequence
 
@@ -8,16 +8,16 @@ from anyplay.scoring.case import Case
 from anyplay.scoring.judges.base import Judge
 from anyplay.scoring.storing import failure, stored
 from anyplay_sessions.dialogue import OWN_JUDGE, OWN_REFERENCE, Score
-from anyplay_sessions.metrics import Rating, applying, self_referenced
+from anyplay_sessions.metrics import Metric, Rating, self_referenced
 
 
-async def slow_scores(case: Case, judge: Judge | None) -> AsyncIterator[list[Score]]:
+async def slow_scores(case: Case, judge: Judge | None, metrics: Sequence[Metric]) -> AsyncIterator[list[Score]]:
     """Metric by metric, as each is ready."""
     expectation = case.turn.expectation
-    for metric in applying(expectation):
+    for metric in metrics:
         if scores := await _attempt(case, [metric.name], metric.measure(case), None):
             yield scores
-    for metric in applying(expectation):
+    for metric in metrics:
         if judge and metric.needs_judge(expectation):
             yield await _attempt(case, metric.judged_names(expectation), metric.judge(case, judge), judge)
 

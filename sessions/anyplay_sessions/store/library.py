@@ -344,11 +344,10 @@ class Library:
             self.db.execute("delete from score_queue where reply_id = ?", [reply_id])
             write(self.db, "score_queue", {"reply_id": reply_id, "judge": judge, "owner": self._owner.id})
 
-    def next_to_score(self) -> tuple[Reply, str] | None:
-        """The newest of this process's queue, as that is the one in sight, with its judge."""
-        sql = "select reply_id, judge from score_queue where owner = ? order by position desc limit 1"
-        row = self.db.execute(sql, [self._owner.id]).fetchone()
-        return (read_replies(self.db, "id = ?", row[0])[0], row[1]) if row else None
+    def score_queue(self) -> dict[str, str]:
+        """The judge of each reply in this process's queue. The newest is first, as that is the one in sight."""
+        sql = "select reply_id, judge from score_queue where owner = ? order by position desc"
+        return dict(self.db.execute(sql, [self._owner.id]).fetchall())
 
     def waiting_for_scores(self) -> int:
         return int(self.db.execute("select count(*) from score_queue where owner = ?", [self._owner.id]).fetchone()[0])

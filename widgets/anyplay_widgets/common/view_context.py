@@ -31,6 +31,7 @@ class ViewContext(QObject):
     reuse_requested = Signal(object)  # a part, for the composer
     announced = Signal(str)
     playback_started = Signal(object)  # by this viewer; all others pause
+    scoring_moved = Signal()  # so `verdicts_ahead` may have changed
 
     def __init__(self, files: MediaFiles, scratch: Path, parent: QObject) -> None:
         super().__init__(parent)
@@ -38,6 +39,7 @@ class ViewContext(QObject):
         self.scratch = scratch
         self.remembered: dict[Hashable, Any] = {}  # pages, cameras, positions and waveforms
         self.images_before: Callable[[Media], list[tuple[str, Media]]] = lambda image: []
+        self.verdicts_ahead: Callable[[str], int] = lambda reply_id: 0
         self._pictures: OrderedDict[Hashable, QImage] = OrderedDict()
         self._renderer: MeshRenderer | None = None
 

@@ -30,6 +30,9 @@ class ScoreCard(QFrame):
         self.setObjectName("scores")
         self.setAccessibleName("Scores")
         self._remembered = context.remembered
+        self._context = context
+        self._waiting: Label | None = None  # stands in place of a verdict that is still to come
+        context.scoring_moved.connect(self._show_wait)
         self._shown: object = None
         self._unfolded: object = None  # what the unfolded scores were built from
         self._toggle: QToolButton | None = None
@@ -46,19 +49,26 @@ class ScoreCard(QFrame):
         ruling, has_scores = ruling_on(turn, reply), bool(scores.keys() & all_metrics().keys())
         is_expected, is_own, warnings = turn.expectation != Expectation(), USER_VERDICT in scores, _warnings(scores)
         if self._shown != (state := (ruling, has_scores, is_expected, is_own, warnings)):
-            self._shown = state
+            self._shown, self._waiting = state, None
             clear(self._head)
             if ruling:
                 self._add_ruling(ruling, is_own=is_own)
             elif is_expected:
                 self._head.addWidget(_note("No verdict: nothing that is expected here can judge this model."))
             self._add_foot(warnings, has_scores=has_scores, is_expected=is_expected)
+        self._show_wait()
         self._show_details()
+
+    def _show_wait(self) -> None:
+        if self._waiting:
+            ahead = self._context.verdicts_ahead(self._reply.id)
+            self._waiting.setText(f"Waiting: {ahead:,} ahead" if ahead else "Scoring…")
 
     def _add_ruling(self, ruling: Ruling, *, is_own: bool) -> None:
         verdict = ruling.verdict
-        words = "Scoring…" if verdict is Verdict.PENDING else f"{verdict.symbol} {verdict.label}"
-        line = row(Label(words, _TONES[verdict], bold=True), STRETCH, spacing=8)
+        heading = Label(f"{verdict.symbol} {verdict.label}", _TONES[verdict], bold=True)
+        self._waiting = heading if verdict is Verdict.PENDING else None
+        line = row(heading, STRETCH, spacing=8)
         if is_own:
             line.addWidget(self._link("Undo", lambda: self.rated.emit(None), "Withdraw your verdict"))
         else:
