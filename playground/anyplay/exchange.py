@@ -34,7 +34,10 @@ def account(outcome: Imported) -> str:
     sentences = [
         (True, f"Imported {count(outcome.new_sessions, 'session')} and {replies}."),
         (outcome.new_scores, f"Stored {count(outcome.new_scores, 'score')}."),
-        (not (outcome.new_sessions or outcome.new_replies or outcome.new_scores), "No new score was stored either."),
+        (
+            not (outcome.new_sessions or outcome.new_replies or outcome.new_scores or outcome.updated),
+            "No new score was stored either.",
+        ),
         (known, f"The library already had {count(known, 'session')} of these."),
         (outcome.updated, f"Updated {count(outcome.updated, 'dialogue')}."),
         (outcome.binned, f"Left {count(outcome.binned, 'session')} in the bin."),

@@ -62,11 +62,35 @@ def read_labels(stored: dict[str, Any]) -> Labels:
         raise BadInput(f"A label is wrong: {str(error).replace('`$.', '`')}. Correct it.") from error
 
 
+def _tidy(tags: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, (" ".join(tag.lower().split()) for tag in tags))))
+
+
 def with_labels(stored: dict[str, Any], labels: Labels) -> dict[str, Any]:
     """Keys that are no labels, such as a probe's, stay."""
-    tags = tuple(dict.fromkeys(filter(None, (" ".join(tag.lower().split()) for tag in labels.tags))))
+    tags = _tidy(labels.tags)
     others = {key: value for key, value in stored.items() if key not in Labels.__struct_fields__}
     return others | dict(msgspec.json.decode(msgspec.json.encode(msgspec.structs.replace(labels, tags=tags))))
+
+
+def with_unim_field(given: dict[str, Any]) -> dict[str, Any]:
+    """A known domain sets its field, unless that is given too."""
+    field = FIELD_OF.get(given.get("unim_domain", ""))
+    return {"unim_field": field} | given if field else given
+
+
+class Relabelling(Value, frozen=True):
+    """A change to the labels of many candidates. What it does not name stays."""
+
+    labels: dict[str, Any]
+    tags_added: tuple[str, ...] = ()
+    tags_removed: tuple[str, ...] = ()
+
+    def applied_to(self, stored: dict[str, Any]) -> dict[str, Any]:
+        labels, removed = read_labels(stored | with_unim_field(self.labels)), _tidy(self.tags_removed)
+        tags = tuple(tag for tag in _tidy([*labels.tags, *self.tags_added]) if tag not in removed)
+        changed = msgspec.structs.replace(labels, tags=tags)
+        return stored if changed == read_labels(stored) else with_labels(stored, changed)
 
 
 def imug_class(stored: dict[str, Any]) -> str:

@@ -99,7 +99,7 @@ async def test_the_checklist_empties_as_the_candidate_is_filled_in(open_window, 
     dialog(ExpectationEditor).accept()
     button(window, "Candidate").click()
     editor = dialog(CandidateDialog)
-    await until(lambda: "multiple-choice answer" in editor.checklist.toPlainText())
+    await until(lambda: "multiple-choice answer" in editor.checklist.text())
     editor.form.imug_domain.setCurrentText("Botany")
     editor.form.imug_subdomain.setText("growth")
     editor.form.unim_domain.setCurrentText("math")
@@ -107,7 +107,7 @@ async def test_the_checklist_empties_as_the_candidate_is_filled_in(open_window, 
     button(editor, "Edit Expectation…").click()
     dialog(ExpectationEditor).answer.setText("B")
     dialog(ExpectationEditor).accept()
-    await until(lambda: not any(lack in editor.checklist.toPlainText() for lack in ("A multiple-choice", "domain")))
+    await until(lambda: not any(lack in editor.checklist.text() for lack in ("needs a multiple-choice", "domain")))
     editor.accept()
     (candidate,) = library.candidates(window.pane.session_id)
     names = {

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from PySide6.QtWidgets import QComboBox, QLineEdit, QListWidget, QPlainTextEdit, QSpinBox, QWidget
 
 from anyplay.app.job_dialog import in_library
-from anyplay_sessions.checklist import checklist
+from anyplay_sessions.checklist import Line, checklist
 from anyplay_sessions.dialogue import Candidate, Turn, new_id
 from anyplay_sessions.formats.samples import current_path
 from anyplay_sessions.labels import read_labels, with_labels
@@ -15,6 +15,7 @@ from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import encodable, shorten
 from anyplay_widgets.common.background import Refresher
 from anyplay_widgets.common.controls import STRETCH, Dialog, Label, column, push_button, row
+from anyplay_widgets.editors.checklist_view import ChecklistView
 from anyplay_widgets.editors.labels_form import LabelsForm
 from anyplay_widgets.transcript.turn_view import describe_expectation
 
@@ -49,8 +50,8 @@ class CandidateDialog(Dialog):
         self.turns = QListWidget()
         self.turns.setAccessibleName("Turns")
         self.turns.itemActivated.connect(self._edit_selected)
-        self.checklist = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
-        self.checklist.setAccessibleName("Checklist")
+        self.checklist = ChecklistView()
+        self.checklist.followed.connect(self._follow)
         heading = row(Label("Turns", bold=True), STRETCH, push_button("Edit Expectation…", self._edit_selected))
         right = column(heading, self.turns, Label("Checklist", bold=True), self.checklist)
         right.setStretch(1, 2)
@@ -61,7 +62,7 @@ class CandidateDialog(Dialog):
         sides.addLayout(right, 1)
         self.fill(sides)
         self.resize(1040, 640)
-        self._refresher = Refresher(self, self._show_checklist, lambda error: self.checklist.setPlainText(str(error)))
+        self._refresher = Refresher(self, self._show_checklist, lambda error: self.checklist.say(str(error)))
         self._show(self._edited[self.choice.currentData()])
         self.choice.activated.connect(self._switch)
         for signal in (self.form.changed, self.last_turn.valueChanged, self.system_prompt.textChanged):
@@ -119,8 +120,14 @@ class CandidateDialog(Dialog):
     def _edit_selected(self) -> None:
         self._edit_turn(self._library.turn(self._turn_ids[self.turns.currentRow()]), self)
 
+    def _follow(self, line: Line) -> None:
+        if line.turn:
+            self.turns.setCurrentRow(line.turn - 1)
+            self._edit_turn(self._library.turn(line.turn_id), self)
+        else:
+            self.form.focus_first_gap()
+
     async def _show_checklist(self) -> None:
         candidate = self.candidate()
         lists = await in_library(self._library.folder, lambda library, tick: checklist(library, candidate))
-        blocks = ("\n  ".join([heading, *(lines or ["Ready."])]) for heading, lines in lists.items())
-        self.checklist.setPlainText("\n\n".join(blocks))
+        self.checklist.show_lines(lists)

@@ -60,6 +60,21 @@ class LibraryActions:
         dialog.imported.connect(lambda key: self.open_session(key or self._pane.session_id))
         dialog.open()
 
+    def candidates(self) -> None:
+        from anyplay.app.candidates_table import CandidatesTable
+
+        def open_turn(place: Place) -> None:
+            table.hide()  # it would cover the turn, and comes back as it was left
+            self.open_turn(place)
+
+        query = self.scope().query
+        if not (table := self._pane.window().findChild(CandidatesTable)):
+            table = CandidatesTable(self._pane, self._library, query)
+            table.turn_wanted.connect(open_turn)
+            table.labelled.connect(self._pane.changed)
+        table.show()
+        table.activateWindow()
+
     def check(self) -> None:
         from anyplay.app.library_dialogs import CheckDialog
 

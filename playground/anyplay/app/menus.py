@@ -92,6 +92,7 @@ def add_menus(
 
     library = bar.addMenu("&Library")
     _add(library, "Resu&lts", actions.results_button.toggle, "Ctrl+Shift+L")
+    _add(library, "C&andidates…", actions.candidates, "Ctrl+Shift+D")
     _add(library, "&Replay…", actions.replay, "Ctrl+Shift+R")
     _add(library, "&Probes…", actions.probes, "Ctrl+Shift+P")
     library.addSeparator()

@@ -31,6 +31,7 @@ _COMMANDS = {
     "bin": "library_commands",
     "expect": "curating",
     "candidate": "curating",
+    "candidates": "curating",
     "replay": "replay",
     "probe": "probe",
     "import": "exchange_commands",

@@ -6,12 +6,11 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from anyplay_sessions.dialogue import Candidate
 from anyplay_sessions.errors import BadInput, StorageError
 from anyplay_sessions.formats import csv_writer, guides, hf_writer, html_writer, imug_writer, lossless, unim_writer
 from anyplay_sessions.formats.dialogue_files import writing
 from anyplay_sessions.formats.readme import readme
-from anyplay_sessions.formats.samples import ExportJob, Report, sample_of
+from anyplay_sessions.formats.samples import ExportJob, Report, Sample
 from anyplay_sessions.formats.target import Target
 from anyplay_sessions.store import merging, owners
 from anyplay_sessions.store.library import Library
@@ -50,9 +49,10 @@ FORMATS = {
 }
 
 
-def dry_run(library: Library, candidate: Candidate, kind: str) -> Report:
-    """What an export of the candidate would leave out and lack. It need not be stored."""
-    job = ExportJob(library, [candidate.session_id], Target(None, library.files), only=sample_of(library, candidate))
+def dry_run(library: Library, sample: Sample, kind: str, runs: dict[str, str]) -> Report:
+    """What an export of the sample would leave out and lack. `runs` are those to export, with their names."""
+    job = ExportJob(library, [sample.session_id], Target(None, library.files), only=sample)
+    job.runs = runs
     FORMATS[kind].write(job)
     return job.report
 

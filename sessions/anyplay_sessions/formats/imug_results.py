@@ -64,7 +64,9 @@ class Results:
                 response = (imported and reply.error) or response
                 counts = reply.status is not Status.COMPLETE or self._is_judged_alike(each, reply, name, drawn)
             else:
-                self._report.lacks(self._sample, each.number, _unplayed(name))
+                self._report.lacks(
+                    self._sample, each.number, f"A reply of {name}." if self._job.only else _unplayed(name)
+                )
                 response, counts = NOT_PLAYED, False
             if response == _image_name(each.task):
                 drawn.append(each.turn.prompt.id)
@@ -86,7 +88,8 @@ class Results:
             why = "it depends on a drawing that this run did not make"
         else:
             return True
-        self._report.leave_out(self._sample, each.number, f"The turn, in data/by_model/{name}.jsonl: {why}.")
+        where = f"the scores of {name}" if self._job.only else f"data/by_model/{name}.jsonl"
+        self._report.leave_out(self._sample, each.number, f"The turn, in {where}: {why}.")
         return False
 
     def _response(self, each: WrittenTurn, reply: Reply, name: str, folder: str) -> str:

@@ -22,6 +22,7 @@ from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import count, numbered
 
 _SESSIONS_NAMED = 8
+_WHOLE_TURN = "The whole turn:"
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,10 @@ class Remark:
     turn: int  # 0 for the whole sample
     reason: str
 
+    @property
+    def drops_turn(self) -> bool:
+        return self.reason.startswith(_WHOLE_TURN)
+
 
 @dataclass
 class Report:
@@ -68,7 +73,7 @@ class Report:
 
     def drop_turn(self, sample: Sample, number: int, reason: str) -> None:
         self.dropped_turns += 1
-        self.leave_out(sample, number, f"The whole turn: {reason}")
+        self.leave_out(sample, number, f"{_WHOLE_TURN} {reason}")
 
     def lacks(self, sample: Sample, number: int, reason: str) -> None:
         self.lacking.append(Remark(sample.session_id, number, reason))
@@ -86,14 +91,11 @@ class Report:
                     {why: {key: numbered("turn", own) for key, own in at.items()} for why, at in places.items()},
                 )
 
-    def lines(self, *, with_sessions: bool = True) -> list[str]:
+    def lines(self) -> list[str]:
         lines = list(self.notes)
         for heading, reasons in self.grouped():
             lines.append(heading)
             for reason, turns in reasons.items():
-                if not with_sessions:
-                    lines += [f"  {at.capitalize()}: {reason}" if at else f"  {reason}" for at in turns.values()]
-                    continue
                 named = [f"    session {key}, {where}".rstrip(", ") for key, where in turns.items()]
                 lines += [f"  {reason}", *named[:_SESSIONS_NAMED]]
                 if len(named) > _SESSIONS_NAMED:
@@ -141,9 +143,15 @@ class ExportJob:
 
     @cached_property
     def names(self) -> dict[str, str]:
-        """A name for each run's file or folder, by its id."""
+        """A name for each run's file or folder, by its id. A dry run writes none, so its remarks use plain names."""
+        if self.only:
+            return self.runs
         runs = (run for run in self.library.runs_in(self.session_ids) if run.id in self.runs)
         return names_of_runs(map(self._redactor.run, runs))
+
+    def name_of(self, reply: Reply) -> str:
+        """What a remark calls the reply's run."""
+        return (self.runs if self.only else self.run_titles).get(reply.run.id, reply.run.model)
 
     def shown(self, sample: Sample) -> Sample:
         """The sample as it may leave the library: with only the chosen runs, and nothing private."""
@@ -153,7 +161,7 @@ class ExportJob:
             if any(gone.intersection(self.library.record(each.id, with_given=False).saw) for each in turn.replies):
                 self.report.leave_out(sample, number, "Part of a reply's history, which is by a run that was left out.")
         sources = {key: source for key, source in sample.sources.items() if key not in gone}
-        return replace(sample, turns=self._redactor.hidden(turns), sources=sources)
+        return replace(sample, turns=turns if self.only else self._redactor.hidden(turns), sources=sources)
 
     def sessions(self) -> Iterator[str]:
         for key in self.session_ids:
@@ -174,14 +182,14 @@ class ExportJob:
                     self.report.leave_out(sample, 0, "A rejected candidate.")
                     continue
                 exported = self.report.exported
-                yield (shown := sample if self.only else self.shown(sample))
+                yield (shown := self.shown(sample))
                 if self.report.exported > exported:
                     self.origins.add(shown.turns, shown.sources)
 
     def note_system_prompts(self, sample: Sample, number: int, replies: Iterable[Reply]) -> None:
         for reply in (reply for reply in replies if reply.status is Status.COMPLETE and reply.id not in sample.sources):
             if self.library.record(reply.id).system_prompt != sample.system_prompt:
-                reason = f"The other system prompt under which {reply.run.model} answered."
+                reason = f"The other system prompt under which {self.name_of(reply)} answered."
                 self.report.leave_out(sample, number, reason)
 
 

@@ -86,7 +86,8 @@ class _Writer:
         self._said: dict[str, Fields] = {}  # by the id of the reply, or of the prompt for its reference
         if sample.id != sample.session_id and not sample.labels.keys() >= {"unim_field", "unim_domain"}:
             self._report.lacks(sample, 0, "A field and a domain, by which UniM groups its scores.")
-        if sample.id != sample.session_id and "difficulty_level" not in sample.labels and not sample.sources:
+        is_imported = any(source.format == FORMAT for source in sample.sources.values())
+        if sample.id != sample.session_id and "difficulty_level" not in sample.labels and not is_imported:
             self._report.lacks(sample, 0, "A difficulty level.")
         for self._number, turn in enumerate(sample.turns, 1):
             if missing := self._lost(turn.prompt.parts + turn.expectation.reference):
@@ -208,9 +209,9 @@ class _Writer:
 
     def _is_usable(self, reply: Reply) -> bool:
         if reply.status is not Status.COMPLETE:
-            self._leave_out(f"The {reply.status} reply of {reply.run.model}.")
+            self._leave_out(f"The {reply.status} reply of {self._job.name_of(reply)}.")
         elif missing := self._lost(reply.parts):
-            self._leave_out(f"The reply of {reply.run.model}: {missing} is missing.")
+            self._leave_out(f"The reply of {self._job.name_of(reply)}: {missing} is missing.")
         else:
             return True
         return False

@@ -1,14 +1,15 @@
-"""Edits a candidate's labels."""
+"""Edits the labels of one candidate, or of many."""
 
 from collections.abc import Mapping
 
+from msgspec.structs import asdict
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QLineEdit, QPlainTextEdit, QWidget
 
 from anyplay_sessions.dialogue import VERDICTS
-from anyplay_sessions.labels import CAPABILITIES, CLASS_OF, FIELD_OF, IMUG_CLASSES, UNIM_FIELDS, Labels
-from anyplay_sessions.wording import encodable
-from anyplay_widgets.common.controls import choice_box, form, frame
+from anyplay_sessions.labels import CAPABILITIES, CLASS_OF, FIELD_OF, IMUG_CLASSES, UNIM_FIELDS, Labels, Relabelling
+from anyplay_sessions.wording import count, encodable
+from anyplay_widgets.common.controls import Dialog, Label, choice_box, form, frame
 
 
 def _typed(box: QComboBox) -> str:
@@ -80,6 +81,13 @@ class LabelsForm(QWidget):
         self.tags.setText(", ".join(labels.tags))
         self.notes.setPlainText(labels.notes)
 
+    def focus_first_gap(self) -> None:
+        """Goes to the first empty field of those that a benchmark needs."""
+        labels = self.labels()
+        needed = {self.imug_domain: labels.imug_domain, self.imug_subdomain: labels.imug_subdomain}
+        needed |= {self.unim_domain: labels.unim_domain}
+        next((field for field, value in needed.items() if not value), self.difficulty).setFocus()
+
     def _group_and_domain(self, groups: Mapping[str, str], group_of: Mapping[str, str]) -> tuple[QComboBox, QComboBox]:
         """Choosing a group narrows the domains, and a known domain sets its group. Any other may be typed."""
         group, domain = choice_box(dict.fromkeys(["", *groups])), choice_box(dict.fromkeys(["", *group_of]))
@@ -95,3 +103,24 @@ class LabelsForm(QWidget):
         group.activated.connect(narrow)
         domain.currentTextChanged.connect(lambda text: group.setCurrentText(group_of.get(text, group.currentText())))
         return group, domain
+
+
+class RelabelDialog(Dialog):
+    """Asks for the labels to give to several candidates."""
+
+    def __init__(self, near: QWidget, number: int) -> None:
+        super().__init__(near, f"Label {count(number, 'Candidate')}", "Label")
+        self.form = LabelsForm()
+        self.form.status.insertItem(0, "", "")
+        self.form.status.setCurrentIndex(0)
+        self.form.tags.setPlaceholderText("To add, separated by commas")
+        self.untags = QLineEdit(placeholderText="Separated by commas")
+        self.untags.setAccessibleName("Remove tags")
+        self.form.rows.insertRow(self.form.rows.rowCount() - 1, Label("Remove tags"), self.untags)
+        self.fill(Label("What you leave empty stays as it is.", "muted"), self.form)
+        self.setTabOrder(self.form.tags, self.untags)
+
+    def change(self) -> Relabelling:
+        labels = self.form.labels()
+        given = {name: value for name, value in asdict(labels).items() if value and name != "tags"}
+        return Relabelling(given, labels.tags, tuple(encodable(self.untags.text()).split(",")))

@@ -29,7 +29,7 @@ from anyplay_sessions.formats.dialogue_files import nodes, variables
 from anyplay_sessions.formats.dialogue_files.fields import Section, template
 from anyplay_sessions.formats.dialogue_files.nodes import Mistake, Node, at_line, quoted
 from anyplay_sessions.formats.media_paths import inside, is_url
-from anyplay_sessions.labels import read_labels, with_labels
+from anyplay_sessions.labels import read_labels, with_labels, with_unim_field
 from anyplay_sessions.media import intake, text_files
 from anyplay_sessions.parts import AudioKind, Modality
 from anyplay_sessions.wording import file_size
@@ -298,6 +298,6 @@ def _labels(section: Section) -> dict[str, Any]:
             others = msgspec.json.decode(section.text("other-labels") or "{}", type=dict[str, Any])
         except (msgspec.DecodeError, RecursionError) as error:
             raise BadInput(f"`other-labels` is not a JSON object ({error}). Correct or remove it.") from error
-        labels = others | {key: value for key, value in given.items() if value}
+        labels = others | with_unim_field({key: value for key, value in given.items() if value})
         tidied = with_labels(labels, read_labels(labels))
     return {key: tidied.get(key, value) for key, value in labels.items()}
