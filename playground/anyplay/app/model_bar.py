@@ -35,7 +35,7 @@ class ModelBar(QWidget):
         self.chosen: tuple[str, ...] = ()  # empty for the default model
         self.models: list[Model] = []
         self.blind, self._is_stored, self._problem = False, False, ""
-        self.picker = ModelPicker(engine.catalog)
+        self.picker = ModelPicker(engine)
         self._roles = tool_button("roles", "Roles", self.edit_roles, labelled=True)
         self._roles.setToolTip("UniMA's models, tools and switches")
         self._set_up = tool_button("import", "Set up", self._set_up_model, labelled=True)

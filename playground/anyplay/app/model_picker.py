@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtCore import Qt, Signal, SignalInstance
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
+from anyplay.engine.engine import Engine
 from anyplay_adapters.protocol import Card
 from anyplay_adapters.runtime.catalog import Catalog
 from anyplay_adapters.runtime.readiness import Readiness, State, readiness
@@ -54,9 +55,9 @@ class ModelPicker(QWidget):
     compared = Signal(str)  # a model to add or to take out
     blinded = Signal(bool)
 
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, engine: Engine) -> None:
         super().__init__()
-        self._catalog = catalog
+        self._engine, self._catalog = engine, engine.catalog
         self._current = 0
         self.box = _ModelBox(
             minimumContentsLength=18,
@@ -82,6 +83,7 @@ class ModelPicker(QWidget):
             entry = menu.addAction(name.replace("&", "&&") + _REMARKS[found.state], partial(self.compared.emit, name))
             entry.setCheckable(True)
             entry.setChecked(name in self._compared)
+        menu.addAction("Add a Model…", lambda: self._ask_to_add(self.compared))
         menu.addAction("Another Model…", lambda: self._ask_for_another(self.compared))
         menu.addSeparator()
         blind = menu.addAction("&Blind: Hide Names and Scores")
@@ -103,6 +105,7 @@ class ModelPicker(QWidget):
         if len(current) > 1:
             self._add(f"{len(current)} models", listed(current), "")
         self._current = self.box.count() - 1 if len(current) > 1 else self.box.findData(current[0])
+        self._add("Add a model…", "From a server: list its models, try one, and give it a short name", None)
         self._add("Another model…", "From Hugging Face, a folder or a server", None)
         self.box.setCurrentIndex(self._current)
         self.box.setToolTip(tip(self.box.currentText()))
@@ -137,7 +140,15 @@ class ModelPicker(QWidget):
             self.chosen.emit(name)
         elif name is None:
             self.box.setCurrentIndex(self._current)
-            self._ask_for_another(self.chosen)
+            is_last = index == self.box.count() - 1
+            (self._ask_for_another if is_last else self._ask_to_add)(self.chosen)
+
+    def _ask_to_add(self, then: SignalInstance) -> None:
+        from anyplay.app.add_model_dialog import AddModelDialog
+
+        dialog = AddModelDialog(self, self._engine)
+        dialog.named.connect(then)
+        dialog.open()
 
     def _ask_for_another(self, then: SignalInstance) -> None:
         dialog = AnotherModelDialog(self, self._catalog)
@@ -162,10 +173,7 @@ class AnotherModelDialog(Dialog):
         self.kind.currentIndexChanged.connect(self._show_kind)
         for scheme in sorted(catalog.schemes(), key=lambda name: name not in ("hf", "imug", "openai")):
             self.kind.addItem(_SCHEMES.get(scheme, (scheme,))[0], scheme)
-        hint = (
-            "OpenAI's own key is read from OPENAI_API_KEY. For another server's key, a short name or more options, "
-            "give the model a table in config.toml."
-        )
+        hint = "OpenAI's own key is read from OPENAI_API_KEY. For another key or a short name, use Add a model."
         target = row(self._prefix, self.target)
         self.fill(self.kind, target, Label(hint, "muted", scale=0.9, wrap=True), self.problem, STRETCH)
         self.setMinimumWidth(520)

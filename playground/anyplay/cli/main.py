@@ -44,6 +44,7 @@ _COMMANDS = {
     "quality": "file_commands",
     "judge": "file_commands",
     "models": "machine_commands",
+    "add-model": "add_model",
     "doctor": "machine_commands",
     "serve": "serve",
 }
