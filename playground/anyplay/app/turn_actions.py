@@ -70,6 +70,7 @@ class TurnActions:
             (requests.expectation, lambda turn, field: self.edit_expectation(turn, field=field)),
             (requests.inspect, lambda turn, reply: Inspector(self.transcript, reply, library.record(reply.id)).open()),
             (requests.retry, lambda reply: self.engine.retry(reply, self.setup())),
+            (requests.explain, self._explain),
             (requests.reasons, self._show_reasons),
             (requests.rescore, self._rescore),
             (requests.rate, lambda reply, value: self.engine.scorer.override(reply, USER_VERDICT, value)),
@@ -131,6 +132,11 @@ class TurnActions:
                 for vote in votes_on(replies, winners, blind=blind):
                     library.save_vote(vote)
         self.engine.announce(replies[0].prompt_id)
+
+    def _explain(self, reply: Reply) -> None:
+        from anyplay.app.explain_dialog import ExplainDialog  # brings in the scorers
+
+        ExplainDialog(self.transcript, self.engine, reply).show()
 
     def _show_reasons(self, turn: Turn, reply: Reply) -> None:
         dialog = ScoreDialog(self.transcript, turn, reply.id)

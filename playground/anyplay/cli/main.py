@@ -38,6 +38,7 @@ _COMMANDS = {
     "export": "exchange_commands",
     "score": "score_commands",
     "override": "score_commands",
+    "explain": "explain",
     "review": "review",
     "report": "score_commands",
     "runs": "runs",

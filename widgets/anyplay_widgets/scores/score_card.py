@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QProgressBar, QToolButton, QWidget
 
-from anyplay_sessions.dialogue import Expectation, Reply, Score, Status, Turn
+from anyplay_sessions.dialogue import IMPORTED, Expectation, Reply, Score, Status, Turn
 from anyplay_sessions.metrics import MARKS, USER_VERDICT, Metric, all_metrics, cautions, full_name, shown_value
 from anyplay_sessions.verdicts import Ruling, Verdict, ruling_on
 from anyplay_sessions.wording import listed, shorten
@@ -21,6 +21,7 @@ class ScoreCard(QFrame):
     """A reply's verdict and its reason. The scores get their widgets only when they are unfolded."""
 
     expectation_wanted = Signal()
+    explanation_wanted = Signal()
     reasons_wanted = Signal()
     rescore_wanted = Signal()
     rated = Signal(object)  # 1.0 to pass, 0.0 to fail, or None to withdraw
@@ -81,6 +82,8 @@ class ScoreCard(QFrame):
             self._head.addWidget(reason := Label(shorten(ruling.reason, _REASON_CHARACTERS), scale=0.9, wrap=True))
             if reason.text() != ruling.reason:
                 reason.setToolTip(tip(shorten(ruling.reason, 1000)))
+        if verdict is Verdict.FAIL and self._reply.run.revision != IMPORTED:
+            self._head.addWidget(self._link("Why did it fail?", self.explanation_wanted.emit))
 
     def _add_foot(self, warnings: tuple[str, ...], *, has_scores: bool, is_expected: bool) -> None:
         if warnings:

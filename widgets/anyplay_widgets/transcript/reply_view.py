@@ -33,6 +33,7 @@ class TurnRequests(QObject):
     expectation = Signal(object, str)  # the turn, and the field to start in
     inspect = Signal(object, object)  # the turn and the reply
     retry = Signal(object)  # the reply
+    explain = Signal(object)
     reasons = Signal(object, object)
     rescore = Signal(object, object)
     rate = Signal(object, object)  # the reply, and 1.0 to pass it, 0.0 to fail it or None to withdraw that
@@ -94,6 +95,7 @@ class ReplyView(QWidget):
         self.scores.setMaximumWidth(2 * _SIDE_WIDTH + 20)
         self.scores.expectation_wanted.connect(lambda: requests.expectation.emit(self.turn, ""))
         self.scores.rated.connect(lambda value: requests.rate.emit(self.reply, value))
+        self.scores.explanation_wanted.connect(lambda: requests.explain.emit(self.reply))
         self.scores.reasons_wanted.connect(lambda: requests.reasons.emit(self.turn, self.reply))
         self.scores.rescore_wanted.connect(lambda: requests.rescore.emit(self.turn, self.reply))
         self._layout = row(spacing=10, margins=(12, 0))

@@ -57,7 +57,7 @@ class KnownCases(Struct):
 
 @cache
 def known_cases() -> KnownCases:
-    tables = {}
+    tables: dict[str, object] = {}
     for name in KnownCases.__struct_fields__:
         tables |= tomllib.loads((files("anyplay.scoring.exam") / "known" / f"{name}.toml").read_text("utf-8"))
     return msgspec.convert(tables, KnownCases)
