@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from anyplay_adapters.machine import checkpoint, hub
+from anyplay_adapters.models.hf import quantised
 from anyplay_adapters.models.hf.checkpoint_adapter import CheckpointAdapter
 from anyplay_adapters.models.hf.options import ChatModelOptions
 from anyplay_adapters.options import checked
@@ -12,6 +13,7 @@ from anyplay_adapters.protocol import Card, Emit, Request
 
 if TYPE_CHECKING:
     from anyplay_adapters.models.hf.chat_model import ChatModel
+    from anyplay_adapters.models.hf.quantised.chat_model import QuantisedModel
 
 _JANUS, _OMNI = "janus", "qwen2_5_omni"
 # Neither decides by itself to draw or to speak, so neither has the mode "auto".
@@ -20,6 +22,15 @@ _UNIFIED = {
     _OMNI: Card("", ("text", "image", "audio", "video"), ("text", "audio"), ("text", "audio")),
 }
 _VOICES = "spk_dict.pt"
+# SmolLM3's format with thinking off. Its own template adds the date, so a reply would differ from day to day.
+_SMOLLM_TEMPLATE = (
+    "<|im_start|>system\n## Metadata\n\nReasoning Mode: /no_think\n\n## Custom Instructions\n\n"
+    "{{ messages[0].content if messages[0].role == 'system' else 'You are a helpful assistant.' }}\n\n"
+    "{% set opening = '<|im_start|>assistant\n<think>\n\n</think>\n' %}"
+    "{% for each in messages if each.role != 'system' %}"
+    "{{ opening if each.role == 'assistant' else '<|im_start|>user\n' }}{{ each.content }}<|im_end|>\n"
+    "{% endfor %}{{ opening }}"
+)
 
 
 class TransformersAdapter(CheckpointAdapter):
@@ -29,7 +40,7 @@ class TransformersAdapter(CheckpointAdapter):
 
     _about = "A transformers chat model, run on this machine."
     _may_take: Sequence[str] = ("text", "image", "audio", "video")  # until the download tells
-    _model: "ChatModel | None" = None
+    _model: "ChatModel | QuantisedModel | None" = None
 
     @property
     def _settings(self) -> ChatModelOptions:
@@ -41,9 +52,16 @@ class TransformersAdapter(CheckpointAdapter):
         card = _UNIFIED.get(self._family(), Card(takes=self._model.takes if self._model else takes))
         unknown = () if folder or self._repository else ("takes", "gives")
         card = self._completed(replace(card, about=self._about, unknown=unknown, offers=("choose", "constrain")))
+        if self._is_quantised():
+            card = replace(card, memory=card.memory * 2 // 3)  # half of it, and what the model has read
         return replace(card, least_memory=card.memory // 2) if folder and checkpoint.is_float32(folder) else card
 
     def load(self, emit: Emit) -> None:
+        if self._is_quantised():
+            from anyplay_adapters.models.hf.quantised.chat_model import QuantisedModel
+
+            self._model = QuantisedModel(self._files(), self._settings, emit)
+            return
         from anyplay_adapters.models.hf.chat_model import ChatModel
         from anyplay_adapters.models.hf.janus import JanusModel
         from anyplay_adapters.models.hf.omni import OmniModel
@@ -62,6 +80,10 @@ class TransformersAdapter(CheckpointAdapter):
     def constrain(self, request: Request, schema: dict[str, Any], emit: Emit) -> None:
         assert self._model
         self._model.constrain(request, schema, emit)
+
+    def _is_quantised(self) -> bool:
+        is_asked = self._settings.dtype == "int8" and self._settings.device in ("auto", "cpu")
+        return is_asked and ((folder := self._folder()) is None or quantised.can_run(folder))
 
     def _wanted_files(self, names: list[str]) -> list[str]:
         wanted = hub.wanted_files(names, with_code=self._settings.trust_remote_code)
@@ -86,13 +108,13 @@ class SmolVLM(TransformersAdapter):
 class SmolLM(TransformersAdapter):
     target_form = ""
 
-    _about = "SmolLM2-1.7B-Instruct (Apache-2.0), in 8 bits on a CPU: UniMA's planner and the local judge's reader."
-    _repository = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+    _about = "SmolLM3-3B (Apache-2.0), in 8 bits on the CPU: UniMA's planner and the local judge's reader."
+    _repository = "HuggingFaceTB/SmolLM3-3B"
     _may_take = ("text",)
 
     @property
     def _settings(self) -> ChatModelOptions:
-        return checked({"dtype": "int8"} | self.options, ChatModelOptions)
+        return checked({"dtype": "int8", "chat_template": _SMOLLM_TEMPLATE} | self.options, ChatModelOptions)
 
 
 class Janus(TransformersAdapter):

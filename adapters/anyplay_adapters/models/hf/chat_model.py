@@ -10,18 +10,16 @@ import transformers
 
 from anyplay_adapters.machine import checkpoint, devices
 from anyplay_adapters.machine.stopping import between_layers
-from anyplay_adapters.models.hf import int8
-from anyplay_adapters.models.hf.completion import READING, Completer, has_examples
+from anyplay_adapters.models.hf.completion import Completer, has_examples
 from anyplay_adapters.models.hf.media_inputs import MediaEncoder, modalities
-from anyplay_adapters.models.hf.options import ChatModelOptions
+from anyplay_adapters.models.hf.options import DEFAULT_MAX_TOKENS, ChatModelOptions
 from anyplay_adapters.models.hf.prefix_cache import DialogueCaches, PrefixCache
-from anyplay_adapters.models.hf.prompting import EncodedPrompt, Prompter
-from anyplay_adapters.models.hf.streaming import TextStream
-from anyplay_adapters.protocol import Details, Emit, ModelError, Notice, OutOfMemory, Request, Step, Stopped, Text
+from anyplay_adapters.models.hf.prompting import READING, EncodedPrompt, Prompter, first_tokens
+from anyplay_adapters.models.hf.streaming import TextStream, report_cut_off
+from anyplay_adapters.protocol import Details, Emit, ModelError, OutOfMemory, Request, Step, Stopped, Text
 from anyplay_sessions.reasoning import opener_at_end
 from anyplay_sessions.wording import shorten
 
-DEFAULT_MAX_TOKENS = 512
 # A model with other inputs derives positions or masks from all images together, and must reread them all.
 _SEPARABLE_INPUTS = {"input_ids", "attention_mask", "pixel_values", "pixel_attention_mask", "image_sizes"}
 
@@ -31,10 +29,7 @@ class ChatModel:
 
     def __init__(self, folder: Path, options: ChatModelOptions) -> None:
         parameters, free = checkpoint.parameter_count(folder), devices.free_memory()
-        on_cpu = (next(iter(free)) if options.device == "auto" else options.device) == "cpu"
-        quantised = options.dtype == "int8" and on_cpu and int8.is_available()
-        precision = "bfloat16" if quantised else options.dtype.replace("int8", "auto")
-        device, dtype = devices.place(parameters, free, options.device, precision)
+        device, dtype = devices.place(parameters, free, options.device, options.dtype.replace("int8", "auto"))
         with _loading_errors():
             source = {"local_files_only": True, "trust_remote_code": options.trust_remote_code}
             config = transformers.AutoConfig.from_pretrained(folder, **source)
@@ -48,10 +43,8 @@ class ChatModel:
                     "Choose an instruction-tuned one, or give it a `chat_template` in config.toml."
                 )
             self._whole = kind.from_pretrained(folder, dtype=dtype, device_map=device, weights_only=True, **source)
-        if quantised:
-            int8.quantise(self._whole)
         self._model = getattr(self._whole, "thinker", self._whole)  # the part that writes text
-        precision = "int8" if quantised else str(dtype).removeprefix("torch.")
+        precision = str(dtype).removeprefix("torch.")
         image_options = {}
         if hasattr(getattr(processor, "image_processor", None), "do_image_splitting"):
             # Tiles make one photo ten times dearer, which a CPU feels.
@@ -82,12 +75,7 @@ class ChatModel:
                 emit(Text(self._completer.constrain(request, schema, emit)))
 
     def choose(self, request: Request, options: Sequence[str], emit: Emit) -> list[float]:
-        """Options are told apart by their first tokens, with or without a space in front."""
-        encode = self._prompter.tokenizer.encode
-        firsts = [{encode(space + option, add_special_tokens=False)[0] for space in ("", " ")} for option in options]
-        own = [[token for token in tokens if sum(token in other for other in firsts) == 1] for tokens in firsts]
-        if not all(own):
-            raise ModelError(f"The options {', '.join(options)} start alike for this model.")
+        own = first_tokens(options, lambda text: self._prompter.tokenizer.encode(text, add_special_tokens=False))
         with self._running():
             logits = self._next_logits(request, emit)
         return list(torch.stack([logits[tokens].logsumexp(0) for tokens in own]).softmax(0).tolist())
@@ -149,9 +137,7 @@ class ChatModel:
         emit(Details(raw=self._prompter.tokenizer.decode(stream.ids), new_tokens=len(stream.ids)))
         endings = self._model.generation_config.eos_token_id
         if len(stream.ids) >= limit and stream.ids[-1] not in (endings if isinstance(endings, list) else [endings]):
-            remedy = "Raise the maximum tokens for more." if limit == wanted else "The model's context is full."
-            emit(Details(cut_off=True))
-            emit(Notice(f"The reply was cut off at {limit:,} tokens. {remedy}"))
+            report_cut_off(limit, wanted, emit)
 
     def _write(self, inputs: dict[str, Any], settings: dict[str, Any], request: Request, emit: Emit) -> Any:
         """Runs the model until its reply has ended, and returns the cache."""

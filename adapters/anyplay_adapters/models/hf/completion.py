@@ -15,11 +15,10 @@ import torch
 import transformers
 
 from anyplay_adapters.models.hf.prefix_cache import PrefixCache
-from anyplay_adapters.models.hf.prompting import Prompter
-from anyplay_adapters.protocol import Details, Emit, ModelError, Progress, Request
+from anyplay_adapters.models.hf.prompting import READING, Prompter
+from anyplay_adapters.protocol import Details, Emit, ModelError, Request
 
 _KEPT_FILES = 32
-READING = Progress("Reading the prompt")
 
 
 class _PreallocatedLayer(transformers.DynamicLayer):  # type: ignore[misc]

@@ -9,8 +9,7 @@ from PIL import Image
 
 from anyplay_adapters.machine.stopping import between_layers
 from anyplay_adapters.models.hf.chat_model import ChatModel
-from anyplay_adapters.models.hf.completion import READING
-from anyplay_adapters.models.hf.prompting import Prompter
+from anyplay_adapters.models.hf.prompting import READING, Prompter
 from anyplay_adapters.protocol import Details, Emit, Message, ModelError, Notice, Output, Part, Progress, Request
 from anyplay_sessions.wording import count
 

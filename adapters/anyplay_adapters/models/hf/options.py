@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+DEFAULT_MAX_TOKENS = 512
+
 
 class CheckpointOptions(Struct, frozen=True):
     revision: str = "main"

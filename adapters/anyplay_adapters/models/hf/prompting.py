@@ -2,19 +2,22 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jinja2 import TemplateError
 
-from anyplay_adapters.models.hf.media_inputs import MediaEncoder
-from anyplay_adapters.protocol import Emit, Message, ModelError, Notice, Part
+from anyplay_adapters.protocol import Emit, Message, ModelError, Notice, Part, Progress
 from anyplay_sessions.parts import Reasoning, text_of
 from anyplay_sessions.reasoning import split_reasoning
 from anyplay_sessions.wording import count
 
+if TYPE_CHECKING:
+    from anyplay_adapters.models.hf.media_inputs import MediaEncoder
+
+READING = Progress("Reading the prompt")
 _WORD_JOINER = "\u2060"
 
 
@@ -34,10 +37,19 @@ class EncodedPrompt:
         return [part.path for part in self.media]
 
 
+def first_tokens(options: Sequence[str], encode: Callable[[str], list[int]]) -> list[list[int]]:
+    """The tokens that start each option and no other, with or without a space in front."""
+    firsts = [{encode(space + option)[0] for space in ("", " ")} for option in options]
+    own = [[token for token in tokens if sum(token in other for other in firsts) == 1] for tokens in firsts]
+    if not all(own):
+        raise ModelError(f"The options {', '.join(options)} start alike for this model.")
+    return own
+
+
 class Prompter:
     """Builds a model's prompt from a history, within its context."""
 
-    def __init__(self, processor: Any, media: MediaEncoder | None, processor_options: dict[str, Any]) -> None:
+    def __init__(self, processor: Any, media: "MediaEncoder | None", processor_options: dict[str, Any]) -> None:
         """`media` is None for a text model, whose `processor` is its tokenizer."""
         self._processor = processor
         self._media = media

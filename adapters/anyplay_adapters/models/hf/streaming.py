@@ -2,8 +2,14 @@
 
 from typing import Any
 
-from anyplay_adapters.protocol import Emit, Stopped, Text
+from anyplay_adapters.protocol import Details, Emit, Notice, Stopped, Text
 from anyplay_sessions.reasoning import marker_tokens
+
+
+def report_cut_off(limit: int, wanted: int, emit: Emit) -> None:
+    remedy = "Raise the maximum tokens for more." if limit == wanted else "The model's context is full."
+    emit(Details(cut_off=True))
+    emit(Notice(f"The reply was cut off at {limit:,} tokens. {remedy}"))
 
 
 class TextStream:
