@@ -41,7 +41,7 @@ class AddModelDialog(Dialog):
         trying = push_button("Try it", lambda: self._start(self._try))
         fields = {
             "Address": frame("", row(self.address, listing)),
-            "Key in": self.key_variable,
+            "Key variable": self.key_variable,
             "Model": self.model,
             "Trial": frame("", trial_row := row(self.trial, trying)),
             "Short name": self.name,
@@ -49,7 +49,7 @@ class AddModelDialog(Dialog):
         trial_row.setStretch(0, 1)
         for each in (listing, trying):
             each.setMinimumWidth(listing.sizeHint().width())
-        about = "Any OpenAI-style server, such as vLLM, llama.cpp or Ollama, or an IMUG-Bench server's /infer."
+        about = "For vLLM, llama.cpp, Ollama, any other OpenAI-style server, or IMUG-Bench's."
         self.fill(Label(about, "muted", wrap=True), form(fields), self.outcome, self.problem, STRETCH)
         self.address.textEdited.connect(self._forget_models)
         self.key_variable.textEdited.connect(self._forget_trial)

@@ -13,6 +13,7 @@ from msgspec.structs import asdict, replace
 from anyplay.engine.engine import Engine
 from anyplay.engine.history import History, NoHistory, read_history
 from anyplay.engine.reply_job import Contestant
+from anyplay.engine.scorer import import_scorers
 from anyplay_adapters.runtime.catalog import Model
 from anyplay_adapters.runtime.worker_client import is_lasting
 from anyplay_sessions.dialogue import MAX_SEED, OWN, REFERENCES, Reply, Run, Sampling, Status, Turn, checked_strategy
@@ -126,6 +127,7 @@ class Replay:
             while waiting and lanes:  # what one lane could not play goes to the others in the next round
                 postponed: list[_Task] = []
                 async with asyncio.TaskGroup() as group:
+                    group.create_task(import_scorers())  # while there is nothing to do but wait for the model
                     for lane in lanes:
                         group.create_task(self._work(lane, waiting, postponed))
                 waiting += postponed

@@ -25,6 +25,13 @@ from anyplay_sessions.wording import listed
 if TYPE_CHECKING:
     from anyplay.scoring.judges.base import Judge
 
+_SCORERS = [f"anyplay.scoring.{name}" for name in ("pipeline", "signal.grid", "signal.measuring", "judges.factory")]
+
+
+async def import_scorers() -> None:
+    """They take a second to import, which the window must not feel."""
+    await asyncio.to_thread(lambda: list(map(importlib.import_module, _SCORERS)))
+
 
 class Scorer:
     """The background task that gives replies their slow scores: first all that decide a verdict, then the rest."""
@@ -54,13 +61,12 @@ class Scorer:
         return model.name
 
     async def equip(self, name: str, on_event: OnEvent) -> tuple[Resources, "Judge | None"]:
-        # The scorers take a second to import, which the window must not feel.
-        for module in ("pipeline", "signal.grid", "signal.measuring"):
-            await asyncio.to_thread(importlib.import_module, f"anyplay.scoring.{module}")
-        factory = await asyncio.to_thread(importlib.import_module, "anyplay.scoring.judges.factory")
+        await import_scorers()
+        from anyplay.scoring.judges.factory import make_judge
+
         config, resources = self._config(), self._services.resources(self._library.scratch, on_event)
         resources.models.patience = config.judge_timeout
-        if judge := factory.make_judge(name, resources, self._library.folder, config):
+        if judge := make_judge(name, resources, self._library.folder, config):
             judge.weak = known_result(self._library, judge).weak_metrics
         return resources, judge
 
