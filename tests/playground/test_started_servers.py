@@ -117,6 +117,13 @@ async def test_a_crash_is_no_result_of_the_model_and_the_next_turn_starts_the_se
     assert (await ask(engine, "one"))[0] == "one"
 
 
+async def test_a_server_does_not_outlive_its_supervisor(engine):
+    configure(engine, one=table("one", "stubborn"))
+    _, (pid,) = await ask(engine, "one")
+    psutil.Process(pid).parent().kill()
+    await until(lambda: is_gone(pid))
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [

@@ -59,6 +59,7 @@ class StartedServer:
     def __init__(self, launch: Launch, supervisor: asyncio.subprocess.Process) -> None:
         self._launch, self._supervisor = launch, supervisor
         self._stopping = False
+        self._watcher = asyncio.create_task(self._watch())
 
     @classmethod
     async def start(cls, launch: Launch) -> Self:
@@ -112,15 +113,19 @@ class StartedServer:
 
     async def stop(self) -> None:
         """Returns once its processes are gone, so that their memory and port are free."""
-        if not self._stopping:
-            self._stopping = True
-            assert self._supervisor.stdin
-            self._supervisor.stdin.close()
-        elif self._supervisor.returncode is not None:
-            return
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._supervisor.wait(), _END_SECONDS)
-        with contextlib.suppress(ProcessLookupError, PermissionError):  # in case the supervisor itself was killed
+        assert self._supervisor.stdin
+        self._supervisor.stdin.close()
+        self._stopping = True
+        await asyncio.wait([self._watcher], timeout=_END_SECONDS)
+        if not self._watcher.done():
+            self._kill_group()
+
+    async def _watch(self) -> None:
+        await self._supervisor.wait()
+        self._kill_group()  # the supervisor itself may have been killed. Later, its id could be another's
+
+    def _kill_group(self) -> None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self._supervisor.pid, signal.SIGKILL)
 
     def _from_log(self) -> str:
