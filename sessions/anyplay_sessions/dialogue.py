@@ -119,6 +119,7 @@ class Expectation(Value, frozen=True):
     reference_from: Origin | None = None
     points_from: Origin | None = None
     points_alone: bool = False  # the judge scores nothing else, and is not shown the prompt
+    picked_for_failing: bool = False  # a hunt chose its dialogue, so it enters no mean
 
     def succeeding(self, old: "Expectation") -> "Expectation":
         """This as the next version of `old`: it still names the models that wrote its parts, and notes an edit."""
@@ -129,6 +130,7 @@ class Expectation(Value, frozen=True):
         return replace(
             self,
             points_alone=old.points_alone,
+            picked_for_failing=old.picked_for_failing,
             reference_from=self.reference_from or kept(old.reference_from, old.reference, self.reference),
             points_from=self.points_from or kept(old.points_from, old.points, self.points),
         )

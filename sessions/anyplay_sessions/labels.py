@@ -17,6 +17,8 @@ IMUG_CLASSES = {
 }
 CLASS_OF = {domain: name for name, domains in IMUG_CLASSES.items() for domain in domains.split()}
 UNASSIGNED = "Unassigned"
+GENERATED, PICKED = "generated", "picked-for-failing"  # as tags
+PICKED_MARK = " (picked for failing)"  # ends a title
 # The only places where IMUG's grid detector scores.
 GRID_PLACES = [("Geometric_Coloring", f"cubes_{task}") for task in ("coloring", "completion", "synthesis")]
 UNIM_FIELDS = {
@@ -91,6 +93,11 @@ class Relabelling(Value, frozen=True):
         tags = tuple(tag for tag in _tidy([*labels.tags, *self.tags_added]) if tag not in removed)
         changed = msgspec.structs.replace(labels, tags=tags)
         return stored if changed == read_labels(stored) else with_labels(stored, changed)
+
+
+def is_picked(stored: dict[str, Any], turn: Turn) -> bool:
+    """Whether a hunt chose the turn's dialogue for failing. Some formats carry only the tag."""
+    return turn.expectation.picked_for_failing or PICKED in stored.get("tags", ())
 
 
 def imug_class(stored: dict[str, Any]) -> str:

@@ -29,7 +29,9 @@ def register(folder):
     info = folder / "anyplay_scripted-1.dist-info"
     info.mkdir(parents=True)
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: anyplay-scripted\nVersion: 1\n")
-    (info / "entry_points.txt").write_text("[anyplay.adapters]\nscripted = support.scripted:Scripted\n")
+    (info / "entry_points.txt").write_text(
+        "[anyplay.adapters]\nscripted = support.scripted:Scripted\nsolver = support.solver:Solver\n"
+    )
 
 
 class Scripted(Adapter):

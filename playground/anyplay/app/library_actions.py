@@ -99,6 +99,22 @@ class LibraryActions:
         dialog.session_wanted.connect(self.open_session)
         dialog.show()
 
+    def generate(self) -> None:
+        from anyplay.app.generate_dialog import GenerateDialog
+
+        dialog = GenerateDialog(self._pane, self._engine)
+        dialog.generated.connect(self.open_session)
+        dialog.added.connect(self._pane.changed)
+        dialog.show()
+
+    def hunt(self) -> None:
+        from anyplay.app.hunt_dialog import HuntDialog
+
+        dialog = HuntDialog(self._pane, self._engine, self._pane.model_bar.all_names())
+        dialog.findings.session_wanted.connect(self.open_session)
+        dialog.kept.connect(self._pane.changed)
+        dialog.show()
+
     def rename(self) -> None:
         if (session_id := self._pane.session_id) is None:
             self._announce("A session gets its name with its first turn.")

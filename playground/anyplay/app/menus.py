@@ -95,6 +95,8 @@ def add_menus(
     _add(library, "C&andidates…", actions.candidates, "Ctrl+Shift+D")
     _add(library, "&Replay…", actions.replay, "Ctrl+Shift+R")
     _add(library, "&Probes…", actions.probes, "Ctrl+Shift+P")
+    _add(library, "&Generate Dialogues…", actions.generate, "Ctrl+Shift+G")
+    _add(library, "&Hunt for Failures…", actions.hunt, "Ctrl+Shift+H")
     library.addSeparator()
     _add(library, "Review What the &Judge Cannot Tell…", lambda: review("unsure"), "Ctrl+Shift+J")
     _add(library, "Review a Random &Sample…", lambda: review("random"), "Ctrl+Shift+S")

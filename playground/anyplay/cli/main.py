@@ -34,6 +34,8 @@ _COMMANDS = {
     "candidates": "curating",
     "replay": "replay",
     "probe": "probe",
+    "generate": "hunting",
+    "hunt": "hunting",
     "import": "exchange_commands",
     "export": "exchange_commands",
     "score": "score_commands",

@@ -136,7 +136,7 @@ def report(
         if not (chosen := named_tables(whole)[table]).rows:
             say(f"These replies have nothing for the table “{table}”.", err=True)
         say((formatted(chosen, kind) if kind else "\n".join(chosen.lines())).strip("\n"))
-    elif not whole.runs:
+    elif not whole.grid_names:
         say("There are no replies to report on. Play a turn first; `anyplay runs` shows which runs are hidden.")
     elif methods:
         say(methods_paragraph(whole))

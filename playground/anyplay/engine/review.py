@@ -66,6 +66,8 @@ class ReviewQueue:
 
     def _sift(self, turn: Turn) -> Iterator[Reply]:
         """Those of its replies that belong in the queue. It counts the ones that were sampled before."""
+        if self.kind == "random" and turn.expectation.picked_for_failing:  # no mean holds it
+            return
         for reply in turn.counted().values():
             if reply.status is not Status.COMPLETE or reply.run.id in self._hidden or not deciding(turn, reply):
                 continue

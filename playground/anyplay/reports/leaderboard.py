@@ -13,14 +13,25 @@ from anyplay.reports.imug import ImugTotals
 from anyplay.reports.methods import MethodFacts, judge_names
 from anyplay.reports.passes import PassTotals, lead, pass_pairs
 from anyplay.reports.ratings import ratings
-from anyplay.reports.report import Exposure, ExposureCurves, GridLabel, HeadToHead, Report, ScoreName, VoteRating
+from anyplay.reports.report import (
+    Exposure,
+    ExposureCurves,
+    GridLabel,
+    HeadToHead,
+    Picked,
+    Report,
+    ScoreName,
+    VoteRating,
+)
 from anyplay.reports.series import MIN_SESSIONS, Table, by_turn, described, paired
 from anyplay.reports.unim import Agreement, RunTotals
 from anyplay_sessions.dialogue import OWN, Status, Vote
 from anyplay_sessions.formats.samples import names_of_runs
+from anyplay_sessions.labels import is_picked
 from anyplay_sessions.metrics import all_metrics
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.store.run_marks import chosen_runs, run_names
+from anyplay_sessions.verdicts import Verdict
 
 
 def build_report(
@@ -39,31 +50,40 @@ def build_report(
     totals: dict[str, RunTotals] = {}
     passes = defaultdict[str, PassTotals](PassTotals)
     grid, grid_labels = list[GridRow](), list[GridLabel]()
-    session = 0
+    picked = defaultdict[str, Picked](Picked)
+    session, counted_session, turns = 0, "", 0
     for entry in entries(library, session_ids, labels):
         tick()
         prompt, run_id = entry.turn.prompt, entry.reply.run.id
         if run_id not in chosen:
             continue
         if not grid or grid_labels[-1].prompt != prompt.id:
-            session += not grid or grid[-1].session != prompt.session_id
             grid.append(GridRow(prompt.session_id, entry.number, {}))
-            grid_labels.append(GridLabel(entry.title, prompt.id, {}))
+            grid_labels.append(GridLabel(entry.title, prompt.id, {}, is_picked(entry.labels, entry.turn)))
+            if not grid_labels[-1].picked:
+                session += counted_session != prompt.session_id
+                counted_session, turns = prompt.session_id, turns + 1
         grid[-1].verdicts[run_id] = entry.ruling.verdict if entry.ruling else None
         if entry.reply.status is not Status.COMPLETE:
             grid_labels[-1].incomplete[run_id] = entry.reply.status.value
+        if grid_labels[-1].picked:
+            picked[run_id].turns += 1
+            picked[run_id].passed += grid[-1].verdicts[run_id] is Verdict.PASS
+            picked[run_id].failed += grid[-1].verdicts[run_id] is Verdict.FAIL
+            continue
         if run_id not in totals:
             totals[run_id] = RunTotals(entry.reply.run, judges)
-        totals[run_id].add(entry, len(grid), session)
-        passes[run_id].add(entry, len(grid), session)
+        totals[run_id].add(entry, turns, session)
+        passes[run_id].add(entry, turns, session)
         summary.add(entry)
         agreement.add(entry)
         corrections.add(entry, run_id, session)
         facts.add(entry, run_id)
     names = {key: name for key, name in chosen.items() if key in totals}
     in_order, verdicts = [totals[key] for key in names], {key: passes[key] for key in names}
-    sessions = set(session_ids)
+    sessions, left_out = set(session_ids), {label.prompt for label in grid_labels if label.picked}
     votes = [row for row in library.votes() if row[0] in sessions and row[1] in names and row[2] in names]
+    votes = [row for row in votes if row[3].prompt_id not in left_out]
     rated, pairs = _ratings(votes), pass_pairs(verdicts)
     runs = [each.result(rated.get(each.run.id)) for each in in_order]
     return Report(
@@ -73,13 +93,15 @@ def build_report(
         imug=summary.result(),
         agreement=agreement.result(),
         names=names,
+        grid_names={key: name for key, name in chosen.items() if key in totals or key in picked},
         files=names_of_runs(each.run for each in in_order),
         judge_names=judge_names(labels),
         passes={key: each.result() for key, each in verdicts.items()},
         pass_pairs=pairs,
         lead=lead(verdicts, pairs),
         corrections=corrections.result(names),
-        methods=facts.result((session, len(grid)), run_names(library), labels, [vote for *_, vote in votes]),
+        picked={key: picked[key] for key in chosen if key in picked},
+        methods=facts.result((session, turns), run_names(library), labels, [vote for *_, vote in votes]),
         grid=grid,
         grid_labels=grid_labels,
     )

@@ -181,6 +181,7 @@ class GridLabel(Struct, gc=False):
     title: str
     prompt: str  # its id
     incomplete: dict[str, str]  # the status of each reply that is not complete, by run id
+    picked: bool = False  # for failing, by a hunt
 
 
 class Methods(Struct):
@@ -197,6 +198,14 @@ class Methods(Struct):
     blind_votes: int
 
 
+class Picked(Struct):
+    """One run on the turns that a hunt picked for failing, which enter no other figure."""
+
+    turns: int = 0
+    passed: int = 0
+    failed: int = 0
+
+
 class Report(Struct):
     """Everything that is known of some runs over some sessions."""
 
@@ -206,12 +215,14 @@ class Report(Struct):
     imug: ImugSummary
     agreement: list[AgreementRow]
     names: dict[str, str]  # by run id, in the order that columns keep
+    grid_names: dict[str, str]  # the same, with the runs that have played only picked turns
     files: dict[str, str]  # by run id, its name in `imug`
     judge_names: dict[str, str]  # short ones, by each row's `judge`
     passes: dict[str, Passes]  # by run id
     pass_pairs: list[HeadToHead]  # in which a failed or unsupported turn counts as 0
     lead: Lead | None
     corrections: list[Correction]
+    picked: dict[str, Picked]  # by run id
     methods: Methods
     grid: list[GridRow]
     grid_labels: list[GridLabel]  # one for each row of the grid

@@ -10,7 +10,20 @@ _UNLIKELY = 0.05
 
 
 def lead_sentence(report: Report) -> str:
-    """Who leads, and whether that could be chance."""
+    """Who leads, whether that could be chance, and what was left out."""
+    if not report.picked:
+        return _standing(report)
+    if not report.runs:
+        return "All of these turns were picked for failing, so there are no means."
+    return f"{_standing(report)} {_left_out(report)}"
+
+
+def _left_out(report: Report) -> str:
+    turns = count(sum(label.picked for label in report.grid_labels), "further turn")
+    return f"The means leave out {turns} that a search picked for failing."
+
+
+def _standing(report: Report) -> str:
     if not report.runs:
         return "There are no replies yet."
     if report.lead:
@@ -78,6 +91,8 @@ def methods_paragraph(report: Report) -> str:
         f"The replies ended as follows: {replies}.",
         f"Replies were judged by {listed(methods.judges)}." if methods.judges else "No judge model was used.",
     ]
+    if report.picked:
+        sentences.append(_left_out(report))
     if methods.overridden:
         sentences.append(
             f"On {methods.overridden:,} of the replies, our own rating or score replaces the computed one."

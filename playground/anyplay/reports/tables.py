@@ -8,6 +8,7 @@ from anyplay.reports.paper_tables import imug_tables, unim_table
 from anyplay.reports.report import MetricRow, Passes, PassRate, Report
 from anyplay.reports.series import MIN_SESSIONS
 from anyplay.reports.table_formats import NONE, TextTable
+from anyplay_sessions.labels import PICKED_MARK
 from anyplay_sessions.metrics import SAMPLE_SIZE, all_metrics, in_order, title
 
 _FEW = f"An interval needs {MIN_SESSIONS} dialogues."
@@ -34,6 +35,7 @@ def named_tables(report: Report) -> dict[str, TextTable]:
         "unim": unim_table(report),
         "corrected": corrected(report),
         "agreement": agreement(report),
+        "picked": picked(report),
     }
 
 
@@ -108,8 +110,17 @@ def grid(report: Report) -> TextTable:
     for row, label in zip(report.grid, report.grid_labels, strict=True):
         words = {key: verdict.label for key, verdict in row.verdicts.items() if verdict}
         words |= {key: f"No reply ({status})" for key, status in label.incomplete.items()}
-        rows.append([label.title, str(row.turn), *(words.get(key, NONE) for key in report.names)])
-    return TextTable("Verdicts", ["Dialogue", "Turn", *report.names.values()], rows)
+        name = label.title.removesuffix(PICKED_MARK) + PICKED_MARK if label.picked else label.title
+        rows.append([name, str(row.turn), *(words.get(key, NONE) for key in report.grid_names)])
+    return TextTable("Verdicts", ["Dialogue", "Turn", *report.grid_names.values()], rows)
+
+
+def picked(report: Report) -> TextTable:
+    rows = [
+        [report.grid_names[key], *map(str, (own.turns, own.passed, own.failed))] for key, own in report.picked.items()
+    ]
+    note = "A hunt chose these dialogues because a model failed them, so they enter no other figure."
+    return TextTable("Picked for failing", ["Run", "Turns", "Pass", "Fail"], rows, note)
 
 
 def _breakdown(report: Report, name: str, pick: Callable[[Passes], dict[str, PassRate]]) -> TextTable:

@@ -15,17 +15,19 @@ from anyplay_sessions.formats.samples import ExportJob
 
 def write(job: ExportJob) -> None:
     report = build_report(job.library, job.session_ids, NO_JUDGE, run_ids=job.named_runs)
-    html_writer.write(job, _opening(report) if report.runs else "")
+    html_writer.write(job, _opening(report) if report.grid_names else "")
 
 
 def _opening(report: Report) -> str:
     has_verdicts = any(own.overall.total for own in report.passes.values())
     figures = [tables.pass_rates(report) if has_verdicts else tables.leaderboard(report), tables.corrected(report)]
+    figures.append(tables.picked(report))
+    methods = methods_paragraph(report)
     return "".join(
         [
             f"<h1>Results</h1><p class=lead>{escape(lead_sentence(report))}</p>",
             *(_table(table, [list(map(escape, row)) for row in table.rows]) for table in figures if table.rows),
-            f"<details><summary>Methods</summary><p>{escape(methods_paragraph(report))}</p></details>",
+            f"<details><summary>Methods</summary><p>{escape(methods)}</p></details>" if methods else "",
             _grid(report),
         ]
     )
@@ -35,7 +37,7 @@ def _grid(report: Report) -> str:
     table, rows = tables.grid(report), []
     for row, label, (title, number, *words) in zip(report.grid, report.grid_labels, table.rows, strict=True):
         link = f'<a href="#{html_writer.anchor(label.prompt)}">{escape(title)}</a>'
-        verdicts = zip(map(row.verdicts.get, report.names), words, strict=True)
+        verdicts = zip(map(row.verdicts.get, report.grid_names), words, strict=True)
         rows.append([link, number, *(html_writer.badge(own) if own else escape(word) for own, word in verdicts)])
     return _table(table, rows)
 

@@ -15,6 +15,7 @@ from anyplay_sessions.formats.json_records import Fields
 from anyplay_sessions.formats.readme import Origins
 from anyplay_sessions.formats.redaction import Redactor, hide_urls
 from anyplay_sessions.formats.target import Target
+from anyplay_sessions.labels import is_picked
 from anyplay_sessions.media.saving import safe_name
 from anyplay_sessions.store import bundles, merging, run_marks
 from anyplay_sessions.store.bundles import Bundle, ImportedRecord
@@ -22,6 +23,7 @@ from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import count, numbered
 
 _SESSIONS_NAMED = 8
+_PICKED = "The mark that a hunt picked it for failing, so the benchmark's own scorer counts it in its means."
 _WHOLE_TURN = "The whole turn:"
 
 
@@ -181,6 +183,8 @@ class ExportJob:
                 if for_benchmark and sample.labels.get("status") == "rejected":
                     self.report.leave_out(sample, 0, "A rejected candidate.")
                     continue
+                if for_benchmark and any(is_picked(sample.labels, turn) for turn in sample.turns):
+                    self.report.leave_out(sample, 0, _PICKED)
                 exported = self.report.exported
                 yield (shown := self.shown(sample))
                 if self.report.exported > exported:

@@ -86,7 +86,8 @@ QTabBar::tab {{ color: {muted}; padding: 6px 10px; border-bottom: 2px solid tran
 QTabBar::tab:hover, QTabBar::tab:selected {{ color: {text}; }}
 QTabBar::tab:selected {{ border-bottom-color: {accent}; }}
 QTabBar::tab:selected:focus {{ background: {tint}; }}
-QCheckBox::indicator:unchecked {{ background: {page}; border: 1px solid {muted}; border-radius: 2px; }}
+QCheckBox::indicator:unchecked, QListView::indicator:unchecked {{
+    background: {page}; border: 1px solid {muted}; border-radius: 2px; }}
 QProgressBar {{ background: {raised}; border: none; border-radius: 2px; }}
 QProgressBar::chunk {{ background: {accent}; border-radius: 2px; }}
 QScrollBar {{ background: transparent; border: none; }}

@@ -15,7 +15,7 @@ _CHARTS_SHOWN = 12
 _EXPOSURE = "Exposure bias"
 # How the names of each page's tables start, and what the page says while they are empty.
 PAGES = {
-    "Leaderboard": (("pass-rates", "leaderboard", "corrected", "agreement"), "There are no replies yet."),
+    "Leaderboard": (("pass-rates", "leaderboard", "corrected", "agreement", "picked"), "There are no replies yet."),
     "Breakdowns": (("by-",), "No turn has an expectation."),
     "Scores": (("scores",), "No reply has a score."),
     "Head to head": (("head-to-head",), "No two runs have a score on the same turn."),

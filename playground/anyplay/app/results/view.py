@@ -173,7 +173,7 @@ class ResultsView(QWidget):
         )
         report = self._summary.report
         self.problem.say("")
-        self.sentence.setText(self._summary.sentence if report.runs else self._why_empty(survey))
+        self.sentence.setText(self._summary.sentence if report.grid_names else self._why_empty(survey))
         self._methods.setEnabled(bool(report.runs))
         self.turns.charts.show_plots(pass_plots(report, list(survey.names | report.names)))
         self._show_tables()
