@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from anyplay_sessions.dialogue import Candidate, Turn
 from anyplay_sessions.formats.export import FORMATS, dry_run
 from anyplay_sessions.formats.samples import Report, Sample, sample_of
-from anyplay_sessions.parts import Code, Media, text_of
+from anyplay_sessions.parts import Code, Media, as_written
 from anyplay_sessions.store import run_marks
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import listed, shorten
@@ -28,12 +28,8 @@ class Line:
     turn_id: str = ""
     words: str = ""  # the start of the turn's prompt
 
-    @property
-    def place(self) -> str:
-        return f"Turn {self.turn}, “{self.words}”" if self.turn else "The candidate"
-
     def __str__(self) -> str:
-        return f"{self.place}: {self.text}"
+        return f"Turn {self.turn}, “{self.words}”: {self.text}" if self.turn else self.text[:1].upper() + self.text[1:]
 
 
 def checklist(library: Library, candidate: Candidate) -> dict[str, list[Line]]:
@@ -58,12 +54,12 @@ def _lines(sample: Sample, report: Report) -> list[Line]:
 
 def _flags(library: Library, candidate: Candidate, sample: Sample) -> Iterator[Line]:
     if candidate.labels.get("status") == "rejected":
-        yield Line("is rejected, so benchmark exports leave it out.")
+        yield Line("it is rejected, so benchmark exports leave it out.")
     if twins := library.twins(candidate.head_id):
         titles = [f"“{shorten(library.session(key).title, 50)}”" for key in twins[:_TWINS_NAMED]]
         if len(twins) > _TWINS_NAMED:
             titles.append(f"{len(twins) - _TWINS_NAMED:,} more")
-        yield Line(f"has the same prompts as {listed(titles)}.")
+        yield Line(f"the same prompts are in {listed(titles)}.")
     easy = library.easy_prompts(candidate.session_id)
     for number, turn in enumerate(sample.turns, 1):
         if turn.prompt.id in easy:
@@ -79,7 +75,7 @@ def _line(sample: Sample, number: int, text: str, *, needed: bool = False) -> Li
 
 def _first_words(turn: Turn) -> str:
     names = listed(part.name for part in turn.prompt.parts if isinstance(part, Media | Code))
-    return shorten(text_of(turn.prompt.parts), 40) or shorten(names, 40)
+    return shorten(" ".join(map(as_written, turn.prompt.parts)), 40) or shorten(names, 40)
 
 
 def _continued(sentence: str) -> str:

@@ -91,6 +91,14 @@ def test_another_file_with_the_same_id_is_pointed_out(library, tmp_path, key):
     assert "another file" in load(library, tmp_path, dialogue_with("say: Other"), "b.yaml").notices[0]
 
 
+@pytest.mark.parametrize("kind", ["yaml", "anyplay"])
+def test_a_key_in_a_models_address_leaves_with_no_export(library, tmp_path, kind):
+    (key,) = load(library, tmp_path, dialogue_with(ONE, model="openai:http://me:hunter22@localhost/v1#m")).sessions
+    export(library, [], FORMATS[kind], tmp_path / "out")
+    assert "hunter22" in library.session(key).setup.models[0]
+    assert not [file for file in (tmp_path / "out").iterdir() if "hunter22" in file.read_text()]
+
+
 def test_a_changed_picture_starts_a_branch(library, tmp_path):
     for colour in ("red", "blue"):
         samples.disc(tmp_path / "a.png", colour)
@@ -262,3 +270,16 @@ async def test_the_window_lists_mistakes_and_then_imports_the_mended_file(open_w
     await until(lambda: window.pane.session_id)
     assert text_of(window.pane.transcript.turns[0].prompt.parts) == "Hi"
     importing.close()
+
+
+async def test_the_open_session_takes_a_system_prompt_that_is_imported(open_window, library, tmp_path, key):
+    window = open_window(key)
+    window.library_actions.import_files()
+    importing = dialog(ImportDialog)
+    importing.source.line.setText(str(save(tmp_path / "a.yaml", dialogue_with(ONE, system="Be brief."))))
+    importing.accept()
+    await until(lambda: "Updated 1 dialogue" in importing.outcome.text())
+    importing.close()
+    window.pane.save()
+    assert library.session(key).setup.system_prompt == "Be brief."
+    assert len(window.pane.transcript.turns) == 1

@@ -63,14 +63,11 @@ class LibraryActions:
     def candidates(self) -> None:
         from anyplay.app.candidates_table import CandidatesTable
 
-        def open_turn(place: Place) -> None:
-            table.hide()  # it would cover the turn, and comes back as it was left
-            self.open_turn(place)
-
         query = self.scope().query
         if not (table := self._pane.window().findChild(CandidatesTable)):
             table = CandidatesTable(self._pane, self._library, query)
-            table.turn_wanted.connect(open_turn)
+            table.turn_wanted.connect(table.hide)  # it would cover the turn, and comes back as it was left
+            table.turn_wanted.connect(self.open_turn)
             table.labelled.connect(self._pane.changed)
         table.show()
         table.activateWindow()

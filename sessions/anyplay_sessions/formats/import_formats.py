@@ -19,7 +19,7 @@ from anyplay_sessions.store.search import BIN
 
 _LOOKED_AT = 50
 _OWN_START = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"anyplay"\s*:')
-_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_SUFFIXES: tuple[str, ...] = (".json", ".jsonl", ".ndjson")
 _YAML = (".yaml", ".yml")
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent
-from PySide6.QtWidgets import QListWidget, QListWidgetItem
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyledItemDelegate, QStyleOptionViewItem
 
 from anyplay_sessions.checklist import Line
 from anyplay_widgets.common import theme
@@ -12,7 +12,21 @@ from anyplay_widgets.common.controls import scaled
 from anyplay_widgets.common.icons import icon
 
 _LINE = Qt.ItemDataRole.UserRole
+_BESIDE_TEXT = 64  # pixels
 _LINES_SHOWN = 200  # under each heading
+
+
+class _Wrapping(QStyledItemDelegate):
+    """Gives a line the height that it needs. Qt's own estimate forgets the padding and the scroll bar."""
+
+    def __init__(self, view: QListWidget) -> None:
+        super().__init__(view)
+        self._view = view
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
+        width = max(60, self._view.width() - _BESIDE_TEXT)
+        text = self._view.fontMetrics().boundingRect(0, 0, width, 0, Qt.TextFlag.TextWordWrap, index.data())
+        return QSize(width, text.height() + 8)
 
 
 class ChecklistView(QListWidget):
@@ -24,6 +38,8 @@ class ChecklistView(QListWidget):
         super().__init__()
         self.setAccessibleName("Checklist")
         self.setWordWrap(True)
+        self.setIconSize(QSize(15, 15))
+        self.setItemDelegate(_Wrapping(self))
         self.setTextElideMode(Qt.TextElideMode.ElideNone)
         self.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)

@@ -16,6 +16,7 @@ MAX_DEPTH = 20
 _MERGE = "<<"
 _PLAIN_TAGS = (None, *(f"tag:yaml.org,2002:{name}" for name in ("str", "seq", "map")))
 _TIGHT_COMMENT = re.compile(r"[ \t]+(#[^\s#]\S*)")
+_ODD_SPACE = re.compile(r"[ -]*+(?:[\w-]++:)?([\xa0\u2000-\u200b\u202f\u3000])")
 _QUOTE_IT = "If it is meant as text, put the whole text in quotes."
 
 
@@ -36,6 +37,15 @@ def at_line(line: int) -> Iterator[None]:
         raise
     except BadInput as error:
         raise Mistake(line, str(error)) from error
+
+
+def with_odd_space(mistake: Mistake, text: str) -> Mistake:
+    """The true mistake, if that is a no-break space or the like on the same line or the one above."""
+    line = mistake.line or 0
+    for number, written in enumerate(text.split("\n", line)[max(0, line - 2) : line], max(1, line - 1)):
+        if found := _ODD_SPACE.match(written):
+            return Mistake(number, f"YAML does not take U+{ord(found[1]):04X} for a space. Type a plain one.")
+    return mistake
 
 
 def quoted(text: str) -> str:
@@ -131,6 +141,8 @@ class Parser:
         before, rest = self._text[mark.index - mark.column : mark.index], self._text[mark.index : mark.index + 200]
         if re.match(r" *\t", before + rest):
             return Mistake(mark.line + 1, "The line is indented with a tab, which YAML does not allow. Use spaces.")
+        if rest.startswith("```"):
+            return Mistake(mark.line + 1, "The line is a Markdown fence, and no YAML. Remove it.")
         if rest.startswith(("@", "`", "%")):
             return Mistake(mark.line + 1, f'A value that starts with {rest[0]} needs quotes, as in "{rest[0]}name".')
         if rest.startswith("{") and before.endswith("$"):

@@ -102,6 +102,7 @@ def read_file(path: Path, root: Path, tick: Callable[[], None]) -> DialogueFile:
         reader.read()
     except Mistake as mistake:
         reader.file.mistakes.append(mistake)
+    reader.file.mistakes = [nodes.with_odd_space(mistake, reader.text) for mistake in reader.file.mistakes]
     return reader.file
 
 
@@ -109,13 +110,14 @@ class _Reader:
     """Reads one file. After a mistake it goes on with the next written dialogue, to report several at once."""
 
     def __init__(self, path: Path, root: Path, tick: Callable[[], None]) -> None:
-        self.file = DialogueFile(path)
+        self.file, self.text = DialogueFile(path), ""
         self._folder, self._root, self._tick = path.parent.resolve(), root.resolve(), tick
         self._budget = variables.Budget()
         self._checked: dict[str, intake.Checked] = {}
 
     def read(self) -> None:
-        parser = nodes.Parser(self._text())
+        self.text = self._decoded()
+        parser = nodes.Parser(self.text)
         written = [node for document in parser.documents() for node in self._listed(document)]
         self.file.doubts += parser.doubts
         if not written:
@@ -131,7 +133,7 @@ class _Reader:
                 if len(self.file.mistakes) >= _MOST_MISTAKES or self._budget.characters > nodes.MAX_CHARACTERS:
                     return
 
-    def _text(self) -> str:
+    def _decoded(self) -> str:
         try:
             with self.file.path.open("rb") as source:
                 data = source.read(MAX_BYTES + 1)

@@ -18,11 +18,11 @@ from anyplay_sessions.formats.dialogue_files.nodes import quoted
 from anyplay_sessions.formats.dialogue_files.reading import Message, WrittenDialogue
 from anyplay_sessions.formats.importer import Importer
 from anyplay_sessions.formats.samples import current_path
+from anyplay_sessions.links import relinked
 from anyplay_sessions.media.intake import Checked
 from anyplay_sessions.parts import Code, Media, Modality, Part, Parts, Text, Value, text_of
 from anyplay_sessions.splitting import tidy_prompt
 from anyplay_sessions.store import bundles
-from anyplay_sessions.store.branching import relinked
 from anyplay_sessions.store.bundles import ImportedRecord
 from anyplay_sessions.store.rows import to_json
 from anyplay_sessions.wording import encodable, listed
@@ -108,7 +108,8 @@ class _Update:
     def run(self) -> None:
         dialogue, outcome = self._dialogue, self._importer.outcome
         asked = [(self._store.parts(turn.say), turn.mode) for turn in dialogue.turns]
-        new = _Said(self._file, dialogue.title, dialogue.setup, dialogue.labels, digest(asked))
+        # A model's address may hold a key, and what is remembered here leaves with an `anyplay` export.
+        new = _Said(self._file, dialogue.title, replace(dialogue.setup, models=()), dialogue.labels, digest(asked))
         head_id = self._mine.head_id
         if (new.file, new.turns) == (self._was.file, self._was.turns):
             asked_before = self._library.turns(self._was.prompt_ids)
@@ -236,6 +237,7 @@ class _Update:
             )
             for (name, value), blank in zip(asdict(own).items(), asdict(Setup()).values(), strict=True)
         }
+        settings["models"] = self._dialogue.setup.models or own.models
         name = mine.name if new.title == " ".join(mine.name.split()) else new.title
         name = self._chosen("the title", mine.name, was.title, name, "")
         candidate = replace(
