@@ -189,16 +189,13 @@ async def test_stop_ends_the_reply_and_leaves_the_next_as_it_would_have_been(pla
 
 async def test_a_dialogue_past_the_context_is_never_cut_in_silence(player):
     overflow, reply = player.subject.overflow, None
-    for _ in range({"drops": 12, "refused": 12}.get(overflow, 2)):
+    for _ in range(12 if overflow == "drops" else 2):
         reply = await player.play("¶ + " * 150 if overflow != "fits" else "Hello", after=reply)
         if reply.error or (
             told := [each for each in reply.notices if "did not fit" in each or "only the first" in each]
         ):
             break
-    if overflow == "refused":
-        assert "context length" in reply.error
-    else:
-        assert (reply.status, bool(told)) == (Status.COMPLETE, overflow != "fits"), reply.error
+    assert (reply.status, bool(told)) == (Status.COMPLETE, overflow != "fits"), reply.error
     if overflow == "drops":
         assert "Shorten it" in (await player.play("¶ + " * 5000)).error
     if overflow != "fits":

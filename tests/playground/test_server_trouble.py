@@ -139,7 +139,7 @@ async def test_replies_made_on_a_failed_history_are_played_again_whenever_the_re
     bench(1, turns=4)
     server.answer = lambda request: request.send({}, 400) if len(server.requests) == 1 else says_b(request)
     await Replay(engine, [], ReplayPlan(server.model)).run()
-    server.answer = lambda request: says_b(request) if len(server.requests) == 5 else request.send({}, 401)
+    server.answer = lambda request: says_b(request) if len(server.requests) == 6 else request.send({}, 401)
     assert (await Replay(engine, [], ReplayPlan(server.model, retry_failed=True)).run()).counts == {"complete": 1}
     server.answer = says_b
     assert (await Replay(engine, [], ReplayPlan(server.model)).run()).counts == {"skipped": 1, "complete": 3}
@@ -150,7 +150,7 @@ async def test_replies_made_on_a_failed_history_are_played_again_whenever_the_re
 async def test_an_outdated_reply_does_not_count_in_place_of_the_failure_that_follows_it(engine, library, server):
     reply = await play(engine, "Hi", model=server.model)
     library.set_setup(reply.session_id, replace(library.session(reply.session_id).setup, system_prompt="Be brief."))
-    server.answer = lambda request: request.send({}, 400)
+    server.answer = lambda request: request.send({"error": "Against the content policy"}, 400)
     assert (await Replay(engine, [], ReplayPlan(server.model)).run()).counts == {"failed": 1}
     assert [each.status for each in library.turn(reply.prompt_id).counted().values()] == [Status.FAILED]
 
@@ -164,7 +164,7 @@ def test_200_turns_through_random_failures_and_kills_end_as_an_unbroken_run(tmp_
         hangs_up,
         lambda request: request.send({}, 503),
         lambda request: request.send({}, 429, Retry_After=0),
-        lambda request: request.send({"error": "The model refuses"}, 400),
+        lambda request: request.send({"error": "Against the content policy"}, 400),
         lambda request: request.send({"choices": []}),
         lambda request: request.send(aborts, kind="text/event-stream"),
     ]

@@ -1,5 +1,6 @@
 """Servers on loopback."""
 
+import email
 import json
 import socket
 import threading
@@ -13,16 +14,30 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def _form(data, kind):
+    """Each field's text, or the bytes of each of its files."""
+    fields = {}
+    for part in email.message_from_bytes(f"Content-Type: {kind}\r\n\r\n".encode() + data).get_payload():
+        name, value = part.get_param("name", header="content-disposition"), part.get_payload(decode=True)
+        fields[name] = [*fields.get(name, ()), value] if part.get_filename() else value.decode()
+    return fields
+
+
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        self.body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        data, kind = self.rfile.read(int(self.headers["Content-Length"])), self.headers["Content-Type"]
+        self.body = _form(data, kind) if kind.startswith("multipart/") else json.loads(data)
         self.do_GET()
 
     def do_GET(self):
+        if self.path in self.server.pages:
+            return self.send(*self.server.pages[self.path])
+        if self.path.endswith("/audio/voices"):  # every `openai:` model asks, to recognise vLLM-Omni
+            return self.send({"detail": "Not Found"}, 404)
         self.server.requests.append(self)
-        self.server.answer(self)
+        return self.server.answer(self)
 
-    do_HEAD = do_GET
+    do_HEAD = do_DELETE = do_GET
 
     def send(self, body, status=200, kind="application/json", **headers):
         data = body if isinstance(body, bytes) else json.dumps(body).encode()
@@ -42,6 +57,7 @@ def serving(answer=None):
     """`answer` gets each request's handler. `server.closing` is set when the test is over."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.answer, server.requests, server.closing = answer, [], threading.Event()
+        server.pages = {}  # a body and a status by path, which bypass `answer` and `requests`
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:

@@ -18,7 +18,7 @@ class Subject:
     streams: bool = True  # its text comes in pieces
     samples: bool = True  # another seed gives another reply
     stays_loaded: bool = True  # after Stop
-    overflow: str = "drops"  # a long dialogue: it "drops" old turns, "cuts" the prompt, is "refused", or "fits"
+    overflow: str = "drops"  # a long dialogue: it "drops" old turns, "cuts" the prompt, or "fits"
     needs_sound: bool = False
     modes: tuple[str, ...] = ()  # those to try, where not all
 
@@ -38,7 +38,8 @@ def _model_server(folder, server):
             return request.send({"response": {"text": f"Seed {body['seed']}", "image": picture}})
         drawn = [{"type": "image_url", "image_url": {"url": f"data:image/png;base64,{picture}"}}]
         media = {"image": {"content": drawn}, "audio": {"audio": {"data": speech}}, "text": {}}
-        deltas = [{"content": "Seed "}, {"content": str(body["seed"])}, media[body.get("modalities", ["text"])[-1]]]
+        asked = {("image",): "image", ("text", "audio"): "audio"}.get(tuple(body.get("modalities", ())), "text")
+        deltas = [{"content": "Seed "}, {"content": str(body["seed"])}, media[asked]]
         events = [*(json.dumps({"choices": [{"delta": delta}]}) for delta in deltas), "[DONE]"]
         return request.send("".join(f"data: {event}\n\n" for event in events).encode(), kind="text/event-stream")
 
@@ -76,7 +77,7 @@ SUBJECTS = {
     "piper": Subject(
         lambda *_: {"model": "piper:en_US-ljspeech-medium"}, samples=False, stays_loaded=False, overflow="fits"
     ),
-    "openai": Subject(lambda *place: {"model": f"openai:{_model_server(*place)}/v1#m"}, overflow="refused"),
-    "imug": Subject(lambda *place: {"model": f"imug:{_model_server(*place)}/infer"}, False, overflow="refused"),
+    "openai": Subject(lambda *place: {"model": f"openai:{_model_server(*place)}/v1#m"}),
+    "imug": Subject(lambda *place: {"model": f"imug:{_model_server(*place)}/infer"}, False),
     "unima": Subject(_unima, False, samples=False, overflow="fits", modes=("text", "image")),
 }

@@ -1,8 +1,7 @@
-"""Turns a chat completion, streamed or whole, into events. Images and audio are read as vLLM-Omni sends them."""
+"""Turns a chat completion, streamed or whole, into events."""
 
 import base64
 import io
-import json
 import wave
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -28,10 +27,25 @@ _ORDINARY_ENDS = ("stop", "eos", "eos_token", "end_turn", "stop_sequence")
 _BROKEN_ENDS = ("abort", "aborted", "error", "cancelled", "insufficient_system_resource")
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking")
 _MAX_CHARACTERS = 1_000_000
+_PCM_RATE = 24_000  # of OpenAI's pcm16, which is mono
 
 
-def events(chunks: Iterable[bytes]) -> Iterator[tuple[str, str]]:
-    """The kind, "data" or "error", and the text of server-sent events."""
+def chunks_of(server: Server, answer: Answer) -> Iterator[Any]:
+    """The completion's chunks, and `DONE` if it has an end. An error among them is raised."""
+    streamed = "event-stream" in answer.content_type
+    for kind, text in _events(answer.chunks()) if streamed else [("data", answer.text()), ("data", DONE)]:
+        chunk = decoded(text)
+        fields = chunk if isinstance(chunk, dict) else {}
+        if kind == "error" or fields.get("error") or fields.get("object") == "error":
+            raise server.reported(fields.get("error") or chunk)
+        yield chunk
+
+
+def _events(chunks: Iterable[bytes]) -> Iterator[tuple[str, str]]:
+    """The kind, "data" or "error", and the text of server-sent events.
+
+    OpenAI's own reader skips llama.cpp's errors, and does not tell a stream that ended from one that broke off.
+    """
     kind = "data"
     for line in _lines(chunks):
         field, _, value = (piece.strip() for piece in line.decode(errors="replace").partition(":"))
@@ -56,44 +70,55 @@ def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
 class Relay:
     """Passes one completion on as events, and raises unless it came whole."""
 
-    def __init__(self, server: Server, answer: Answer, request: Request, emit: Emit) -> None:
-        self._server, self._answer, self._request, self._emit = server, answer, request, emit
+    def __init__(self, server: Server, answer: Answer, request: Request, emit: Emit, *, pcm: bool = False) -> None:
+        """With `pcm`, audio was asked for as bare samples."""
+        self._server, self._answer, self._request, self._emit, self._pcm = server, answer, request, emit, pcm
         self._given: list[str] = []  # the modality of each output
         self._sounds: list[bytes] = []
-        self._characters = 0
-        self._wrote = self._began = self._ended = False
+        self._characters = self._new_tokens = 0
+        self._began = self._ended = self._cut_off = False
+        self.wrote = self.is_ollama = False
+        self.prompt_tokens = 0
+        self.first_tokens: list[tuple[str, float]] = []  # the likeliest, with their log-probabilities
 
-    def run(self, events: Iterable[tuple[str, str]]) -> None:
-        for kind, text in events:
-            if kind == "error":
-                error = decoded(text)
-                raise self._server.reported(error.get("error", error) if isinstance(error, dict) else error)
-            if text == DONE:
+    def run(self, chunks: Iterable[Any]) -> None:
+        for chunk in chunks:
+            if chunk == DONE:
                 self._ended = True
                 break
             try:
-                self._chunk(json.loads(text))
+                self._chunk(chunk)
             except (ValueError, KeyError, TypeError, AttributeError) as error:
-                raise self._server.nonsense(text, "a chat completion") from error
+                raise self._server.nonsense(str(chunk), "a chat completion") from error
         if self._sounds:
-            self._output("audio", _joined(self._sounds), "wav")
+            self._output("audio", _from_pcm(self._sounds) if self._pcm else _joined(self._sounds), "wav")
         if not self._ended:
             raise Busy("The server closed the stream before the reply was whole. Check its log.")
         if not self._began:
             raise Aborted("The server's answer has no choices, and so no reply. Check its log.")
+        if self._cut_off:
+            self._emit(Notice(self._why_cut_off()))
         if (mode := self._request.mode) in ("image", "audio") and mode not in self._given:
             self._emit(Notice(f"The server was asked for {mode} and sent none. Its model may be unable to make it."))
 
+    def _why_cut_off(self) -> str:
+        if self._request.max_tokens and not 0 < self._new_tokens < self._request.max_tokens:
+            return "The reply was cut off at the token limit. Raise the maximum tokens for more."
+        return "The reply was cut off by the server. Raise its context size, or the maximum tokens, for more."
+
     def _chunk(self, chunk: dict[str, Any]) -> None:
-        if chunk.get("error") or chunk.get("object") == "error":
-            raise self._server.reported(chunk.get("error") or chunk)
+        self.is_ollama |= chunk.get("system_fingerprint") == "fp_ollama"
         if usage := chunk.get("usage"):
+            self.prompt_tokens = int(usage.get("prompt_tokens") or self.prompt_tokens)
+            self._new_tokens = int(usage.get("completion_tokens") or self._new_tokens)
             cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
             self._emit(Details(None, None, usage.get("prompt_tokens"), cached, usage.get("completion_tokens")))
         # Each modality may come as a choice of its own.
         for choice in chunk.get("choices") or ():
             self._began = True
             self._message(choice.get("delta") or choice.get("message") or {}, chunk.get("modality"))
+            if (tokens := (choice.get("logprobs") or {}).get("content")) and not self.first_tokens:
+                self.first_tokens = [(str(top["token"]), float(top["logprob"])) for top in tokens[0]["top_logprobs"]]
             if ending := choice.get("finish_reason") or (choice.get("error") and "error"):
                 self._end(ending.lower(), choice)
 
@@ -102,7 +127,7 @@ class Relay:
             raise self._server.reported(choice.get("error") or f"it ended the reply with “{ending}”")
         if ending == "length":
             self._emit(Details(cut_off=True))
-            self._emit(Notice("The reply was cut off at the token limit. Raise the maximum tokens for more."))
+            self._cut_off = True
         elif ending not in _ORDINARY_ENDS:
             self._emit(Notice(f"The server ended the reply early: {ending}."))
         self._ended = True
@@ -113,7 +138,11 @@ class Relay:
         if modality == "audio" and isinstance(content, str):
             content, audio = None, {"data": content}
         items: list[Any] = content if isinstance(content, list) else [{"text": content or audio.get("transcript")}]
-        for item in (*items, *(message.get("images") or ())):
+        pictures = message.get("images") or ()
+        # SGLang-Omni's segments are the whole reply in order, and the other fields only repeat them.
+        if segments := message.get("segments") or ([message["segment"]] if message.get("segment") else ()):
+            items, pictures = [_as_item(segment) for segment in segments if segment.get("data")], ()
+        for item in (*items, *pictures):
             if "image_url" in item:
                 self._image(item["image_url"]["url"])
             elif (kind := item.get("type")) in _REASONING_FIELDS:
@@ -132,7 +161,7 @@ class Relay:
         if not text:
             return
         self._answer.note_output()
-        self._wrote |= not reasoning
+        self.wrote |= not reasoning
         self._characters += len(text)
         if self._characters > _MAX_CHARACTERS:
             raise ModelError(f"The reply does not end within {_MAX_CHARACTERS:,} characters. Set the maximum tokens.")
@@ -151,8 +180,24 @@ class Relay:
             return
         self._given.append(modality)
         (path := Path(self._request.folder, f"{modality}-{len(self._given)}.{suffix}")).write_bytes(data)
-        spoken = modality == "audio" and self._wrote
+        spoken = modality == "audio" and self.wrote
         self._emit(Output(modality, str(path), "speech", READ_OUT) if spoken else Output(modality, str(path)))
+
+
+def _as_item(segment: dict[str, Any]) -> dict[str, Any]:
+    kind, data = segment["kind"], segment["data"]
+    if kind == "image":
+        return {"image_url": data if isinstance(data, dict) else {"url": data}}
+    return {"text": data} if kind == "text" else {"type": kind}
+
+
+def _from_pcm(pieces: list[bytes]) -> bytes:
+    if pieces[0].startswith(b"RIFF"):  # the server has ignored the format
+        return _joined(pieces)
+    with wave.open(whole := io.BytesIO(), "wb") as file:
+        file.setparams((1, 2, _PCM_RATE, 0, "NONE", ""))
+        file.writeframes(b"".join(pieces))
+    return whole.getvalue()
 
 
 def _joined(sounds: list[bytes]) -> bytes:

@@ -3,12 +3,14 @@
 import base64
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from anyplay_adapters.options import checked
 from anyplay_adapters.protocol import (
+    Aborted,
     Adapter,
     Card,
     Details,
@@ -21,8 +23,9 @@ from anyplay_adapters.protocol import (
     Request,
     Text,
 )
-from anyplay_adapters.servers import http_client
+from anyplay_adapters.servers import histories, http_client
 from anyplay_adapters.servers.http_client import Server, ServerOptions
+from anyplay_adapters.servers.refusals import Refused
 
 
 class ImugAdapter(Adapter):
@@ -41,14 +44,14 @@ class ImugAdapter(Adapter):
     def _server(self) -> Server:
         return Server(self.target, checked(self.options, ServerOptions).timeout)
 
+    def load(self, emit: Emit) -> None:
+        _ = self._server  # so that importing the client is no part of a reply's time
+
     def generate(self, request: Request, emit: Emit) -> None:
         if request.top_p is not None or request.max_tokens is not None:
             emit(Notice("The /infer protocol has no top-p and no maximum tokens, so the server used its own."))
-        emit(Details(given=http_client.pretty(_body(request, http_client.by_name))))
         emit(Progress("Waiting for the server to draw" if request.mode == "image" else "Waiting for the server"))
-        server = self._server
-        with server.send("POST", self.target, _body(request, http_client.encoded)) as response:
-            body = response.text()
+        server, body = self._server, self._answer(request, emit)
         is_short = request.mode == "text" or len(body) < 2000
         emit(Details(raw=body if is_short else f"{body[:2000]}… ({len(body):,} characters)"))
         try:
@@ -57,7 +60,8 @@ class ImugAdapter(Adapter):
         except (ValueError, KeyError, TypeError, AttributeError) as failure:
             raise server.nonsense(body, "an /infer response") from failure
         if error:  # BLIP3-o's server reports failures with HTTP 200
-            raise server.reported(error)
+            reported = server.reported(error)
+            raise Aborted(str(reported)) if isinstance(reported, Refused) else reported
         for notice in answer["notices"] if isinstance(answer.get("notices"), list) else ():  # from `anyplay serve`
             emit(Notice(str(notice)))
         if not content or not isinstance(content, str):
@@ -71,6 +75,24 @@ class ImugAdapter(Adapter):
         except ValueError as failure:
             raise server.nonsense(content, "a base64 image") from failure
         emit(Output("image", str(path)))
+
+    def _answer(self, request: Request, emit: Emit) -> str:
+        """The server's answer to as much of the history as it takes."""
+        dropped = 0
+        while True:
+            history, notices = histories.without_oldest(request.history, dropped)
+            sent = replace(request, history=history)
+            emit(Details(given=http_client.pretty(_body(sent, http_client.by_name))))
+            try:
+                with self._server.send("POST", self.target, _body(sent, http_client.encoded)) as answer:
+                    for notice in notices:
+                        emit(Notice(notice))
+                    return answer.text()
+            except Refused as refusal:
+                more = histories.oldest_to_drop(request.history, dropped, refusal, None)
+                if not refusal.is_too_long or more == dropped:
+                    raise refusal.verdict() or refusal from None
+                dropped = more
 
 
 def _body(request: Request, image: Callable[[Part], str]) -> dict[str, Any]:

@@ -2,19 +2,19 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
 from msgspec.structs import replace
 
-from anyplay.engine.delivery import Delivery, require_support
+from anyplay.engine.delivery import Delivery, playable_mode, require_support
 from anyplay.engine.history import Exchange
 from anyplay.engine.services import Services
 from anyplay_adapters import protocol
 from anyplay_adapters.runtime.catalog import Model
 from anyplay_adapters.runtime.composite import Composite, CompositeRequest
-from anyplay_sessions.dialogue import Sampling
+from anyplay_sessions.dialogue import Expectation, Sampling
 from anyplay_sessions.parts import Media, Parts
 
 
@@ -29,6 +29,7 @@ class Question:
     seed: int
     sampling: Sampling
     folder: Path  # for its output files
+    expectation: Expectation = field(default_factory=Expectation)  # only sets the mode of a model that needs one
 
 
 class Listener(Protocol):
@@ -57,7 +58,8 @@ async def ask(services: Services, model: Model, name: str, question: Question, l
         messages = await asyncio.to_thread(delivery.messages, question.system_prompt, question.history, question.prompt)
         given = "\n\n".join(f"{m.role}: " + "".join(p.text or f"[{p.path}]" for p in m.parts) for m in messages)
         settings = (question.sampling.temperature, question.sampling.top_p, question.sampling.max_tokens)
-        request = protocol.Request(messages, question.mode, question.seed, str(question.folder), *settings)
+        mode = playable_mode(loaded.card, question.mode, question.expectation)
+        request = protocol.Request(messages, mode, question.seed, str(question.folder), *settings)
 
         async def attempt() -> None:
             listener.begin(delivery.conversions)

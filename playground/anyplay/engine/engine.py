@@ -320,7 +320,7 @@ class Engine:
         drawn = int(digest(prompt.id), 16) % MAX_SEED if contestant.replaying else secrets.randbelow(MAX_SEED)
         mode = playable_mode(contestant.model.card, prompt.mode, turn.expectation)
         reply = Reply(new_id(), prompt.session_id, prompt.id, run, mode, drawn if run.seed is None else run.seed, now())
-        job = ReplyJob(self.services, contestant, prompt, reply)
+        job = ReplyJob(self.services, contestant, prompt, turn.expectation, reply)
         self.library.save_reply(reply, job.record)
         return job
 

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from anyplay.engine import outputs, strategies
 from anyplay.engine.asking import Question, ask
-from anyplay.engine.delivery import Unsupported, require_support
+from anyplay.engine.delivery import Unsupported, playable_mode, require_support
 from anyplay.engine.events import ReplyProgressed
 from anyplay.engine.history import Exchange, History, read_history
 from anyplay.engine.services import Services
@@ -24,7 +24,18 @@ from anyplay.engine.streaming_parts import StreamingParts
 from anyplay_adapters import protocol
 from anyplay_adapters.runtime.catalog import Model
 from anyplay_adapters.runtime.worker_client import WorkerFailure, is_outage
-from anyplay_sessions.dialogue import MAX_SEED, Prompt, Record, Reply, Run, Sampling, Status, TraceStep, now
+from anyplay_sessions.dialogue import (
+    MAX_SEED,
+    Expectation,
+    Prompt,
+    Record,
+    Reply,
+    Run,
+    Sampling,
+    Status,
+    TraceStep,
+    now,
+)
 from anyplay_sessions.errors import AnyplayError, StorageError
 from anyplay_sessions.parts import Media, Modality, Parts
 
@@ -48,8 +59,10 @@ class Contestant:
 class ReplyJob:
     """One reply while it is being made. It listens to the model, and is what a strategy plays with."""
 
-    def __init__(self, services: Services, contestant: Contestant, prompt: Prompt, reply: Reply) -> None:
-        self.reply = reply
+    def __init__(
+        self, services: Services, contestant: Contestant, prompt: Prompt, expectation: Expectation, reply: Reply
+    ) -> None:
+        self.reply, self._expectation = reply, expectation
         self.error: Exception | None = None  # why it failed
         self.judge = contestant.judge
         self.record = Record(system_prompt=contestant.system_prompt)
@@ -163,12 +176,15 @@ class ReplyJob:
         return await asyncio.to_thread(outputs.join_frames, self._library.files, parts, self._folder)
 
     async def _ask(self, history: Sequence[Exchange], prompt: Parts, mode: str, seed: int, sampling: Sampling) -> None:
-        question = Question(self.record.system_prompt, history, prompt, mode, seed, sampling, self._folder)
+        question = Question(
+            self.record.system_prompt, history, prompt, mode, seed, sampling, self._folder, self._expectation
+        )
         await ask(self._services, self.model, self.reply.run.model, question, self)
 
     def loaded(self, card: protocol.Card) -> None:
         self._reached = True
-        self.reply = replace(self.reply, run=replace(self.reply.run, revision=card.revision))
+        mode = playable_mode(card, self.reply.mode, self._expectation)  # a server shows only now that it needs one
+        self.reply = replace(self.reply, mode=mode, run=replace(self.reply.run, revision=card.revision))
         self._before = (self.reply, len(self._raw))
 
     def begin(self, conversions: Sequence[str]) -> None:
