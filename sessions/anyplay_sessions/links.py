@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from anyplay_sessions.dialogue import Expectation, ImageLink, Turn
+from anyplay_sessions.dialogue import Expectation, ImageLink, Prompt, Turn
 from anyplay_sessions.parts import Media, Modality, Parts, images_in
 
 
@@ -50,6 +50,28 @@ def relinked(expectation: Expectation, new_ids: Mapping[str, str]) -> Expectatio
     """The expectation with other ids for the prompts that it refers to."""
     links = tuple(replace(link, prompt_id=new_ids.get(link.prompt_id, link.prompt_id)) for link in expectation.links)
     return replace(expectation, links=links, dynamic_from=tuple(new_ids.get(i, i) for i in expectation.dynamic_from))
+
+
+def followed(expectation: Expectation, moved: Mapping[str, tuple[Prompt, Prompt]]) -> Expectation:
+    """As `relinked`, given each old prompt with its successor. A link to an image that is gone keeps the old prompt."""
+
+    def follow(link: ImageLink) -> ImageLink:
+        if link.prompt_id not in moved:
+            return link
+        old, new = moved[link.prompt_id]
+        place = place_after_edit(link.position, images_in(old.parts), images_in(new.parts))
+        position = place if link.side == "input" else link.position
+        return link if position is None else ImageLink(new.id, link.side, position)
+
+    new_ids = {key: new.id for key, (_, new) in moved.items()}
+    return replace(relinked(expectation, new_ids), links=tuple(map(follow, expectation.links)))
+
+
+def own_links_followed(links: Sequence[ImageLink], before: Parts, after: Parts) -> tuple[ImageLink, ...]:
+    """A prompt's links once it is edited. Those to its own images follow them, or go with them."""
+    old, new = images_in(before), images_in(after)
+    places = [link.position if link.prompt_id else place_after_edit(link.position, old, new) for link in links]
+    return tuple(replace(link, position=at) for link, at in zip(links, places, strict=True) if at is not None)
 
 
 def place_after_edit(position: int, before: Sequence[Media], after: Sequence[Media]) -> int | None:

@@ -16,7 +16,6 @@ from anyplay_sessions.dialogue import Draft, Expectation, Sampling, Setup, Statu
 from anyplay_sessions.parts import Text, text_of
 from anyplay_widgets.common import theme
 from anyplay_widgets.common.two_lines import SECOND_LINE
-from anyplay_widgets.editors.expectation_editor import ExpectationEditor
 from anyplay_widgets.scores.score_card import ScoreCard
 from anyplay_widgets.scores.score_dialog import ScoreDialog
 from anyplay_widgets.transcript.inspector import Inspector
@@ -51,8 +50,8 @@ async def test_a_reply_with_no_expectation_invites_one_and_then_has_a_verdict(op
     window = open_window()
     await send(window, "say AC")
     (await until(lambda: [each for each in links(window) if each.text() == "Add an expectation"]))[0].click()
-    editor = dialog(ExpectationEditor)
-    editor.answer.setText("AB")
+    editor = window.pane.transcript.editor
+    editor.form.answer.setText("AB")
     editor.accept()
     await until(lambda: "✗ Fail\nChose A and C, not A and B." in words(window.pane.transcript))
     assert "Add an expectation" not in [each.text() for each in links(window)]

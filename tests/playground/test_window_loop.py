@@ -9,9 +9,9 @@ from anyplay.app.candidate_dialog import CandidateDialog
 from anyplay.app.findings_dialog import FindingsDialog
 from anyplay.app.library_dialogs import ImportDialog
 from anyplay.app.probe_dialog import ProbeDialog
+from anyplay.app.prompt_dialog import PromptDialog
 from anyplay.app.replay_dialog import ReplayDialog
 from anyplay.app.setup_dialog import SetupDialog
-from anyplay.app.turn_actions import EditDialog
 from anyplay_sessions.parts import Text, text_of
 from anyplay_widgets.editors.expectation_editor import ExpectationEditor
 from support import samples
@@ -74,9 +74,10 @@ async def test_editing_and_retrying_keep_the_originals_a_step_away(open_window):
     await send(window, "roll")
     await until(lambda: transcript.view(0))
     button(transcript.view(0), "Edit the prompt").click()
-    editor = dialog(EditDialog)
+    editor = dialog(PromptDialog)
     editor.edit.set_parts([Text("say Uno")])
     editor.accept()
+    await until(lambda: transcript.turns[0].siblings)
     await window.engine.wait()
     button(transcript.view(1), "Play up to here").click()
     await window.engine.wait()
@@ -95,8 +96,8 @@ async def test_the_checklist_empties_as_the_candidate_is_filled_in(open_window, 
     window = open_window()
     await send(window, "say B")
     button(window, "Use as the reference").click()
-    assert "written by scripted:all" in words(dialog(ExpectationEditor))
-    dialog(ExpectationEditor).accept()
+    assert "written by scripted:all" in words(window.pane.transcript.editor)
+    window.pane.transcript.editor.accept()
     button(window, "Candidate").click()
     editor = dialog(CandidateDialog)
     await until(lambda: "multiple-choice answer" in editor.checklist.text())
@@ -105,8 +106,9 @@ async def test_the_checklist_empties_as_the_candidate_is_filled_in(open_window, 
     editor.form.unim_domain.setCurrentText("math")
     editor.form.tags.setText("Easy, plants")
     button(editor, "Edit Expectation…").click()
-    dialog(ExpectationEditor).answer.setText("B")
-    dialog(ExpectationEditor).accept()
+    expectation = await until(lambda: [each for each in window.findChildren(ExpectationEditor) if each.isVisible()])
+    expectation[0].form.answer.setText("B")
+    expectation[0].accept()
     await until(lambda: not any(lack in editor.checklist.text() for lack in ("needs a multiple-choice", "domain")))
     editor.accept()
     (candidate,) = library.candidates(window.pane.session_id)

@@ -1,12 +1,17 @@
 """Queued turns, and the commands that write dialogues with no model."""
 
-import pytest
+import json
 
+import pytest
+from click.testing import CliRunner
+
+from anyplay.cli.main import anyplay
 from anyplay.engine.editing import change_turns, undo
 from anyplay_sessions.dialogue import Draft, Status
+from anyplay_sessions.errors import BadInput
 from anyplay_sessions.parts import Text, text_of
 from support import samples
-from support.driving import run, run_json, start
+from support.driving import start
 
 
 def replies(library, turn):
@@ -44,19 +49,44 @@ async def test_the_queue_follows_turns_that_are_edited_moved_and_deleted(engine,
     assert replies(library, first) == [["One"], ["Four"], ["Dos"]]
 
 
-@pytest.mark.slow
-def test_a_dialogue_is_written_rearranged_copied_and_played_by_commands(no_judge, tmp_path):
-    def said(session):
-        return [turn["parts"][0]["text"] for turn in session["turns"]]
+def run(*arguments):
+    result = CliRunner().invoke(
+        anyplay, [*map(str, arguments), "--json"], standalone_mode=False, catch_exceptions=False
+    )
+    assert not result.return_value
+    return json.loads(result.stdout)
 
-    key = run_json("add", "say Photo", f"@{samples.image(tmp_path / 'a.png')}")["id"]
-    run("add", "--session", key, "say Linked", "--link", "1:input", "--answer", "B")
-    session = run_json("add", "--session", key, "--at", "1", "say First")
-    assert session["turns"][2]["expectation"]["links"][0]["prompt_id"] == session["turns"][1]["id"]
-    assert "Turn 3 would lose its link" in run("move", key, 3, 1, status=2).stderr
-    assert run_json("edit", key, 3, "say B")["turns"][2]["expectation"]["answer"] == "B"
-    played = run_json("play", key, "--model", "scripted:all")
-    assert played["turns"][2]["replies"][0]["verdict"] == "pass"
-    assert run_json("edit", key, 3, "--answer", "C")["turns"][2]["replies"][0]["verdict"] == "fail"
-    assert "stays on a branch" in run("delete", key, 2, "--unlink").stderr
-    assert said(run_json("duplicate", key)) == ["say First", "say B"]
+
+def said(session):
+    return [turn["parts"][0]["text"] for turn in session["turns"]]
+
+
+@pytest.fixture
+def key(no_judge, tmp_path):
+    key = run("add", "say Photo", f"@{samples.image(tmp_path / 'a.png')}", "--link", "1:input")["id"]
+    run("add", "--session", key, "say B", "--link", "1:input", "--answer", "B")
+    return key
+
+
+def test_a_link_follows_its_turn_past_an_inserted_one(key):
+    turns = run("add", "--session", key, "--at", 1, "say First")["turns"]
+    assert turns[2]["expectation"]["links"][0]["prompt_id"] == turns[1]["id"]
+
+
+@pytest.mark.parametrize("command", [("move", 2, 1), ("delete", 1), ("edit", 1, "No photo")])
+def test_a_command_that_would_lose_a_link_needs_unlink(key, command):
+    name, *arguments = command
+    with pytest.raises(BadInput, match="would lose its link"):
+        run(name, key, *arguments)
+    linking = next(turn for turn in run(name, key, *arguments, "--unlink")["turns"] if "answer" in turn["expectation"])
+    assert linking["expectation"] == {"answer": "B"}
+
+
+def test_a_written_dialogue_is_played_edited_and_copied(key, library):
+    assert run("play", key, "--model", "scripted:all")["turns"][1]["replies"][0]["verdict"] == "pass"
+    assert run("edit", key, 2, "--answer", "C")["turns"][1]["replies"][0]["verdict"] == "fail"
+    run("candidate", key, "--name", "Mine")
+    edited = run("edit", key, 2, "say C", "--move-candidates")
+    assert library.candidates(key)[0].head_id == edited["turns"][1]["id"]
+    assert said(run("duplicate", key)) == ["say Photo", "say C"]
+    assert [len(turn["replies"]) for turn in run("play", key)["turns"]] == [1, 1]

@@ -9,7 +9,6 @@ from anyplay_sessions.media.intake import take_in
 from anyplay_sessions.parts import Modality, Text
 from anyplay_widgets.common.part_actions import PARTS_TYPE
 from anyplay_widgets.editors.composer import Composer
-from anyplay_widgets.editors.expectation_editor import ExpectationEditor
 from support import samples
 from support.driving import until
 from support.qt import button, dialog, words
@@ -107,18 +106,18 @@ async def test_a_sound_is_marked_as_speech(composer, tmp_path):
     assert [part.kind for part in composer.edit.parts()] == ["speech"]
 
 
-async def test_the_expectation_editor_checks_and_keeps_its_fields(composer):
+async def test_the_expectation_is_checked_and_keeps_its_fields(composer):
+    composer.edit.insertPlainText("Draw")
     composer.edit_expectation()
-    editor = dialog(ExpectationEditor)
-    editor.counted.setChecked(True)
-    editor.counts[Modality.IMAGE].setValue(2)
-    editor.reference.insertPlainText("Two cats")
-    editor.points.setPlainText("Is a cat\n\n Is red ")
-    editor.answer.setText("maybe")
-    editor.accept()
-    assert "letters A to G" in words(editor)
-    editor.answer.setText("a, c")
-    editor.accept()
+    form = composer.form
+    QTest.keyClicks(form.wanted, "2")
+    form.reference.insertPlainText("Two cats")
+    form.points.setPlainText("Is a cat\n\n Is red ")
+    form.answer.setText("maybe")
+    composer.send_button.click()
+    assert "letters A to G" in words(composer)
+    assert not composer.sent
+    form.answer.setText("a, c")
     assert composer.draft().expectation == Expectation(
         {Modality.IMAGE: 2}, (Text("Two cats"),), "A, C", points=("Is a cat", "Is red")
     )

@@ -16,8 +16,8 @@ from anyplay_sessions.wording import encodable, shorten
 from anyplay_widgets.common.background import Refresher
 from anyplay_widgets.common.controls import STRETCH, Dialog, Label, column, push_button, row
 from anyplay_widgets.editors.checklist_view import ChecklistView
+from anyplay_widgets.editors.expectation_editor import describe_expectation
 from anyplay_widgets.editors.labels_form import LabelsForm
-from anyplay_widgets.transcript.turn_view import describe_expectation
 
 _TURNS_LISTED = 200
 

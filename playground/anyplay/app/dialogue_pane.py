@@ -12,13 +12,16 @@ from anyplay.app.model_bar import ModelBar
 from anyplay.app.readying_note import ReadyingNote
 from anyplay.app.scores_panel import ScoresPanel
 from anyplay.app.turn_actions import TurnActions
+from anyplay.app.turn_changes import TurnChanges
 from anyplay.app.welcome import ExamplePrompt, welcome_page
 from anyplay.engine.engine import Engine
 from anyplay.engine.events import EngineEvent, ReplyProgressed, ScoringProgressed
+from anyplay.scoring.options import options_in
 from anyplay_sessions.dialogue import AUTO, Draft, Setup
 from anyplay_sessions.errors import AnyplayError
 from anyplay_sessions.parts import Part, Text
 from anyplay_sessions.store import run_marks, user_marks
+from anyplay_sessions.store.authoring import add_turn
 from anyplay_sessions.store.turns import LazyPath
 from anyplay_widgets.common.background import spawn
 from anyplay_widgets.common.controls import column, frame, row, tool_button
@@ -53,13 +56,14 @@ class DialoguePane(QWidget):
         self._pages.addWidget(self.transcript)
         self.composer = Composer(context)
         self.readying = ReadyingNote(engine, self.model_bar, self.composer)
+        self.changes = TurnChanges(engine, context, self.transcript, self.composer, self.setup)
         self.candidate_button = tool_button("candidate", "Candidate", self.edit_candidate, labelled=True)
         self.candidate_button.setToolTip("Label this dialogue as a benchmark sample")
         self.header = row(self.model_bar, self.candidate_button, margins=(10, 7))
         foot = row(spacing=0)
         foot.setContentsMargins(MARGIN, 6, MARGIN + 12, 12)  # the transcript has a scroll bar on its right
         foot.addStretch(0)
-        writing = frame("", column(self.readying, self.composer))
+        writing = frame("", column(self.changes, self.readying, self.composer))
         writing.setMaximumWidth(COLUMN_WIDTH)
         foot.addWidget(writing, 1)
         foot.addStretch(0)
@@ -82,11 +86,22 @@ class DialoguePane(QWidget):
         self.model_bar.refused.connect(self.composer.problem.say)
         self.settings.changed.connect(self._on_edit)
         self.composer.changed.connect(self._on_edit)
-        self.composer.send_requested.connect(self._send)
+        self.composer.send_requested.connect(lambda: self.attempt(self._send, True))
+        self.composer.add_requested.connect(lambda: self.attempt(self._send, False))
+        self.changes.path_changed.connect(self._show_changed_path)
+        self.context.options_in = options_in
+        self.transcript.is_queued = lambda prompt_id: prompt_id in self.engine.queue.of(self.session_id)
         self.composer.stop_requested.connect(self.stop)
         self.transcript.requests.revealed.connect(self._on_revealed)
         self._turn_actions = TurnActions(
-            self.engine, self.context, self.transcript, self.setup, self.save, self.show_path, self.turn_changed
+            self.engine,
+            self.context,
+            self.transcript,
+            self.setup,
+            self.save,
+            self.show_path,
+            self.turn_changed,
+            self.changes,
         )
         for request, action in self._turn_actions.by_request():
             request.connect(lambda *arguments, action=action: self.attempt(action, *arguments))
@@ -113,6 +128,7 @@ class DialoguePane(QWidget):
         self.model_bar.show_setup(setup, is_stored=bool(session_id))
         self.composer.set_draft(library.recall(self._draft_key(), Draft, Draft()))
         self.show_path()
+        self.changes.reset()
         self._saved = self._draft_and_setup()
         self.attempt(self._library.remember, "session", session_id or "")
         self.changed.emit()
@@ -174,6 +190,35 @@ class DialoguePane(QWidget):
         self.engine.catch_up(self.session_id, replace(self.setup(), models=models or self.model_bar.chosen), head_id)
         self._show_state()
 
+    def play_unplayed(self) -> None:
+        def play(session_id: str) -> None:
+            if not self.engine.catch_up(session_id, self.setup(), own=False):
+                self.context.announced.emit("Every turn is played.")
+            self._show_state()
+
+        if self.session_id:
+            self.attempt(play, self.session_id)
+
+    def edit_expectation(self) -> None:
+        """Of the turn that the keyboard is in, or else of the next prompt."""
+        if (place := self.transcript.focused_place()) is None:
+            self.composer.edit_expectation()
+        else:
+            self.transcript.requests.expectation.emit(self.transcript.turns[place], "")
+
+    def step(self, by: int) -> None:
+        """Moves the keyboard from turn to turn. The composer comes after the last."""
+        place, end = self.transcript.focused_place(), len(self.transcript.turns)
+        if (place := max(0, (end if place is None else place) + by)) < end:
+            self.transcript.go_to(place)
+        else:
+            self.composer.setFocus()
+
+    def _show_changed_path(self, place: int) -> None:
+        self.show_path(place := min(place, len(self._library.path_ids(self.session_id or "")) - 1))
+        self.transcript.go_to(place)
+        self.changed.emit()
+
     def edit_candidate(self) -> None:
         from anyplay.app.candidate_dialog import CandidateDialog  # brings in the image decoders
 
@@ -227,7 +272,7 @@ class DialoguePane(QWidget):
         self._show_state()
 
     def _show_state(self) -> None:
-        self.composer.earlier = self.transcript.turns.ids
+        self.composer.form.show_earlier(self.transcript.turns)
         self.scores.show_turns(self.transcript.turns, order := self.transcript.order)
         if order.blind:
             known = bool(self._revealed) or user_marks.has_revealed(self._library, self.session_id or "")
@@ -258,18 +303,18 @@ class DialoguePane(QWidget):
         if not self._autosave.isActive():
             self._autosave.start()
 
-    def _send(self) -> None:
+    def _send(self, playing: bool) -> None:
         draft, setup = self._draft_and_setup()
-        try:
-            turn = self.engine.send(self.session_id, draft, setup)
-        except AnyplayError as error:
-            self.composer.problem.say(str(error))
-            return
+        if playing:
+            prompt = self.engine.send(self.session_id, draft, setup).prompt
+        else:
+            self.engine.announce((prompt := add_turn(self._library, self.session_id, draft, setup)).id)
+        self.changes.reset()
         self.composer.set_draft(Draft(mode=draft.mode))
         self.save()
         if not self.session_id:
             self.attempt(self._library.remember, "setup", Setup(setup.models))
-            self.open_session(turn.prompt.session_id)
+            self.open_session(prompt.session_id)
 
     def _on_engine_event(self, event: EngineEvent) -> None:
         if isinstance(event, ReplyProgressed):

@@ -6,7 +6,7 @@ from anyplay.app.dialogue_pane import DialoguePane
 from anyplay.app.job_dialog import Scope, in_library
 from anyplay.app.questions import ask
 from anyplay_sessions.parts import images_in
-from anyplay_sessions.store import upkeep
+from anyplay_sessions.store import authoring, upkeep
 from anyplay_sessions.store.outline import Place
 from anyplay_sessions.store.search import BIN
 from anyplay_sessions.wording import count, encodable
@@ -131,6 +131,16 @@ class LibraryActions:
         field.selectAll()
         dialog.accepted.connect(store)
         dialog.open()
+
+    def duplicate(self) -> None:
+        def copy(session_id: str) -> None:
+            self._pane.transcript.close_editor(keep_edits=True)
+            self._pane.save()
+            self.open_session(authoring.duplicate(self._library, session_id).id)
+            self._announce("This is the copy. It has no replies.")
+
+        if self._pane.session_id:
+            self._pane.attempt(copy, self._pane.session_id)
 
     def find_session(self) -> None:
         self._sessions_button.setChecked(True)

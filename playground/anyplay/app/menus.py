@@ -13,8 +13,12 @@ from anyplay.app.appearance import THEMES, Appearance
 from anyplay.app.dialogue_pane import DialoguePane
 from anyplay.app.library_actions import LibraryActions
 from anyplay_widgets.common.controls import message_box
+from anyplay_widgets.editors.prompt_edit import attach_where_typing
 
 _KEYBOARD_HELP = """Enter sends, and Shift+Enter starts a new line.
+Ctrl+Enter adds a turn without playing it. F4 accepts the proposed outputs.
+In an expectation, Alt and the underlined letter go to a field, the arrow keys move, and Space ticks.
+Ctrl+Up goes to a turn. There, E edits, I inserts, Alt+Up and Alt+Down move, Delete deletes, and Ctrl+Z undoes.
 Tab reaches every control, also inside the transcript.
 In the transcript, the arrow keys, Page Up, Page Down, Home and End scroll.
 In Results, the arrow keys move in the grid. Enter shows the replies, and once more opens the dialogue.
@@ -56,6 +60,7 @@ def add_menus(
     file = bar.addMenu("&File")
     _add(file, "&New Session", lambda: actions.open_session(None), "Ctrl+N")
     actions.sessions.list.addAction(_add(file, "&Rename Session…", actions.rename, "F2"))
+    actions.sessions.list.addAction(_add(file, "&Duplicate Session", actions.duplicate, "Ctrl+Shift+N"))
     actions.sessions.list.addAction(_add(file, "&Candidate…", pane.edit_candidate, "Ctrl+D"))
     actions.sessions.list.addAction(_add(file, "Move to the &Bin, or Restore", actions.bin_or_restore))
     file.addSeparator()
@@ -80,10 +85,15 @@ def add_menus(
 
     prompt = bar.addMenu("&Prompt")
     _add(prompt, "&Write", in_dialogue(pane.composer.setFocus), "Ctrl+L")
-    _add(prompt, "&Attach Files…", in_dialogue(pane.composer.edit.choose_files), "Ctrl+O")
+    _add(prompt, "&Attach Files…", in_dialogue(lambda: attach_where_typing(pane.composer.edit)), "Ctrl+O")
     _add(prompt, "&Record…", in_dialogue(pane.composer.record), "Ctrl+R")
-    _add(prompt, "&Expectation…", in_dialogue(pane.composer.edit_expectation), "Ctrl+T")
+    _add(prompt, "&Expectation", in_dialogue(pane.edit_expectation), "Ctrl+T")
+    _add(prompt, "A&dd Without Playing\tCtrl+Enter", in_dialogue(pane.composer.add))
+    _add(prompt, "&Play Unplayed Turns", in_dialogue(pane.play_unplayed), "Ctrl+P")
     _add(prompt, "&Stop", pane.stop, "Esc")
+    prompt.addSeparator()
+    _add(prompt, "Pre&vious Turn", in_dialogue(lambda: pane.step(-1)), "Ctrl+Up")
+    _add(prompt, "&Next Turn", in_dialogue(lambda: pane.step(1)), "Ctrl+Down")
     prompt.addSeparator()
     _add(prompt, "Choose &Model", in_dialogue(pane.model_bar.picker.box.showPopup), "Ctrl+M")
     _add(prompt, "&Compare Models", in_dialogue(pane.model_bar.picker.show_compare_menu), "Ctrl+Shift+M")

@@ -1,4 +1,4 @@
-"""The actions behind the buttons of a turn, and the dialog that edits a prompt."""
+"""The actions behind the buttons of a turn."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -6,50 +6,20 @@ from dataclasses import dataclass
 from PySide6.QtCore import SignalInstance
 from PySide6.QtWidgets import QWidget
 
+from anyplay.app.turn_changes import TurnChanges
 from anyplay.engine.curating import draft_points, promoted
 from anyplay.engine.engine import Engine
 from anyplay_adapters.protocol import Event, Progress
 from anyplay_sessions.blindness import votes_on
-from anyplay_sessions.dialogue import Draft, Expectation, Origin, Reply, Setup, Turn
-from anyplay_sessions.errors import AnyplayError
+from anyplay_sessions.dialogue import Expectation, Origin, Reply, Setup, Turn
 from anyplay_sessions.metrics import USER_VERDICT
 from anyplay_sessions.store import user_marks
-from anyplay_widgets.common.controls import Dialog, Label, Problem, row, tool_button
+from anyplay_sessions.store.turns import LazyPath
 from anyplay_widgets.common.view_context import ViewContext
 from anyplay_widgets.editors.expectation_editor import ExpectationEditor
-from anyplay_widgets.editors.prompt_edit import PromptEdit
 from anyplay_widgets.scores.score_dialog import ScoreDialog
 from anyplay_widgets.transcript.inspector import Inspector
 from anyplay_widgets.transcript.transcript_view import Transcript
-
-
-class EditDialog(Dialog):
-    """Edits an earlier prompt, and sends it as a new branch."""
-
-    def __init__(self, near: QWidget, context: ViewContext, turn: Turn, send: Callable[[Draft], object]) -> None:
-        super().__init__(near, "Edit Prompt", "Send as a Branch")
-        self._turn, self._send = turn, send
-        self.edit, self.problem = PromptEdit(context, enter_submits=True), Problem()
-        self.edit.setAccessibleName("Prompt")
-        self.edit.set_parts(turn.prompt.parts)
-        self.edit.submitted.connect(self.accept)
-        self.edit.refused.connect(self.problem.say)
-        hint = Label("The original stays. Later prompts are copied to the branch, unanswered.", "muted", wrap=True)
-        heading = row(tool_button("attach", "Attach files", self.edit.choose_files))
-        heading.insertWidget(0, hint, 1)
-        self.fill(heading, self.edit, self.problem)
-        self.resize(620, 300)
-        self.edit.setFocus()
-
-    def accept(self) -> None:
-        if self.edit.attaching:
-            return
-        try:
-            self._send(Draft(self.edit.parts(), self._turn.expectation, self._turn.prompt.mode))
-        except AnyplayError as error:
-            self.problem.say(str(error))
-        else:
-            super().accept()
 
 
 @dataclass(eq=False)
@@ -63,6 +33,7 @@ class TurnActions:
     save: Callable[[], None]
     show_path: Callable[[int], None]  # shows the current branch, scrolled to that turn
     turn_changed: SignalInstance
+    changes: TurnChanges
 
     def by_request(self) -> list[tuple[SignalInstance, Callable[..., object]]]:
         requests, library = self.transcript.requests, self.engine.library
@@ -75,17 +46,24 @@ class TurnActions:
             (requests.rescore, self._rescore),
             (requests.rate, lambda reply, value: self.engine.scorer.override(reply, USER_VERDICT, value)),
             (requests.promote, self._use_as_reference),
-            (requests.edit, self._edit_prompt),
+            (requests.edit, self.changes.edit),
+            (requests.insert, self.changes.insert),
+            (requests.move, self.changes.move_by),
+            (requests.delete, self.changes.delete),
+            (requests.undo, self.changes.undo),
             (requests.branch, self._go_to_branch),
             (requests.choose, self._choose_reply),
             (requests.vote, self._vote),
         ]
 
     def edit_expectation(
-        self, turn: Turn, near: QWidget | None = None, field: str = "", start: Expectation | None = None
+        self, turn: Turn, near: QWidget | None = None, field: str = "", reference: Reply | None = None
     ) -> None:
+        """In place under its prompt, or in a dialog over `near`."""
+        library = self.engine.library
+
         def store(expectation: Expectation) -> None:
-            if expectation != turn.expectation:
+            if expectation != library.turn(turn.prompt.id).expectation:
                 self.engine.set_expectation(turn.prompt.id, expectation)
 
         async def drafter(on_progress: Callable[[str], None]) -> tuple[tuple[str, ...], Origin]:
@@ -96,26 +74,24 @@ class TurnActions:
             on_progress("Drafting")
             return await draft_points(self.engine, turn, on_event)
 
-        earlier = self.engine.library.path_ids(turn.prompt.session_id, turn.prompt.id)[:-1]
-        shown = start or turn.expectation
-        editor = ExpectationEditor(near or self.transcript, self.context, shown, earlier, field, drafter)
-        editor.saved.connect(store)
-        editor.open()
+        self.transcript.close_editor(keep_edits=True)
+        turn = library.turn(turn.prompt.id)
+        earlier = LazyPath(library.path_ids(turn.prompt.session_id, turn.prompt.id)[:-1], library.turns)
+        shown = promoted(turn.expectation, reference) if reference else turn.expectation
+        editor = ExpectationEditor(self.context, turn.prompt.parts, shown, earlier, store, drafter)
+        if near or not self.transcript.has_turn(turn.prompt.id):
+            editor.open_in_dialog(near or self.transcript)
+            editor.form.go_to(field)
+        else:
+            self.transcript.open_editor(turn.prompt.id, editor, field)
 
     def _use_as_reference(self, turn: Turn, reply: Reply) -> None:
-        self.edit_expectation(turn, field="reference", start=promoted(turn.expectation, reply))
-
-    def _edit_prompt(self, turn: Turn) -> None:
-        def send(draft: Draft) -> None:
-            self.engine.send(turn.prompt.session_id, draft, self.setup(), instead_of=turn.prompt.id)
-            self.show_path(place)
-
-        place = self.transcript.turns.places[turn.prompt.id]
-        EditDialog(self.transcript, self.context, turn, send).open()
+        self.edit_expectation(turn, field="reference", reference=reply)
 
     def _go_to_branch(self, prompt_id: str) -> None:
         self.engine.library.go_to(prompt_id)
         self.show_path(len(self.engine.library.path_ids("", prompt_id)) - 1)
+        self.changes.reset()
 
     def _choose_reply(self, reply_id: str) -> None:
         self.engine.library.choose_reply(reply_id)

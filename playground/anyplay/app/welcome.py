@@ -4,7 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QScrollArea, QWidget
 
 from anyplay_sessions.dialogue import Expectation
 from anyplay_sessions.parts import Modality
@@ -49,8 +50,9 @@ def welcome_page(start: Callable[[ExamplePrompt], None]) -> QWidget:
         button.setIcon(icon(example.icon, "accent"))
     steps = (
         "Pick a model above and write a prompt below. Images, sound, video, documents, code and 3D go between "
-        "the words.\n\nAdd an expectation and the reply is scored. Compare puts models side by side. Every turn is "
-        "saved: replay it on another model, or export it as IMUG-Bench or UniM files."
+        "the words. Add keeps a turn without playing it.\n\nWith an expectation, the reply is scored. Compare puts "
+        "models side by side. Every turn is saved: replay it on another model, or export it as IMUG-Bench or UniM "
+        "files."
     )
     heading = Label("Chat, score, replay, export", scale=1.8, bold=True)
     text = column(heading, Label(steps, "muted", wrap=True), spacing=10)
@@ -59,4 +61,8 @@ def welcome_page(start: Callable[[ExamplePrompt], None]) -> QWidget:
     middle = row(STRETCH, margins=(24, 8))
     middle.addWidget(block, 100)
     middle.addStretch(1)
-    return frame("", column(STRETCH, middle, STRETCH))
+    page = QScrollArea(widgetResizable=True)  # so that a tall composer does not make the window taller
+    page.setFrameShape(QScrollArea.Shape.NoFrame)
+    page.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    page.setWidget(frame("", column(STRETCH, middle, STRETCH)))
+    return page

@@ -153,6 +153,7 @@ class Window(QMainWindow):
 
     async def shut_down(self) -> None:
         self.hide()
+        self.pane.transcript.close_editor(keep_edits=True)
         self.pane.save()
         await background.cancel_all()
         await self.engine.close()

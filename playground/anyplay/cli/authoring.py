@@ -15,11 +15,14 @@ from anyplay_sessions.dialogue import Draft, Setup
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.store import authoring
 from anyplay_sessions.store.authoring import PathEditor, turn_index
-from anyplay_sessions.store.branching import Rewritten, draft_of
+from anyplay_sessions.store.branching import Rewritten, draft_of, move_candidates
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import encodable
 
 _session_argument = click.argument("session_id", metavar="ID")
+_candidates_option = click.option(
+    "--move-candidates", "carry", is_flag=True, help="Take candidates along, though the old version is kept."
+)
 
 
 @click.command()
@@ -30,6 +33,7 @@ _session_argument = click.argument("session_id", metavar="ID")
 @expectation_options
 @click.option("--system", "system_prompt", help="The session's system prompt.")
 @audio_kind_option
+@_candidates_option
 @click.option("--title", help="Names the session.")
 @json_option
 def add(session_id: str | None, number: int | None, title: str | None, as_json: bool, **options: Any) -> None:
@@ -52,7 +56,7 @@ def add(session_id: str | None, number: int | None, title: str | None, as_json: 
                 session_id = authoring.add_turn(library, session_id, draft, setup).session_id
         if title and title.strip():
             library.rename(session_id, encodable(title.strip()))
-        _print(library, session_id, change, as_json)
+        _finish(library, session_id, change, options["carry"], as_json)
 
 
 @click.command()
@@ -63,14 +67,15 @@ def add(session_id: str | None, number: int | None, title: str | None, as_json: 
 @expectation_options
 @audio_kind_option
 @unlink_option
+@_candidates_option
 @judge_option
 @yes_option
 @json_option
-def edit(session_id: str, number: int, unlink: bool, yes: bool, as_json: bool, **options: Any) -> int:
+def edit(session_id: str, number: int, yes: bool, as_json: bool, **options: Any) -> int:
     """Change a turn's prompt, mode or expectation without playing it. What is not given stays."""
 
     async def work() -> Rewritten:
-        change = change_turns(engine, session_id, lambda editor: editor.edit(number, draft), unlink=unlink)
+        change = change_turns(engine, session_id, lambda editor: editor.edit(number, draft), unlink=options["unlink"])
         await engine.scorer.wait()
         return change
 
@@ -78,7 +83,7 @@ def edit(session_id: str, number: int, unlink: bool, yes: bool, as_json: bool, *
         library, path = engine.library, engine.library.path_ids(session_id)
         old = draft_of(library.turn(path[turn_index(number, len(path))]))
         draft = draft_from(library.files, path[: number - 1], options, old)
-        _print(library, session_id, change := run(engine, work), as_json)
+        _finish(library, session_id, change := run(engine, work), options["carry"], as_json)
         return int(not change or bool(report_unscored(engine, library.turns(change.revised))))
 
 
@@ -87,22 +92,24 @@ def edit(session_id: str, number: int, unlink: bool, yes: bool, as_json: bool, *
 @click.argument("number", metavar="TURN", type=int)
 @click.argument("to", metavar="TO", type=int)
 @unlink_option
+@_candidates_option
 @json_option
-def move(session_id: str, number: int, to: int, unlink: bool, as_json: bool) -> None:
+def move(session_id: str, number: int, to: int, unlink: bool, carry: bool, as_json: bool) -> None:
     """Move a turn, so that it has the number TO."""
     with closing(Library(library_folder())) as library:
-        _print(library, session_id, PathEditor(library, session_id, unlink).move(number, to), as_json)
+        _finish(library, session_id, PathEditor(library, session_id, unlink).move(number, to), carry, as_json)
 
 
 @click.command()
 @_session_argument
 @click.argument("numbers", metavar="TURN...", type=int, nargs=-1, required=True)
 @unlink_option
+@_candidates_option
 @json_option
-def delete(session_id: str, numbers: tuple[int, ...], unlink: bool, as_json: bool) -> None:
+def delete(session_id: str, numbers: tuple[int, ...], unlink: bool, carry: bool, as_json: bool) -> None:
     """Take turns out of a dialogue, by their numbers. Replies stay on a branch."""
     with closing(Library(library_folder())) as library:
-        _print(library, session_id, PathEditor(library, session_id, unlink).delete(*numbers), as_json)
+        _finish(library, session_id, PathEditor(library, session_id, unlink).delete(*numbers), carry, as_json)
 
 
 @click.command()
@@ -115,7 +122,9 @@ def duplicate(session_id: str, title: str, as_json: bool) -> None:
         print_session(library, authoring.duplicate(library, session_id, encodable(title.strip())).id, as_json)
 
 
-def _print(library: Library, session_id: str, change: Rewritten | None, as_json: bool) -> None:
+def _finish(library: Library, session_id: str, change: Rewritten | None, carry: bool, as_json: bool) -> None:
+    if change and carry:
+        move_candidates(library, change)
     print_session(library, session_id, as_json)
     if change and change.branched:
         back = f"`anyplay choose {change.before[-1].prompt.id}` goes back."

@@ -46,7 +46,7 @@ def chat(session_id: str | None, title: str | None, yes: bool, as_json: bool, **
             if number > len(earlier):
                 raise BadInput(f"--edit needs --session and one of its turns, and there is no turn {number}.")
             turn, earlier = library.turn(replaced := earlier[number - 1]), earlier[: number - 1]
-            old = Draft((), turn.expectation, turn.prompt.mode)
+            old = Draft(turn.prompt.parts, turn.expectation, turn.prompt.mode)
         draft = draft_from(library.files, earlier, options, old)
 
         def send() -> Turn:

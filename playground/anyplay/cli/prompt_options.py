@@ -18,9 +18,11 @@ from anyplay_sessions.dialogue import (
     checked_wanted,
 )
 from anyplay_sessions.errors import BadInput
+from anyplay_sessions.links import own_links_followed
 from anyplay_sessions.media import intake
 from anyplay_sessions.parts import AudioKind, Media, Modality, Part, Parts, Text
 from anyplay_sessions.splitting import tidy_prompt
+from anyplay_sessions.store.authoring import BrokenLinks
 from anyplay_sessions.store.files import MediaFiles
 from anyplay_sessions.wording import encodable
 
@@ -51,6 +53,11 @@ def draft_from(files: MediaFiles, earlier: Sequence[str], options: dict[str, Any
     checked = check_parts(options["parts"])  # before any file is stored, so that bad input changes nothing
     expected = expectation_of(files, earlier, options, old.expectation)
     parts = store_parts(files, checked, options["audio_kind"] or "")
+    if parts and not options["links"]:
+        links = own_links_followed(expected.links, old.parts, parts)
+        if len(links) < len(expected.links) and not options["unlink"]:
+            raise BrokenLinks(["The turn would lose its link to an image of its own."])
+        expected = replace(expected, links=links)
     return Draft(parts or old.parts, expected, options["mode"] or old.mode)
 
 

@@ -112,7 +112,7 @@ class Engine:
         with library.atomic():
             self.choose(names)
             if session_id and instead_of:
-                self._require_idle(session_id)
+                self.require_idle(session_id)
                 library.save_session(replace(library.session(session_id), setup=setup, deleted_at=None))
                 change = PathEditor(library, session_id, unlink).edit(number_of(library, instead_of), draft, fork=True)
                 turn = library.turn(change.ids[instead_of])
@@ -128,7 +128,7 @@ class Engine:
 
         Unless it is to have a history of its `own`, a single model leaves out the turns that another has played.
         """
-        self._require_idle(session_id)
+        self.require_idle(session_id)
         players = self._runs_by_prompt(session_id, head_id)
         contestants = self._contestants(setup, session_id)
         self.choose([each.run.model for each in contestants])
@@ -259,7 +259,7 @@ class Engine:
     def _catch_ups_in(self, session_id: str | None) -> list[asyncio.Task[None]]:
         return [task for task, own in self._catch_ups.items() if session_id in (None, own)]
 
-    def _require_idle(self, session_id: str | None) -> None:
+    def require_idle(self, session_id: str | None) -> None:
         if session_id and self.is_busy(session_id):
             raise BadInput("This session is still being answered. Wait for the reply, or stop it.")
 

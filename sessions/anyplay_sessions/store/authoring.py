@@ -11,7 +11,7 @@ from anyplay_sessions.labels import read_labels, with_labels
 from anyplay_sessions.links import drawings, images_wanted, place_after_edit, turns_referred_to
 from anyplay_sessions.parts import Code, Media, Parts, Text, images_in
 from anyplay_sessions.splitting import tidy_prompt
-from anyplay_sessions.store.branching import Rewritten, Step, rewrite, steps_of
+from anyplay_sessions.store.branching import Rewritten, Step, candidates_left, rewrite, steps_of
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import count, listed, shorten
 
@@ -84,10 +84,9 @@ def what_stayed(library: Library, change: Rewritten) -> str:
     """Tells of the branch that a change has left behind, or is empty."""
     if not change.branched:
         return ""
-    left = {turn.prompt.id for turn in change.before} - set(change.ids.values())
-    names = [f"“{shorten(each.name, 40)}”" for each in library.candidates(change.session_id) if each.head_id in left]
+    names = [f"“{shorten(each.name, 40)}”" for each in candidates_left(library, change)]
     candidates = f", as does the candidate {listed(names)}" if len(names) == 1 else f", as do {len(names)} candidates"
-    return f"The old version stays on a branch with its replies{candidates if names else ''}."
+    return f"The old version stays on a branch with any replies{candidates if names else ''}."
 
 
 @dataclass(frozen=True)
@@ -165,20 +164,20 @@ class _Follower:
         return Step(key, draft)
 
     def _link(self, step: Step, link: ImageLink) -> ImageLink | None:
-        target = link.prompt_id or step.key
-        draft = step.draft if target == step.key else self._ahead.get(target)
+        if not (target := link.prompt_id) or target == step.key:  # whoever wrote the draft has seen its images
+            return replace(link, prompt_id="")
+        draft = self._ahead.get(target)
         position = link.position if draft else None
-        # An editor that changes a prompt's own links has written them for its new images.
-        is_old = target != step.key or step.draft.expectation.links == self._old[step.key].expectation.links
-        if draft and is_old and link.side == "input":
-            before = images_in(self._old[target].prompt.parts)
-            position = place_after_edit(link.position, before, images_in(draft.parts))
+        if draft and link.side == "input":
+            position = place_after_edit(
+                link.position, images_in(self._old[target].prompt.parts), images_in(draft.parts)
+            )
         if position is None:
             self.losses.append(
                 f"Turn {self._numbers[step.key]} would lose its link to an image of {self._name(target)}."
             )
             return None
-        return replace(link, prompt_id="" if target == step.key else target, position=position)
+        return replace(link, position=position)
 
     def _with_deciding(self, key: str, expectation: Expectation) -> Expectation:
         deciding = expectation.dynamic_from

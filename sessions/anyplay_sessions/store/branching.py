@@ -4,13 +4,13 @@ A stored prompt never changes. From the first turn that differs, the dialogue go
 stay as a branch if anything hangs on them, such as a reply, and are otherwise removed.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from anyplay_sessions.dialogue import Draft, Expectation, Turn, now
+from anyplay_sessions.dialogue import Candidate, Draft, Expectation, Turn, now
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.links import relinked, turns_referred_to
 from anyplay_sessions.parts import stored_names
@@ -82,10 +82,11 @@ def rewrite(
         if left:
             _make_current(library, session_id, path[-1])
         branched = bool(left) and (keep_old or not _is_bare(library, left))
+        change = Rewritten(session_id, ids, revised, branched, old, heads)
         if left and not branched:
-            _move_candidates(library, session_id, [turn.prompt.id for turn in old], shared, ids)
+            move_candidates(library, change)
             _remove(library, left, [step.draft for step in steps])
-        return Rewritten(session_id, ids, revised, branched, old, heads)
+        return change
 
 
 def undo(library: Library, change: Rewritten, *, keep_new: bool = False) -> list[str]:
@@ -105,12 +106,28 @@ def undo(library: Library, change: Rewritten, *, keep_new: bool = False) -> list
         kept = set(old_ids)
         left = [turn for turn in new if turn.prompt.id not in kept]
         for candidate in library.candidates(key):
-            if not change.branched and (head := change.heads_before.get(candidate.id)) in kept:
+            if (head := change.heads_before.get(candidate.id, "")) in kept and head != candidate.head_id:
                 library.save_candidate(replace(candidate, head_id=head))
         heads = {candidate.head_id for candidate in library.candidates(key)}
         if not keep_new and _is_bare(library, left) and heads.isdisjoint(turn.prompt.id for turn in left):
             _remove(library, left, [draft_of(turn) for turn in change.before])
     return revised
+
+
+def candidates_left(library: Library, change: Rewritten) -> list[Candidate]:
+    """Those that end on the old version."""
+    left = {turn.prompt.id for turn in change.before} - set(change.ids.values())
+    return [candidate for candidate in library.candidates(change.session_id) if candidate.head_id in left]
+
+
+def move_candidates(library: Library, change: Rewritten) -> None:
+    """To the new version. One of the whole path stays that; a shorter one ends with the last of its turns."""
+    old, path = [turn.prompt.id for turn in change.before], list(change.ids.values())
+    with library.atomic():
+        for candidate in candidates_left(library, change):
+            own = {change.ids.get(key, key) for key in old[: old.index(candidate.head_id) + 1]}
+            ends = path if candidate.head_id == old[-1] else [key for key in path if key in own] or path[:1]
+            library.save_candidate(replace(candidate, head_id=ends[-1]))
 
 
 def going_on_from(library: Library, prompt_id: str) -> str:
@@ -145,16 +162,6 @@ def _is_bare(library: Library, turns: Sequence[Turn]) -> bool:
     )
     ids = to_json([turn.prompt.id for turn in turns])
     return not any(turn.replies for turn in turns) and not library.db.execute(sql, [ids]).fetchone()
-
-
-def _move_candidates(library: Library, session_id: str, old: list[str], shared: int, ids: Mapping[str, str]) -> None:
-    """One of the whole path stays that. A shorter one ends with the last of its turns that is left."""
-    path = list(ids.values())
-    for candidate in library.candidates(session_id):
-        if candidate.head_id in old[shared:]:
-            own = {ids.get(key, key) for key in old[: old.index(candidate.head_id) + 1]}
-            ends = path if candidate.head_id == old[-1] else [key for key in path if key in own] or path[:1]
-            library.save_candidate(replace(candidate, head_id=ends[-1]))
 
 
 def _remove(library: Library, turns: Sequence[Turn], successors: Sequence[Draft]) -> None:

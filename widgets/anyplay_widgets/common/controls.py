@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable, Mapping
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QFont, QFontDatabase, QPainter, QPaintEvent
+from PySide6.QtGui import QFont, QFontDatabase, QKeySequence, QPainter, QPaintEvent, QShortcut
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -194,6 +194,14 @@ def push_button(text: str, action: Callable[[], object], style: str = "") -> QPu
     button.setAutoDefault(False)
     button.clicked.connect(lambda: action())
     return button
+
+
+def add_key(owner: QWidget, keys: str, action: Callable[[], object]) -> None:
+    """A shortcut that works while the keyboard is within `owner`. Alternatives are written as "Ctrl+A; Ctrl+B"."""
+    shortcut = QShortcut(owner)
+    shortcut.setKeys(QKeySequence.listFromString(keys))
+    shortcut.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+    shortcut.activated.connect(action)
 
 
 def passing_menu(owner: QWidget) -> QMenu:

@@ -46,7 +46,7 @@ DARK = Theme(
 _STYLE = """
 #sidebar, #settings {{ background: {panel}; }}
 #header {{ border-bottom: 1px solid {line}; }}
-#prompt {{ background: {tint}; border-radius: 10px; }}
+#prompt {{ background: {tint}; border: 1px solid {tint}; border-radius: 10px; }}
 #card, #scores {{ background: {panel}; border: 1px solid {line}; border-radius: 8px; }}
 #problem {{ background: {bad_tint}; border-radius: 8px; }}
 #composer {{ background: {page}; border: 1px solid {line}; border-radius: 12px; }}
@@ -77,6 +77,7 @@ QPushButton#starter:hover {{ background: {tint}; }}
 QToolButton {{ border: 1px solid transparent; border-radius: 6px; padding: 3px; background: transparent; }}
 QToolButton:hover, QToolButton:checked {{ background: {raised}; }}
 QToolButton:focus {{ border-color: {accent}; }}
+QToolButton#handle::menu-indicator {{ image: none; }}
 QToolButton#link {{ color: {accent}; padding: 0; }}
 QToolButton#pill {{ border-color: {line}; border-radius: 12px; padding: 3px 8px; }}
 QToolButton#pill:checked {{ background: {tint}; color: {accent}; border-color: {accent}; }}
@@ -102,6 +103,12 @@ QScrollBar::add-page, QScrollBar::sub-page {{ background: none; }}
 QListWidget {{ border: 1px solid {line}; border-radius: 6px; padding: 2px; }}
 QListWidget::item {{ padding: 4px; }}
 QListWidget::item:selected {{ background: {raised}; color: {text}; }}
+#prompt[focused="true"] {{ border-color: {accent}; }}
+#ticks {{ background: transparent; border: none; padding: 0; outline: 0; }}
+#ticks::item {{ background: {page}; border: 1px solid {line}; border-radius: 8px; padding: 0 5px; }}
+#ticks::item:hover {{ background: {raised}; }}
+#ticks::item:selected {{ background: {accent}; color: {on_accent}; border-color: {accent}; }}
+#ticks::item:focus {{ border: 2px solid {text}; padding: 0 4px; }}
 QTableView {{ gridline-color: {line}; border: 1px solid {line}; }}
 QTableView#figures {{ border: none; }}
 QTableView:focus {{ border-color: {accent}; }}

@@ -40,6 +40,7 @@ class ViewContext(QObject):
         self.remembered: dict[Hashable, Any] = {}  # pages, cameras, positions and waveforms
         self.images_before: Callable[[Media], list[tuple[str, Media]]] = lambda image: []
         self.verdicts_ahead: Callable[[str], int] = lambda reply_id: 0
+        self.options_in: Callable[[str], dict[str, str]] = lambda question: {}  # as the scorer reads them
         self._pictures: OrderedDict[Hashable, QImage] = OrderedDict()
         self._renderer: MeshRenderer | None = None
 

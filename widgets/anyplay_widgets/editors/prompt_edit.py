@@ -21,7 +21,7 @@ from PySide6.QtGui import (
     QTextDocument,
     QTextImageFormat,
 )
-from PySide6.QtWidgets import QFileDialog, QMenu, QTextEdit
+from PySide6.QtWidgets import QApplication, QFileDialog, QMenu, QTextEdit
 
 from anyplay_sessions.dialogue import new_id
 from anyplay_sessions.errors import AnyplayError
@@ -279,6 +279,11 @@ class PromptEdit(QTextEdit):
             thumbnail = await self._context.image(part.file, (side, side))
             if name in self._attachments:
                 self._draw_chip(name, thumbnail)
+
+
+def attach_where_typing(otherwise: PromptEdit) -> None:
+    """The keyboard may be in a reference."""
+    (focused if isinstance(focused := QApplication.focusWidget(), PromptEdit) else otherwise).choose_files()
 
 
 def _utf16_slice(text: str, start: int, end: int) -> str:

@@ -1,11 +1,13 @@
 """What a prompt expects, in a few lines beneath its text."""
 
+from collections.abc import Mapping
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from anyplay_sessions.dialogue import DYNAMIC, Expectation
 from anyplay_sessions.parts import Code, Media, Part, Text
-from anyplay_sessions.wording import shorten
+from anyplay_sessions.wording import listed, numbered, shorten
 from anyplay_widgets.common.controls import Label, clear, column, link_button
 from anyplay_widgets.common.view_context import ViewContext
 from anyplay_widgets.transcript.parts_view import PartsView
@@ -21,6 +23,7 @@ class ExpectationView(QWidget):
         super().__init__()
         self._context = context
         self._expectation = Expectation()
+        self._places: Mapping[str, int] = {}
         self._whole = False
         self._grid = QGridLayout()
         self._grid.setHorizontalSpacing(10)
@@ -32,7 +35,9 @@ class ExpectationView(QWidget):
         self.setLayout(layout)
         self.hide()
 
-    def show_expectation(self, expectation: Expectation) -> None:
+    def show_expectation(self, expectation: Expectation, places: Mapping[str, int] | None = None) -> None:
+        """`places` says where the dialogue's prompts stand. With them, links are shown too."""
+        self._places = places or {}
         if expectation != self._expectation:
             self._expectation = expectation
             self._draw()
@@ -44,13 +49,17 @@ class ExpectationView(QWidget):
     def _draw(self) -> None:
         expectation = self._expectation
         lines = {
-            "Answer": _answer(expectation.answer),
+            "Answer": _answer(expectation, self._places),
             "Reference": " ".join(map(_in_words, expectation.reference)),
             "Grid": " / ".join(filter(None, (expectation.grid[start : start + 3] for start in (0, 3, 6)))),
             "Picked": "For failing, by a hunt. It enters no mean." if expectation.picked_for_failing else "",
         }
         points = {f"Point {number}": point for number, point in enumerate(expectation.points, 1)}
-        lines = {name: text for name, text in (lines | points).items() if text}
+        lines = {
+            name: text
+            for name, text in (lines | points | {"Images": _links(expectation, self._places)}).items()
+            if text
+        }
         left_out = list(points)[_POINTS_SHOWN:] if len(points) > _POINTS_SHOWN + 1 else []  # the link takes a line
         has_cards = any(not isinstance(part, Text) for part in expectation.reference)
         clear(self._grid)
@@ -70,13 +79,23 @@ class ExpectationView(QWidget):
         return Label(text if self._whole else shorten(text, _LONGEST_LINE), scale=0.9, wrap=True)
 
 
-def _answer(answer: str) -> str:
-    if DYNAMIC not in answer:
+def _answer(expectation: Expectation, places: Mapping[str, int]) -> str:
+    if DYNAMIC not in (answer := expectation.answer):
         return answer
     fixed = answer.removesuffix(DYNAMIC).removesuffix("+")
-    return (
-        f"{fixed}, and what the model's earlier replies decide" if fixed else "What the model's earlier replies decide"
-    )
+    turns = numbered("turn", sorted(places[key] + 1 for key in expectation.dynamic_from if key in places))
+    source = f"the model's drawing in {turns}" if turns else "the model's last drawing"
+    return f"{fixed}, and whatever is true of {source}" if fixed else f"Whatever is true of {source}"
+
+
+def _links(expectation: Expectation, places: Mapping[str, int]) -> str:
+    named = []
+    for link in (each for each in expectation.links if places and (not each.prompt_id or each.prompt_id in places)):
+        whose = "your" if link.side == "input" else "the model's"
+        where = f"turn {places[link.prompt_id] + 1}" if link.prompt_id else "this turn"
+        named.append(f"{whose} image{f' {link.position + 1}' if link.position else ''} in {where}")
+    text = listed(named)
+    return text[:1].upper() + text[1:]
 
 
 def _in_words(part: Part) -> str:

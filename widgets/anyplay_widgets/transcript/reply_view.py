@@ -39,6 +39,10 @@ class TurnRequests(QObject):
     rate = Signal(object, object)  # the reply, and 1.0 to pass it, 0.0 to fail it or None to withdraw that
     promote = Signal(object, object)
     edit = Signal(object)  # the turn
+    insert = Signal(object)  # the turn that a new one is to stand before
+    move = Signal(object, int)  # the turn, and by how many places
+    delete = Signal(object)
+    undo = Signal()
     catch_up = Signal(object)
     branch = Signal(str)  # the id of the prompt to go to
     choose = Signal(str)  # the id of the retry to show

@@ -1,16 +1,18 @@
 """The turns of a session."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLayout, QWidget
+from PySide6.QtWidgets import QApplication, QLayout, QWidget
 
 from anyplay_sessions.dialogue import Reply, Status, Turn
+from anyplay_sessions.errors import AnyplayError
 from anyplay_sessions.parts import Media, images_in
 from anyplay_sessions.store.turns import LazyPath
 from anyplay_widgets.common.view_context import ViewContext
 from anyplay_widgets.common.virtual_list import COLUMN_WIDTH, VirtualList
+from anyplay_widgets.editors.expectation_editor import ExpectationEditor
 from anyplay_widgets.transcript.columns import ColumnOrder
 from anyplay_widgets.transcript.reply_view import TurnRequests
 from anyplay_widgets.transcript.turn_view import TurnView
@@ -29,11 +31,16 @@ class Transcript(VirtualList):
         self.requests = TurnRequests(self)
         self.turns = LazyPath()
         self.order = ColumnOrder()
+        self.is_queued: Callable[[str], bool] = lambda prompt_id: False
+        self.editor: ExpectationEditor | None = None
+        self._edited = ""  # the id of the editor's prompt
         self._context = context
         self._activities: dict[str, tuple[str, float | None]] = {}
         context.images_before = self._images_before
 
     def show_turns(self, turns: LazyPath, order: ColumnOrder) -> None:
+        if self._edited not in turns.places:
+            self.close_editor(keep_edits=True)
         self.turns, self.order, self._activities = turns, order, {}
         self._widen()
         self.reset(len(turns))
@@ -74,9 +81,63 @@ class Transcript(VirtualList):
         return view if isinstance(view, TurnView) else None
 
     def build(self, index: int) -> QWidget:
-        view = TurnView(self._context, self.requests, self.turns[index], index + 1, self.order)
+        view = TurnView(self._context, self.requests, self.turns[index], self.turns.places, self.order)
+        if view.turn.prompt.id == self._edited:
+            view.show_editor(self.editor)
         self._restore_activities(view)
         return view
+
+    def focused_place(self) -> int | None:
+        """Of the turn that the keyboard is in."""
+        focused = QApplication.focusWidget() or self
+        return next((index for index, view in self.rows.items() if view.isAncestorOf(focused)), None)
+
+    def go_to(self, index: int) -> None:
+        """Brings the turn into sight, and gives it the keyboard."""
+        if view := self._in_sight(index):
+            view.handle.setFocus()
+
+    def open_editor(self, prompt_id: str, editor: ExpectationEditor, field: str = "") -> None:
+        """Puts it under that prompt. It outlasts the turn's row, which goes when it is scrolled away."""
+        self.close_editor(keep_edits=True)
+        self.editor, self._edited = editor, prompt_id
+        editor.finished.connect(self._end_editing)
+        if view := self.view(index := self.turns.places[prompt_id]):
+            view.show_editor(editor)
+            self.arrange()
+        self._in_sight(index)
+        editor.form.go_to(field)
+
+    def close_editor(self, *, keep_edits: bool) -> None:
+        if not (editor := self.editor):
+            return
+        if view := self.view(self.turns.places.get(self._edited, -1)):
+            view.show_editor(None)
+        self.editor, self._edited = None, ""
+        editor.hide()
+        editor.deleteLater()
+        try:
+            if keep_edits:
+                editor.keep_edits()
+        except AnyplayError as error:
+            self._context.announced.emit(f"The expectation is not saved. {error}")
+
+    def _end_editing(self) -> None:
+        self.go_to(self.turns.places[self._edited])
+        self.close_editor(keep_edits=False)
+
+    def _in_sight(self, index: int) -> TurnView | None:
+        view, window = self.view(index), self.viewport().height()
+        if not view or view.y() < 0 or view.y() + min(view.height(), window) > window:
+            self.scroll_to(index)
+        return self.view(index)
+
+    def _release(self, indices: set[int]) -> None:
+        if self.editor and any(self.rows[index].isAncestorOf(self.editor) for index in indices):
+            if self.editor.isAncestorOf(QApplication.focusWidget() or self):
+                self.setFocus()
+            self.editor.setParent(self)  # which hides it
+        super()._release(indices)
 
     def order_tabs(self) -> None:
         """Qt puts new widgets last in the window's Tab order. This moves them to where they are read."""
@@ -87,6 +148,7 @@ class Transcript(VirtualList):
                 previous = widget
 
     def _restore_activities(self, view: TurnView) -> None:
+        view.show_queued(self.is_queued(view.turn.prompt.id))
         for reply in view.turn.replies:
             if reply.status is Status.RUNNING and reply.id in self._activities:
                 self._show_activity(view, reply)

@@ -1,43 +1,36 @@
 """One turn: the prompt, and a column for each run that played it."""
 
+from collections.abc import Mapping
+
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
-from anyplay_sessions.dialogue import Expectation, Turn
-from anyplay_sessions.wording import count, listed, shorten
+from anyplay_sessions.dialogue import Turn
+from anyplay_sessions.wording import count, listed
 from anyplay_widgets.common.controls import STRETCH, ElidedLabel, Label, column, frame, link_button, row, tool_button
 from anyplay_widgets.common.stepper import Stepper
 from anyplay_widgets.common.view_context import ViewContext
+from anyplay_widgets.editors.expectation_editor import describe_expectation
 from anyplay_widgets.transcript.columns import Column, ColumnOrder
 from anyplay_widgets.transcript.expectation_view import ExpectationView
 from anyplay_widgets.transcript.parts_view import PartsView
 from anyplay_widgets.transcript.reply_view import ReplyView, TurnRequests, copy_parts
+from anyplay_widgets.transcript.turn_handle import TurnHandle
 from anyplay_widgets.transcript.vote_bar import VoteBar
 
 _NARROWEST_COLUMN = 230
-
-
-def describe_expectation(expectation: Expectation) -> str:
-    wanted = expectation.wanted
-    pieces = [
-        "" if wanted is None else listed(f"{n} × {modality.label}" for modality, n in wanted.items()) or "text only",
-        f"answer {expectation.answer}" if expectation.answer else "",
-        "a reference" if expectation.reference else "",
-        "points" if expectation.points else "",
-        "a grid" if expectation.grid else "",
-    ]
-    text = ", ".join(filter(None, pieces))
-    return f"Expects {shorten(text, 36)}" if text else "Expectation"
 
 
 class TurnView(QWidget):
     """A prompt with its replies side by side, and the vote on them."""
 
     def __init__(
-        self, context: ViewContext, requests: TurnRequests, turn: Turn, number: int, order: ColumnOrder
+        self, context: ViewContext, requests: TurnRequests, turn: Turn, places: Mapping[str, int], order: ColumnOrder
     ) -> None:
+        """`places` says where each prompt of the dialogue stands."""
         super().__init__()
+        self._places, number = places, places[turn.prompt.id] + 1
         self._context, self._requests, self.turn, self.order = context, requests, turn, order
         self.replies: dict[str, ReplyView] = {}  # those in sight
         self._columns: list[Column] = []
@@ -50,6 +43,8 @@ class TurnView(QWidget):
             "expect", "Edit the expectation", lambda: requests.expectation.emit(self.turn, ""), labelled=True
         )
         copy = tool_button("copy", "Copy the prompt", lambda: copy_parts(context, self.turn.prompt.parts))
+        self.handle = TurnHandle(requests, lambda: self.turn)
+        self.handle.focus_changed.connect(self._mark)
         header = row(
             Label("You", bold=True),
             Label(f"turn {number}", "muted", scale=0.9),
@@ -58,27 +53,30 @@ class TurnView(QWidget):
             self._expectation,
             tool_button("edit", "Edit the prompt", lambda: requests.edit.emit(self.turn)),
             copy,
+            self.handle,
         )
         header.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.prompt = PartsView(context, turn.prompt.parts)
         self.expected = ExpectationView(context)
-        inside = column(header, self.prompt, self.expected, spacing=2)
+        self._expected_frame, self._editing = frame("", column(self.expected)), column()
+        inside = column(header, self.prompt, self._expected_frame, self._editing, spacing=2)
         inside.setContentsMargins(12, 6, 8, 11)
         self._lines = column(spacing=10)
         self._absent = ElidedLabel(tone="muted", scale=0.9)
-        play = link_button("Play up to here", lambda: requests.catch_up.emit(self.turn))
-        self._unplayed = frame("", row(self._absent, play, STRETCH, margins=(12, 0)))
+        self._play = link_button("Play up to here", lambda: requests.catch_up.emit(self.turn))
+        self._unplayed = frame("", row(self._absent, self._play, STRETCH, margins=(12, 0)))
         self._votes = VoteBar(requests)
         self._left_out = ElidedLabel(tone="muted", scale=0.9)
         self._left_out.setContentsMargins(12, 0, 12, 0)
-        items = (frame("prompt", inside), self._lines, self._unplayed, self._left_out, self._votes)
+        self._card = frame("prompt", inside)
+        items = (self._card, self._lines, self._unplayed, self._left_out, self._votes)
         self.setLayout(column(*items, spacing=10, margins=(0, 10)))
         self.show_turn(turn)
 
     def show_turn(self, turn: Turn) -> None:
         self.turn, hidden, self._columns = turn, self.order.hides(turn), self.order.columns(turn)
         shown = {name: reply for name, reply in self._columns if reply}
-        self.expected.show_expectation(turn.expectation)
+        self.expected.show_expectation(turn.expectation, self._places)
         self._expectation.setText(describe_expectation(turn.expectation))
         self._branches.show_place(turn.siblings, turn.prompt.id)
         old, self.replies = self.replies, {}
@@ -98,6 +96,24 @@ class TurnView(QWidget):
         self._arrange()
         self._votes.show_turn(turn, shown, hidden=hidden)
         self._note_missing(hidden)
+
+    def show_queued(self, queued: bool) -> None:
+        self._note_missing(self._hidden)
+        self._play.setHidden(queued)
+        if queued:
+            self._absent.setText("Queued. It is played after the turns above.")
+
+    def show_editor(self, editor: QWidget | None) -> None:
+        """It stands in place of the expectation's lines."""
+        self._expected_frame.setHidden(bool(editor))
+        if editor:
+            self._editing.addWidget(editor)
+            editor.show()
+
+    def _mark(self, focused: bool) -> None:
+        self._card.setProperty("focused", focused)
+        self._card.style().polish(self._card)
+        self._card.update()
 
     def _note_missing(self, hidden: bool) -> None:
         replies, models = self.turn.replies, self.order.models
