@@ -20,7 +20,7 @@ from anyplay.reports.summary import lead_sentence
 from anyplay.reports.tables import named_tables
 from anyplay_sessions.checklist import checklist
 from anyplay_sessions.dialogue import Expectation, Vote, now
-from anyplay_sessions.formats.export import FORMATS
+from anyplay_sessions.formats.export import FORMATS, export
 from anyplay_sessions.labels import PICKED
 from anyplay_sessions.store import upkeep
 from anyplay_sessions.verdicts import ruling_on
@@ -102,6 +102,11 @@ async def test_a_generated_dialogue_is_an_unplayed_candidate_that_fits_imug(engi
     assert candidate.labels["tags"] == ["generated", name]
     assert not any(turn.replies for turn in library.path(key))
     assert imug_lines(library, candidate) == []
+
+
+async def test_imug_gets_no_question_without_the_file_that_it_asks_about(engine, generator, tmp_path):
+    key = await generator.add(Recipe(all_tasks()["table"], 1, 0, 1))
+    assert export(engine.library, [key], FORMATS["imug"], tmp_path / "out").exported == 0
 
 
 async def test_a_voice_that_is_lacking_costs_only_its_own_task(engine, generator):
