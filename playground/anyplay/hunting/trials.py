@@ -51,7 +51,7 @@ class Player:
         mode = playable_mode(contestant.model.card, prompt.mode, turn.expectation)
         seed = int(digest(prompt.id), 16) % MAX_SEED  # as a replay draws it, so that one gives the same reply
         reply = Reply(new_id(), prompt.session_id, prompt.id, contestant.run, mode, seed, now())
-        job = ReplyJob(self._services, contestant, prompt, reply)
+        job = ReplyJob(self._services, contestant, prompt, turn.expectation, reply)
         trials.save_reply(reply, job.record)
         try:
             await job.play(self._on_progress)
