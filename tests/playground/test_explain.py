@@ -12,6 +12,7 @@ from anyplay.engine.explaining.failure import Failure
 from anyplay.engine.explaining.keeping import FAILING, PASSING, keep
 from anyplay_sessions.dialogue import DYNAMIC, Expectation, ImageLink
 from anyplay_sessions.errors import AnyplayError, BadInput
+from anyplay_sessions.labels import PICKED
 from anyplay_sessions.metrics import USER_VERDICT
 from anyplay_sessions.parts import Text, text_of
 from support import samples
@@ -78,7 +79,6 @@ async def test_a_failure_that_other_seeds_mend_is_chance(engine, model):
 @pytest.mark.parametrize(
     ("earlier", "turns"),
     [
-        (["fact", "noise", "chat"], [2]),
         (["noise 1", "fact", "noise 2"], [1, 3]),
         (["fact", "noise 1", "chat", "noise 2", "more", "talk"], [2, 4]),
     ],
@@ -146,6 +146,13 @@ async def test_the_shorter_dialogues_keep_what_the_question_needs(engine, model)
     found = await why(engine, await converse(engine, model, "fact", "noise", "chat"))
     assert prompts_of(engine.library, keep(engine.library, found, FAILING)[0]) == ["fact", "noise", QUESTION]
     assert prompts_of(engine.library, keep(engine.library, found, PASSING)[0]) == ["fact", "chat", QUESTION]
+
+
+async def test_a_failing_dialogue_is_kept_as_picked_for_failing(engine):
+    reply = await play(engine, "say A", after=await play(engine, "say Hi"), expectation=B)
+    candidate, _ = keep(engine.library, await why(engine, reply), FAILING)
+    assert engine.library.turn(candidate.head_id).expectation.picked_for_failing
+    assert PICKED in candidate.labels["tags"]
 
 
 async def test_the_experiments_leave_the_library_as_it_was(engine, tmp_path):

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from anyplay.engine.explaining.experiments import Explanation, named
 from anyplay_sessions.dialogue import Candidate, Draft, Expectation, new_id
 from anyplay_sessions.errors import BadInput
-from anyplay_sessions.labels import read_labels, with_labels
+from anyplay_sessions.labels import PICKED, PICKED_MARK, read_labels, with_labels
 from anyplay_sessions.store.branching import Step, rewrite
 from anyplay_sessions.store.library import Library
 
@@ -27,6 +27,8 @@ def keep(library: Library, found: Explanation, which: str) -> tuple[Candidate, l
     for number, turn in enumerate(failure.path, 1):
         if number not in left_out:
             expectation = Expectation() if number in orphans else turn.expectation
+            if which == FAILING:
+                expectation = replace(expectation, picked_for_failing=True)
             steps.append(Step(turn.prompt.id, Draft(turn.prompt.parts, expectation, turn.prompt.mode)))
     old, run = library.session(failure.reply.session_id), failure.reply.run
     title = f"{old.title} (without {named(left_out)})"
@@ -39,11 +41,13 @@ def keep(library: Library, found: Explanation, which: str) -> tuple[Candidate, l
     )
     stored = next((each.labels for each in library.candidates(old.id)), {})
     notes = f"From reply {failure.reply.id} of {run.model}, in session {old.id}. {found.summary}"
-    labels = with_labels({}, replace(read_labels(stored), status="draft", notes=notes))
+    labels = replace(read_labels(stored), status="draft", notes=notes)
+    if which == FAILING and PICKED not in labels.tags:
+        title, labels = title + PICKED_MARK, replace(labels, tags=(*labels.tags, PICKED))
     with library.atomic():
         session = library.create_session(title, replace(setup, blind=False))
         *_, head_id = rewrite(library, session.id, steps).ids.values()
-        candidate = Candidate(new_id(), session.id, title, head_id, failure.system_prompt, labels)
+        candidate = Candidate(new_id(), session.id, title, head_id, failure.system_prompt, with_labels({}, labels))
         library.save_candidate(candidate)
     remarks = []
     if orphans:
