@@ -67,7 +67,8 @@ class Trials:
         """Raises `AnyplayError` if the model or the judge cannot be reached."""
         prompt, _ = self._set_up(condition)
         reply = Reply(new_id(), prompt.session_id, prompt.id, self._run, self._failure.reply.mode, seed, now())
-        job = ReplyJob(self._services, Contestant(self._model, self._run, self._failure.system_prompt), prompt, reply)
+        contestant = Contestant(self._model, self._run, self._failure.system_prompt)
+        job = ReplyJob(self._services, contestant, prompt, self._library.turn(prompt.id).expectation, reply)
         await job.play(lambda progress: self._on_activity(progress.activity))
         if (reply := job.reply).unreached:
             raise AnyplayError(f"The experiments have stopped, with no finding. {reply.error}")
