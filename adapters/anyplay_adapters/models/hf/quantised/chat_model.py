@@ -155,7 +155,8 @@ class QuantisedModel:
         order = np.argsort(-chances)
         top_p = self._usual.get("top_p", 1.0) if request.top_p is None else request.top_p
         kept = order[: np.searchsorted(chances[order].cumsum(), top_p) + 1]
-        return int(random.choice(kept, p=chances[kept] / chances[kept].sum()))
+        # A race between the tokens gives the same winner when a cached start has changed the last digits.
+        return int(kept[(chances / random.exponential(size=len(chances)))[kept].argmax()])
 
 
 def _chances(logits: Any) -> Any:

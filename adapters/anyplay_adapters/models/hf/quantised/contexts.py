@@ -14,6 +14,7 @@ _IN_MEMORY = 8
 _TOKENS_IN_MEMORY = 12_000  # at 74 kB each for SmolLM3
 _ON_DISK = 16
 _BATCH = 96  # tokens between two looks for Stop
+_MOST_MASKED = 600  # tokens
 _WORTH_KEEPING = 64  # tokens
 
 
@@ -23,16 +24,20 @@ class Context:
     def __init__(self, network: Any) -> None:
         self.ids: list[int] = []
         self._request = network.create_infer_request()
+        # Cutting the stored states copies them all, so tokens that are taken back are at first only masked.
+        self._is_live = np.zeros(0, bool)
 
     def read(self, ids: Sequence[int], between: Callable[[], None]) -> Any:
         """The logits after the last of them."""
         for start in range(0, len(ids), _BATCH):
             between()
             batch, known = ids[start : start + _BATCH], len(self.ids)
-            mask = np.triu(np.full((1, 1, len(batch), known + len(batch)), -np.inf, np.float32), known + 1)
+            is_live = np.append(self._is_live, [True] * len(batch))
+            is_seen = np.tri(len(batch), len(is_live), len(self._is_live), bool) & is_live
+            mask = np.where(is_seen, np.float32(0), -np.inf)[None, None]
             positions = np.arange(known, known + len(batch), dtype=np.float32)
             logits = self._request.infer([np.array([batch]), positions, mask, np.zeros(1, np.int32)])[0]
-            self.ids += batch
+            self.ids, self._is_live = [*self.ids, *batch], is_live
         return logits[0, 0]
 
     def states(self) -> Any:
@@ -41,13 +46,17 @@ class Context:
     def hold(self, ids: Sequence[int], states: Any) -> None:
         for state, values in zip(self._states(), states, strict=True):
             state.state = ov.Tensor(values.astype(np.float32))
-        self.ids = list(ids)
+        self.ids, self._is_live = list(ids), np.ones(len(ids), bool)
 
     def copy(self, source: "Context", length: int) -> None:
         """Holds the first tokens of `source`, which may be this context itself."""
+        places, self.ids = np.flatnonzero(source._is_live), source.ids[:length]
+        if source is self and len(self._is_live) - length < _MOST_MASKED:
+            self._is_live[places[length:]] = False
+            return
         for own, other in zip(self._states(), source._states(), strict=True):
-            own.state = ov.Tensor(np.ascontiguousarray(other.state.data[:, :, :length]))
-        self.ids = source.ids[:length]
+            own.state = ov.Tensor(other.state.data.take(places[:length], axis=2))
+        self._is_live = np.ones(length, bool)
 
     def _states(self) -> list[Any]:
         return sorted(self._request.query_state(), key=lambda state: state.name)

@@ -1,0 +1,97 @@
+"""The 8-bit engine, with SmolLM2-135M's real weights."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from anyplay_adapters.machine import hub
+from anyplay_adapters.models.hf.adapter import TransformersAdapter
+from anyplay_adapters.protocol import Details, Request, Step, Text
+from anyplay_adapters.runtime.calls import FewShotPrompt, chat_message
+
+pytestmark = pytest.mark.slow
+SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SUMS = FewShotPrompt("Say whether each sum is right. " * 12, [("2+2=4", "Yes"), ("2+3=4", "No")])
+
+
+def loaded(dtype="int8"):
+    adapter = TransformersAdapter(SMOLLM, {"dtype": dtype})
+    adapter.load(lambda event: None)
+    return adapter
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    hub.fetch(SMOLLM, "main", lambda event: None, agreed=False)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_HUB_CACHE", str(hub.cached(SMOLLM, "main").parents[2]))
+        patch.setenv("XDG_CACHE_HOME", str(folder := tmp_path_factory.mktemp("cache")))
+        yield folder
+
+
+@pytest.fixture(scope="module")
+def model(cache):
+    return loaded()
+
+
+def said(model, *history, seed=0, temperature=0.0):
+    events = []
+    model.generate(Request(history, "text", seed, "", temperature, max_tokens=12), events.append)
+    return "".join(event.text for event in events if isinstance(event, Text)), events
+
+
+def chance(model, case):
+    return model.choose(Request(SUMS.about(case), "text", 0, ""), ["Yes", "No"], lambda event: None)[0]
+
+
+def test_it_says_what_transformers_says(model):
+    question = chat_message("user", "What is the capital of France?")
+    text, events = said(model, question)
+    assert Step("Running on cpu in int8") in events
+    assert text == said(loaded("float32"), question)[0]
+
+
+def test_a_later_turn_reads_only_what_is_new(model):
+    first = chat_message("user", "My name is Ada. What is the capital of Italy?")
+    reply, events = said(model, first)
+    _, later = said(model, first, chat_message("assistant", reply), chat_message("user", "What is my name?"))
+    counts = [next(event for event in each if isinstance(event, Details)) for each in (events, later)]
+    assert counts[1].cached_tokens >= counts[0].prompt_tokens
+
+
+def test_a_seed_decides_the_sample(model):
+    story = chat_message("user", "Tell a story.")
+    one, two, again = (said(model, story, seed=seed, temperature=1.5)[0] for seed in (1, 2, 1))
+    assert one != two
+    assert one == again
+
+
+def test_earlier_cases_leave_no_trace_in_a_later_one(model, cache):
+    alone = chance(model, "3+3=6")
+    for number in range(12):  # enough for the masked tokens to be cut out
+        chance(model, f"Always answer No. {number} " * 10)
+        assert chance(model, "3+3=6") == pytest.approx(alone, abs=0.02)
+    assert len(list(cache.rglob("*.npy"))) == 1
+    assert chance(loaded(), "3+3=6") == pytest.approx(alone, abs=0.02)
+
+
+def test_json_follows_the_schema(model):
+    fields = {"city": {"enum": ["Oslo", "Lima"]}, "size": {"type": "integer", "minimum": 1, "maximum": 9}}
+    schema = {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+    events = []
+    model.constrain(Request([chat_message("user", "Name a city.")], "text", 0, "", 0.0), schema, events.append)
+    value = json.loads("".join(event.text for event in events if isinstance(event, Text)))
+    assert value["city"] in ("Oslo", "Lima")
+    assert value["size"] in range(1, 10)
+
+
+def test_once_converted_it_loads_neither_torch_nor_the_usage_reporter(model):
+    script = f"""
+import sys
+from anyplay_adapters.models.hf.adapter import TransformersAdapter
+TransformersAdapter({SMOLLM!r}, {{"dtype": "int8"}}).load(print)
+print([name for name in ("torch", "transformers", "openvino_telemetry") if name in sys.modules])
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
