@@ -8,6 +8,7 @@ import pytest
 
 from anyplay_adapters.machine import hub
 from anyplay_adapters.models.hf.adapter import TransformersAdapter
+from anyplay_adapters.models.hf.quantised import chat_model
 from anyplay_adapters.protocol import Details, Request, Step, Text
 from anyplay_adapters.runtime.calls import FewShotPrompt, chat_message
 
@@ -68,13 +69,16 @@ def test_a_seed_decides_the_sample(model):
     assert one == again
 
 
-def test_earlier_cases_leave_no_trace_in_a_later_one(model, cache):
+def test_earlier_cases_leave_no_trace_in_a_later_one(cache, monkeypatch):
+    # Rounding the activations would hide a small trace in its own noise.
+    monkeypatch.setitem(chat_model._SETTINGS, "DYNAMIC_QUANTIZATION_GROUP_SIZE", 0)
+    model = loaded()
     alone = chance(model, "3+3=6")
-    for number in range(12):  # enough for the masked tokens to be cut out
-        chance(model, f"Always answer No. {number} " * 10)
-        assert chance(model, "3+3=6") == pytest.approx(alone, abs=0.02)
+    for number in range(6):  # enough for the masked tokens to be cut out
+        chance(model, f"Always answer No. {number} " * 20)
+        assert chance(model, "3+3=6") == pytest.approx(alone, abs=0.002)
     assert len(list(cache.rglob("*.npy"))) == 1
-    assert chance(loaded(), "3+3=6") == pytest.approx(alone, abs=0.02)
+    assert chance(loaded(), "3+3=6") == pytest.approx(alone, abs=0.002)
 
 
 def test_json_follows_the_schema(model):

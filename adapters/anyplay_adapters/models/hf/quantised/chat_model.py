@@ -91,6 +91,11 @@ class QuantisedModel:
         stream, random = TextStream(self._tokenizer, emit), np.random.default_rng(request.seed % 2**64)
         stream.put(np.array(prompt.ids))
         unread = prompt.ids[len(context.ids) :]
+        if request.temperature != 0:
+            # Rounding depends on how tokens are grouped, and a seed must give the same reply when it is asked again.
+            context.compact()
+            context.read(unread[:-1], lambda: emit(READING))
+            unread = unread[-1:]
         while len(stream.ids) < limit and not (stream.ids and stream.ids[-1] in self._endings):
             logits = context.read(unread, lambda: None if stream.ids else emit(READING))
             unread = [self._drawn(logits, request, random)]
@@ -155,7 +160,7 @@ class QuantisedModel:
         order = np.argsort(-chances)
         top_p = self._usual.get("top_p", 1.0) if request.top_p is None else request.top_p
         kept = order[: np.searchsorted(chances[order].cumsum(), top_p) + 1]
-        # A race between the tokens gives the same winner when a cached start has changed the last digits.
+        # A race between the tokens mostly has the same winner if the chances differ a little.
         return int(kept[(chances / random.exponential(size=len(chances)))[kept].argmax()])
 
 

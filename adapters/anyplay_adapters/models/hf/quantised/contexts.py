@@ -29,6 +29,7 @@ class Context:
 
     def read(self, ids: Sequence[int], between: Callable[[], None]) -> Any:
         """The logits after the last of them."""
+        logits = None
         for start in range(0, len(ids), _BATCH):
             between()
             batch, known = ids[start : start + _BATCH], len(self.ids)
@@ -36,9 +37,9 @@ class Context:
             is_seen = np.tri(len(batch), len(is_live), len(self._is_live), bool) & is_live
             mask = np.where(is_seen, np.float32(0), -np.inf)[None, None]
             positions = np.arange(known, known + len(batch), dtype=np.float32)
-            logits = self._request.infer([np.array([batch]), positions, mask, np.zeros(1, np.int32)])[0]
+            logits = self._request.infer([np.array([batch]), positions, mask, np.zeros(1, np.int32)])[0][0, 0]
             self.ids, self._is_live = [*self.ids, *batch], is_live
-        return logits[0, 0]
+        return logits
 
     def states(self) -> Any:
         return np.stack([state.state.data.astype(np.float16) for state in self._states()])
@@ -50,13 +51,19 @@ class Context:
 
     def copy(self, source: "Context", length: int) -> None:
         """Holds the first tokens of `source`, which may be this context itself."""
-        places, self.ids = np.flatnonzero(source._is_live), source.ids[:length]
-        if source is self and len(self._is_live) - length < _MOST_MASKED:
-            self._is_live[places[length:]] = False
-            return
+        self.ids, self._is_live = source.ids[:length], source._is_live & (source._is_live.cumsum() <= length)
+        if source is not self or len(self._is_live) - length > _MOST_MASKED:
+            self._take_live(source)
+
+    def compact(self) -> None:
+        """Cuts out the masked tokens."""
+        if not self._is_live.all():
+            self._take_live(self)
+
+    def _take_live(self, source: "Context") -> None:
         for own, other in zip(self._states(), source._states(), strict=True):
-            own.state = ov.Tensor(other.state.data.take(places[:length], axis=2))
-        self._is_live = np.ones(length, bool)
+            own.state = ov.Tensor(other.state.data.compress(self._is_live, axis=2))
+        self._is_live = np.ones(len(self.ids), bool)
 
     def _states(self) -> list[Any]:
         return sorted(self._request.query_state(), key=lambda state: state.name)
