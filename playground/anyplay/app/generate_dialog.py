@@ -29,7 +29,8 @@ class GenerateDialog(JobDialog):
         self.tasks = TickList({name: f"{name}: {task.about}" for name, task in tasks.items()}, ["count"], 12)
         self.level = QSpinBox(minimum=LEVELS[0], maximum=LEVELS[-1], value=DEFAULT_LEVEL, suffix=f" of {LEVELS[-1]}")
         self.number = QSpinBox(minimum=1, maximum=MAX_COUNT, value=DEFAULT_COUNT)
-        self.seed = QSpinBox(maximum=MAX_SEED, toolTip="The same seed gives the same dialogues")
+        self.seed = QSpinBox(maximum=MAX_SEED)
+        self.seed.setToolTip("The same seed gives the same dialogues")
         fields = {"Tasks": self.tasks, "Level": self.level, "Dialogues of each": self.number, "Seed": self.seed}
         self.lay_out(Label(_ABOUT, "muted", wrap=True), form(fields))
         self.setMinimumWidth(700)
