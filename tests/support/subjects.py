@@ -27,8 +27,11 @@ def _model_server(folder, server):
     """Speaks both protocols. Its words follow from the seed, and it refuses a long dialogue as real ones do."""
     files = samples.image(folder / "made.png"), samples.audio(folder / "made.wav")
     picture, speech = (base64.b64encode(path.read_bytes()).decode() for path in files)
+    clip = samples.video(folder / "made.mp4").read_bytes()
 
     def answer(request):
+        if "/videos" in request.path:
+            return request.send(clip if request.path.endswith("/content") else {"id": "v", "status": "completed"})
         body = request.body
         contents = [message["content"] for message in body.get("history") or body["messages"]]
         texts = [item.get("text", "") if isinstance(item, dict) else item for each in contents for item in each]
