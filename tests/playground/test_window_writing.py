@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
 from anyplay.app.prompt_dialog import PromptDialog
 from anyplay_sessions.dialogue import DYNAMIC, Candidate, Draft, Expectation, ImageLink, Setup
 from anyplay_sessions.parts import Modality, Text, images_in, text_of
-from anyplay_sessions.store.authoring import add_turn
+from anyplay_sessions.store.authoring import PathEditor, add_turn
 from support import samples
 from support.driving import until
 from support.qt import button, dialog, send, words, write
@@ -207,6 +207,10 @@ async def test_a_candidate_is_moved_to_a_corrected_version_and_back(open_window,
     button(window.pane.changes, "Undo").click()
     assert library.candidates(key) == [old]
     assert not library.turn(old.head_id).siblings
+    PathEditor(library, key).edit(1, Draft((Text("By a command"),)))
+    window.open_session(key)
+    button(window.pane.changes, "Move the candidate here").click()
+    assert library.candidates(key)[0].head_id == library.session(key).head_id != old.head_id
 
 
 async def test_a_link_to_the_prompts_own_image_follows_it_while_it_is_written(open_window, keys, tmp_path):

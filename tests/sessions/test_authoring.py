@@ -84,6 +84,17 @@ def test_replies_stay_on_their_branch_with_its_candidate(library, prompts, key):
     assert "candidate “Cats”" in what_stayed(library, change)
 
 
+def test_a_candidate_that_an_earlier_change_left_behind_is_told_of_and_can_follow(library, prompts, key):
+    answer(library, prompts[1])
+    library.save_candidate(old := Candidate("c", key, "Cats", prompts[-1].id))
+    PathEditor(library, key).edit(2, draft("dog"))
+    change = PathEditor(library, key).edit(2, draft("fox"))
+    assert library.candidates(key) == [old]
+    assert what_stayed(library, change) == "The candidate “Cats” holds an old version."
+    branching.move_candidates(library, change, branching.candidates_left(library, change))
+    assert texts(library, key, library.candidates(key)[0].head_id) == ["photo", "fox", "hat", "ask"]
+
+
 @pytest.mark.parametrize(("last", "expected"), [(3, ["photo", "cat", "ask", "hat"]), (1, ["photo", "cat"])])
 def test_a_candidate_follows_turns_that_nothing_played(library, prompts, key, last, expected):
     library.save_candidate(Candidate("c", key, "Cats", prompts[last].id))

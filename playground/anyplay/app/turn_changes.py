@@ -19,7 +19,9 @@ from anyplay_sessions.store.branching import (
     draft_of,
     going_on_from,
     move_candidates,
+    rewrite,
     steps_of,
+    stranded,
 )
 from anyplay_sessions.store.turns import LazyPath
 from anyplay_widgets.common.background import spawn
@@ -161,16 +163,24 @@ class TurnChanges(QWidget):
         self.path_changed.emit(place)
 
     def _say(self, text: str) -> None:
-        has_rest = bool(self._rest()) and not self._done
-        self._note.setText("A branch goes on after the last turn." if has_rest else text.strip())
+        turns, left = self._transcript.turns, []
+        if self._done:
+            left = candidates_left(self._library, self._done[-1][0])
+        elif turns:
+            left = stranded(self._library, turns[-1].prompt.session_id, turns.places)
+            text += " The candidate holds another version of this dialogue." if left else ""
+        has_rest = not self._done and bool(self._rest())
+        self._note.setText(f"{text} A branch goes on after the last turn.".strip() if has_rest else text.strip())
         self._undo.setVisible(bool(self._done))
-        self._carry.setVisible(bool(self._done and candidates_left(self._library, self._done[-1][0])))
+        self._carry.setVisible(bool(left))
         self._go_on.setVisible(has_rest)
         self.setVisible(bool(self._note.text()))
 
     def _move_candidates(self) -> None:
+        library, key = self._library, self._transcript.turns[-1].prompt.session_id
         try:
-            move_candidates(self._library, self._done[-1][0])
+            change = self._done[-1][0] if self._done else rewrite(library, key, steps_of(library.path(key)))
+            move_candidates(library, change, candidates_left(library, change))
         except AnyplayError as error:
             self._composer.problem.say(str(error))
         else:

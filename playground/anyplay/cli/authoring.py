@@ -15,7 +15,7 @@ from anyplay_sessions.dialogue import Draft, Setup
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.store import authoring
 from anyplay_sessions.store.authoring import PathEditor, turn_index
-from anyplay_sessions.store.branching import Rewritten, draft_of, move_candidates
+from anyplay_sessions.store.branching import Rewritten, candidates_left, draft_of, move_candidates
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import encodable
 
@@ -124,8 +124,11 @@ def duplicate(session_id: str, title: str, as_json: bool) -> None:
 
 def _finish(library: Library, session_id: str, change: Rewritten | None, carry: bool, as_json: bool) -> None:
     if change and carry:
-        move_candidates(library, change)
+        move_candidates(library, change, candidates_left(library, change))
     print_session(library, session_id, as_json)
-    if change and change.branched:
-        back = f"`anyplay choose {change.before[-1].prompt.id}` goes back."
-        say(f"{authoring.what_stayed(library, change)} {back}", err=True)
+    if change and (told := authoring.what_stayed(library, change)):
+        say(told, err=True)
+        if change.branched:
+            say(f"`anyplay choose {change.before[-1].prompt.id}` goes back.", err=True)
+        if candidates_left(library, change):
+            say(f"`anyplay edit {session_id} 1 --move-candidates` takes a session's only candidate along.", err=True)

@@ -13,7 +13,7 @@ from anyplay_sessions.parts import Code, Media, Parts, Text, images_in
 from anyplay_sessions.splitting import tidy_prompt
 from anyplay_sessions.store.branching import Rewritten, Step, candidates_left, rewrite, steps_of
 from anyplay_sessions.store.library import Library
-from anyplay_sessions.wording import count, listed, shorten
+from anyplay_sessions.wording import count, shorten
 
 MAX_PROMPT_CHARACTERS = 2_000_000
 _LOSSES_NAMED = 5
@@ -81,12 +81,12 @@ def number_of(library: Library, prompt_id: str) -> int:
 
 
 def what_stayed(library: Library, change: Rewritten) -> str:
-    """Tells of the branch that a change has left behind, or is empty."""
-    if not change.branched:
-        return ""
-    names = [f"“{shorten(each.name, 40)}”" for each in candidates_left(library, change)]
-    candidates = f", as does the candidate {listed(names)}" if len(names) == 1 else f", as do {len(names)} candidates"
-    return f"The old version stays on a branch with any replies{candidates if names else ''}."
+    """Tells of the branch and the candidates that a change has left behind, or is empty."""
+    told = ["The old version stays on a branch with any replies."] if change.branched else []
+    if names := [f"“{shorten(each.name, 40)}”" for each in candidates_left(library, change)]:
+        whose = f"The candidate {names[0]} holds" if len(names) == 1 else f"{len(names)} candidates hold"
+        told.append(f"{whose} an old version.")
+    return " ".join(told)
 
 
 @dataclass(frozen=True)

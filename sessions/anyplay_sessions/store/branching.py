@@ -4,7 +4,7 @@ A stored prompt never changes. From the first turn that differs, the dialogue go
 stay as a branch if anything hangs on them, such as a reply, and are otherwise removed.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -84,7 +84,7 @@ def rewrite(
         branched = bool(left) and (keep_old or not _is_bare(library, left))
         change = Rewritten(session_id, ids, revised, branched, old, heads)
         if left and not branched:
-            move_candidates(library, change)
+            move_candidates(library, change, _left_by(library, change))
             _remove(library, left, [step.draft for step in steps])
         return change
 
@@ -114,19 +114,26 @@ def undo(library: Library, change: Rewritten, *, keep_new: bool = False) -> list
     return revised
 
 
+def stranded(library: Library, session_id: str, path: Collection[str]) -> list[Candidate]:
+    """The session's only candidate, if it does not end on that path. Exports then hold another version."""
+    candidates = library.candidates(session_id)
+    return candidates if len(candidates) == 1 and candidates[0].head_id not in path else []
+
+
 def candidates_left(library: Library, change: Rewritten) -> list[Candidate]:
-    """Those that end on the old version."""
-    left = {turn.prompt.id for turn in change.before} - set(change.ids.values())
-    return [candidate for candidate in library.candidates(change.session_id) if candidate.head_id in left]
+    """Those that this change, or an earlier one, has left on an old version."""
+    return _left_by(library, change) or stranded(library, change.session_id, change.ids.values())
 
 
-def move_candidates(library: Library, change: Rewritten) -> None:
-    """To the new version. One of the whole path stays that; a shorter one ends with the last of its turns."""
+def move_candidates(library: Library, change: Rewritten, candidates: Sequence[Candidate]) -> None:
+    """To the new path. One that ended part of the way along the old path ends with the last of its own turns."""
     old, path = [turn.prompt.id for turn in change.before], list(change.ids.values())
     with library.atomic():
-        for candidate in candidates_left(library, change):
-            own = {change.ids.get(key, key) for key in old[: old.index(candidate.head_id) + 1]}
-            ends = path if candidate.head_id == old[-1] else [key for key in path if key in own] or path[:1]
+        for candidate in candidates:
+            ends = path
+            if candidate.head_id in old[:-1]:
+                own = {change.ids.get(key, key) for key in old[: old.index(candidate.head_id) + 1]}
+                ends = [key for key in path if key in own] or path[:1]
             library.save_candidate(replace(candidate, head_id=ends[-1]))
 
 
@@ -134,6 +141,11 @@ def going_on_from(library: Library, prompt_id: str) -> str:
     """The newest prompt that follows this one, or nothing. At the end of a path, that is a turn that was deleted."""
     sql = "select id from prompts where parent_id = ? order by created_at desc limit 1"
     return next((str(key) for (key,) in library.db.execute(sql, [prompt_id])), "")
+
+
+def _left_by(library: Library, change: Rewritten) -> list[Candidate]:
+    left = {turn.prompt.id for turn in change.before} - set(change.ids.values())
+    return [candidate for candidate in library.candidates(change.session_id) if candidate.head_id in left]
 
 
 def _require_sound(steps: Sequence[Step]) -> None:
