@@ -2,7 +2,7 @@
 
 import pytest
 
-from anyplay_adapters.protocol import Aborted, ModelError
+from anyplay_adapters.protocol import Aborted, ModelError, Unreachable
 from anyplay_adapters.servers.imug import ImugAdapter
 from anyplay_adapters.servers.openai import OpenAIAdapter
 from anyplay_sessions.dialogue import Expectation
@@ -10,7 +10,7 @@ from anyplay_sessions.parts import Modality, modality_of
 from support import samples
 from support.dialects import ask, dialogue, items_of, play_vllm_omni, refuse, say, send_events, words_in
 from support.driving import play
-from support.servers import serving
+from support.servers import free_port, serving
 
 
 @pytest.fixture
@@ -102,6 +102,11 @@ async def test_vllm_omni_is_told_to_make_what_the_turn_wants(engine, server, tmp
     assert drawn.mode == "image"
     assert [modality_of(part) for part in drawn.parts] == ["image"]
     assert (await play(engine, "Which colour?", after=drawn, model=model)).mode == "text"
+
+
+def test_a_model_does_not_load_before_its_server_can_be_recognised():
+    with pytest.raises(Unreachable, match="Nothing answers"):
+        OpenAIAdapter(f"http://127.0.0.1:{free_port()}#m").load(lambda _: None)
 
 
 def test_any_server_can_be_given_only_the_last_picture(server, tmp_path, edits):

@@ -42,10 +42,10 @@ class Chat:
         self.habits = Habits(Fields(options))
 
     def probe(self) -> None:
-        """Finds out whether the server is vLLM-Omni, unless that is done. One that is down is asked again later."""
+        """Finds out whether the server is vLLM-Omni, unless that is done. Raises if nothing answers."""
         if not self._is_probed:
             self.habits = replace(self.habits, omni=omni.probed(self._server))
-            self._is_probed = self._server.has_answered
+            self._is_probed = True
 
     def complete(
         self, request: Request, emit: Emit, schema: dict[str, Any] | None = None, required: dict[str, Any] | None = None

@@ -90,7 +90,7 @@ class Server:
         import openai
 
         self.url, self.timeout = url, timeout
-        self.has_answered = False
+        self._has_answered = False
         self._secrets = [secret for secret in (key, *_KEY_IN_PATH.findall(urlsplit(url).path)) if secret]
         # Unlike the library's own, this client follows no redirect and sends nothing local through a proxy.
         http = httpx2.Client(
@@ -128,11 +128,11 @@ class Server:
                 response = self._client.get(path, cast_to=httpx2.Response, options=options, stream=True)
             else:
                 response = self._client.delete(path, cast_to=httpx2.Response, options=options)
-            self.has_answered = True
+            self._has_answered = True
             with closing(response):
                 yield Answer(response, timeout)
         except openai.APIStatusError as error:
-            self.has_answered = True
+            self._has_answered = True
             raise self._refusal(error.response) from error
         except openai.APIConnectionError as error:
             raise self._broken(error.__cause__ or error, timeout) from error
@@ -164,7 +164,7 @@ class Server:
         import httpx2
 
         if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
-            kind = Busy if self.has_answered else Unreachable  # one that did answer may be restarting
+            kind = Busy if self._has_answered else refusals.NoServer  # one that did answer may be restarting
             address = urlsplit(self.url)
             origin = f"{address.scheme}://{address.netloc}"
             return kind(f"Nothing answers at {origin} ({error}). Start the server, or correct the address.")

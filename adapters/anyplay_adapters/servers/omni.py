@@ -7,7 +7,7 @@ from anyplay_adapters.protocol import ModelError
 from anyplay_adapters.servers import histories
 from anyplay_adapters.servers.histories import Changed, History
 from anyplay_adapters.servers.http_client import Server
-from anyplay_adapters.servers.refusals import Refused
+from anyplay_adapters.servers.refusals import NoServer, Refused
 
 _PROBE_SECONDS = 5
 
@@ -23,6 +23,8 @@ def probed(server: Server) -> Omni | None:
     """By its list of voices, which it has or declines in words of its own, whatever its model is."""
     try:
         answer = str(server.get("audio/voices", min(_PROBE_SECONDS, server.timeout)))
+    except NoServer:
+        raise
     except ModelError as error:
         answer = str(error)
     return _setup(server) if "uploaded_voices" in answer or "does not support Speech API" in answer else None

@@ -36,6 +36,10 @@ _NOT_THE_MODELS = re.compile(
 )
 
 
+class NoServer(Unreachable):
+    """Nothing has ever answered at the address."""
+
+
 class NoRoute(Unreachable):
     """The server has no such route, or none for that model."""
 
