@@ -1,5 +1,7 @@
 """Finding, downloading and checking the parts of a model with several files."""
 
+from dataclasses import replace
+
 import pytest
 
 from anyplay_adapters.models.native import setup
@@ -97,3 +99,10 @@ async def test_local_parts_are_found_beside_each_other_and_the_wrong_one_is_name
     (tmp_path / "kit/ear.pt").write_bytes(b"other")
     verdicts = await setup.check(model(brain=brain), ignore)
     assert verdicts == {"brain": "", "eye": "", "ear": f"{tmp_path}/kit/ear.pt is not good."}
+
+
+async def test_parts_are_checked_in_the_models_own_python(runner, server, tmp_path):
+    (python := tmp_path / "python").write_text("#!/bin/sh\necho 'The other Python' >&2\n")
+    python.chmod(0o755)
+    with pytest.raises(ModelError, match="The other Python"):
+        await setup.check(replace(model(), python=str(python)), ignore)

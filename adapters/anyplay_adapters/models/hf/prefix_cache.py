@@ -18,7 +18,7 @@ class PrefixCache:
     """A network's key/value cache, with the token ids that it holds."""
 
     def __init__(self, network: Any, states: Any = None, ids: Sequence[int] = ()) -> None:
-        self._network, self.ids = network, list(ids)
+        self._network, self.device, self.ids = network, network.device, list(ids)
         self.states = transformers.DynamicCache(config=network.config) if states is None else states
 
     def clear(self) -> None:
@@ -33,7 +33,7 @@ class PrefixCache:
         """Reads more tokens, and returns the logits of the next. `check_stop` is called between layers."""
         with between_layers(self._network, check_stop):
             for start in range(0, len(ids), _CHUNK):
-                inputs = torch.tensor([chunk := ids[start : start + _CHUNK]], device=self._network.device)
+                inputs = torch.tensor([chunk := ids[start : start + _CHUNK]], device=self.device)
                 output = self._network(input_ids=inputs, cache=self.states, use_cache=True, logits_to_keep=1)
                 self.ids += chunk
         return output.logits[0, -1].float()

@@ -26,7 +26,7 @@ class Sampler:
         self._masks: dict[object, Any] = {}
 
     def one_by_one(self, cache: PrefixCache, seed: int) -> Iterator[int]:
-        random = torch.Generator().manual_seed(seed)
+        random = torch.Generator(cache.device).manual_seed(seed)
         while len(self.made) < self.limit and not self.reply.ended:
             kind, ids, progress = self.reply.kind, self._prompt + self.made, self._progress()
             sampling = self._plan.kinds[kind] if kind else self._plan.sampling
@@ -34,7 +34,7 @@ class Sampler:
             logits = cache.logits(ids, lambda: self._emit(progress))  # noqa: B023
             if logits.isnan().any():
                 raise ModelError('The model computed no numbers. In config.toml, set dtype = "bfloat16".')
-            logits = logits.masked_fill(~self._allowed(len(logits)), -torch.inf)
+            logits = logits.masked_fill(~self._allowed(logits), -torch.inf)
             self.made.append(sample_token(logits, ids, sampling, random))
             yield self.made[-1]
 
@@ -74,12 +74,13 @@ class Sampler:
         closed = [id for id, kind in self._markup_ids.openings.items() if kind not in self._plan.kinds]
         return [*closed, *self._markup_ids.unused]
 
-    def _allowed(self, size: int) -> Any:
+    def _allowed(self, logits: Any) -> Any:
         markup_ids, plan, kind = self._markup_ids, self._plan, self.reply.kind
 
         def mask(name: object, ids: Callable[[], Iterable[int]]) -> Any:
             if name not in self._masks:
-                self._masks[name] = torch.zeros(size, dtype=torch.bool).index_fill(0, torch.tensor([*ids()]).long(), 1)
+                chosen = torch.tensor([*ids()], dtype=torch.long, device=logits.device)
+                self._masks[name] = torch.zeros_like(logits, dtype=torch.bool).index_fill(0, chosen, True)
             return self._masks[name]
 
         def tags(names: Iterable[str]) -> Any:
@@ -115,12 +116,17 @@ class Sampler:
 
 
 def sample_token(logits: Any, ids: list[int], sampling: TokenSampling, random: Any) -> int:
-    steps = [transformers.RepetitionPenaltyLogitsProcessor(sampling.penalty)]
+    """Works on the device of the logits and of `random`. Only the token leaves it."""
+    steps, scores, seen = [], logits[None], None
+    if sampling.penalty != 1:
+        steps.append(transformers.RepetitionPenaltyLogitsProcessor(sampling.penalty))
+        seen = torch.tensor([ids], device=logits.device)
     if sampling.temperature:
         steps.append(transformers.TemperatureLogitsWarper(float(sampling.temperature)))
-        steps += [transformers.TopKLogitsWarper(sampling.top_k)] if sampling.top_k else []
-        steps += [transformers.TopPLogitsWarper(sampling.top_p)] if sampling.top_p < 1 else []
-    scores, seen = logits[None], torch.tensor([ids])
+        if sampling.top_k:
+            steps.append(transformers.TopKLogitsWarper(sampling.top_k))
+        if sampling.top_p < 1:
+            steps.append(transformers.TopPLogitsWarper(sampling.top_p))
     for step in steps:
         scores = step(seen, scores)
     return int(torch.multinomial(scores.softmax(1), 1, generator=random) if sampling.temperature else scores.argmax())

@@ -34,7 +34,7 @@ async def check(model: Model, on_event: OnEvent) -> dict[str, str]:
 
 @asynccontextmanager
 async def _worker(model: Model, on_event: OnEvent) -> AsyncIterator[Worker]:
-    worker = await Worker.start()
+    worker = await Worker.start(model.python, model.adapter_class.partition(":")[0])
     try:
         adapter = {"class": model.adapter_class, "target": model.target, "options": model.options}
         await worker.call("create", adapter, on_event)

@@ -32,9 +32,10 @@ class Writer:
         self.ended = False
 
     def write(self, mode: str, sampling: TokenSampling, seed: int) -> Iterator[str | Signal]:
-        vocabulary, runs, random = self._dialect.vocabulary, self._dialect.signals, torch.Generator().manual_seed(seed)
+        vocabulary, runs, device = self._dialect.vocabulary, self._dialect.signals, self._cache.device
+        random = torch.Generator(device).manual_seed(seed)
         openings = {run[0]: modality for modality, run in runs.items() if mode in ("auto", modality)}
-        banned = torch.ones(self._dialect.size, dtype=torch.bool)
+        banned = torch.ones(self._dialect.size, dtype=torch.bool, device=device)
         banned[[*filter(vocabulary.is_text, range(vocabulary.text_size)), vocabulary.end, *openings]] = False
         start, sent, owed = 0, "", mode in runs
         while not self.ended and len(self.made) < sampling.tokens:
