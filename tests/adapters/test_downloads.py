@@ -101,3 +101,17 @@ def test_only_one_copy_of_the_weights_is_wanted_and_code_only_if_trusted():
     assert hub.wanted_files(names, with_code=False) == ["config.json", "model.safetensors"]
     assert "a.py" in hub.wanted_files(names, with_code=True)
     assert hub.wanted_files(["a.gguf", "config.json"], with_code=False) == []
+
+
+@pytest.mark.parametrize(
+    "weights",
+    [
+        ["model.safetensors"],
+        ["model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"],
+        ["model.safetensors-00001-of-00001.safetensors"],
+        ["pytorch_model.bin"],
+    ],
+)
+def test_copies_in_another_precision_are_not_wanted(weights):
+    copies = ["model.fp32-00001-of-00002.safetensors", "model.fp16.safetensors", "pytorch_model.fp32.bin"]
+    assert hub.wanted_files([*copies, *weights]) == weights

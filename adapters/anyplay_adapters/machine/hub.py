@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import io
+import re
 import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -15,6 +16,7 @@ from anyplay_sessions.wording import file_size, shorten
 ASK_ABOVE_BYTES = 10_000_000_000
 _OPEN_LICENCES = ("apache-2.0", "bsd", "bsd-2-clause", "bsd-3-clause", "cc-by-4.0", "cc-by-sa-4.0", "cc0-1.0", "mit")
 _SMALL_FILES = (".json", ".txt", ".jinja", ".model", ".tiktoken")
+_VARIANT = re.compile(r"\w+\.(?!safetensors\b|bin\b)")  # as in model.fp32-00001-of-00002.safetensors
 _ABANDONED_SECONDS = 600
 
 
@@ -49,8 +51,9 @@ def free_disk() -> int:
 def wanted_files(names: Sequence[str], *, with_code: bool = False) -> list[str]:
     """Settings and one copy of the weights. Repositories often hold the same weights in several formats."""
     top = [name for name in names if "/" not in name or name.startswith("additional_chat_templates/")]
-    weights = [name for name in top if name.startswith("model") and name.endswith(".safetensors")]
-    weights = weights or [name for name in top if name.startswith("pytorch_model") and name.endswith(".bin")]
+    plain = [name for name in top if not _VARIANT.match(name)]
+    weights = [name for name in plain if name.startswith("model") and name.endswith(".safetensors")]
+    weights = weights or [name for name in plain if name.startswith("pytorch_model") and name.endswith(".bin")]
     if not weights:
         return []
     small = (*_SMALL_FILES, ".py") if with_code else _SMALL_FILES
