@@ -28,6 +28,8 @@ TAKES = {
     "llava_onevision": ("image", "video"),
     "ministral": ("image",),
     "llama4": ("image",),
+    "smolvlm": ("image",),
+    "phi4": ("image", "audio"),
     "gemma3": ("image",),
     "gemma3n": ("image", "audio"),
     "gemma4": ("image", "audio", "video"),
@@ -107,6 +109,7 @@ def test_pictures_and_sounds_get_the_reply_that_transformers_gives(folder_of, fi
     processor = transformers.AutoProcessor.from_pretrained(folder)
     inputs = processor.apply_chat_template(
         [{"role": "user", "content": [*content, {"type": "text", "text": "What?"}]}],
+        chat_template=processor.chat_template or processor.tokenizer.chat_template,
         tokenize=True,
         return_dict=True,
         return_tensors="pt",

@@ -33,6 +33,8 @@ def saved(make, folder):
             weight.data *= 0.2  # or attention would be so sharp that it could miss a picture
         if weight.dim() > 1:  # some projections start at zero, and would hide the media
             weight.data.normal_(0, weight[0].numel() ** -0.5 * 2)
+    placeholders = [getattr(processor, f"{kind}_token_id", None) for kind in ("image", "audio", "video")]
+    model.generation_config.suppress_tokens = [token for token in placeholders if token]  # no real model writes them
     model.save_pretrained(folder)
     processor.save_pretrained(folder)
     return folder
@@ -220,3 +222,25 @@ def gemma4(hears=True):
     template = chat_template(image="<|image|>", audio="<|audio|>", video="<|video|>")
     readers = hf.Gemma4AudioFeatureExtractor(), hf.Gemma4ImageProcessor(max_soft_tokens=70)
     return config, hf.Gemma4Processor(*readers, tokenizer, hf.Gemma4VideoProcessor(), template)
+
+
+def phi4():
+    tokenizer = ascii_tokenizer(image="<|image|>", audio="<|audio|>")
+    sound = {"hidden_size": 32, "intermediate_size": 32, "num_blocks": 2, "num_attention_heads": 2}
+    sound |= {f"{name}_channel": 32 for name in ("ext_pw_out", "depthwise_separable_out")}
+    config = hf.Phi4MultimodalConfig(
+        **_text(tokenizer),
+        vision_config=VISION | _marks(tokenizer, "image") | {"image_size": 448, "patch_size": 14},
+        audio_config=sound | _marks(tokenizer, "audio") | {"nemo_conv_channels": 32},
+    )
+    readers = hf.Phi4MultimodalImageProcessor(dynamic_hd=1), hf.Phi4MultimodalFeatureExtractor()
+    tokenizer.chat_template = chat_template(image="<|image|>", audio="<|audio|>")
+    return config, hf.Phi4MultimodalProcessor(*readers, tokenizer)
+
+
+def smolvlm():
+    names = {"image": "<image>", "fake_image": "<fake_token_around_image>", "global_image": "<global-img>"}
+    tokenizer = ascii_tokenizer(**names, end_of_utterance="<end_of_utterance>")
+    config = hf.Idefics3Config(vision_config=VISION, text_config=_text(tokenizer), **_marks(tokenizer, "image", "pad"))
+    pictures = hf.Idefics3ImageProcessor(size={"longest_edge": 64}, max_image_size={"longest_edge": 32})
+    return config, hf.Idefics3Processor(pictures, tokenizer, 4, chat_template(image="<image>"))

@@ -104,12 +104,13 @@ class MediaEncoder:
         wanted = 2 * max(2, round(max(lengths) * _FRAME_RATE / 2))
         if (count := min(wanted, self._most_frames)) < wanted:
             notices.append(f"The model saw {count} frames of a longer video. For more, raise `max_frames`.")
-        videos, timings = [], []
+        videos: list[Any] = []
+        timings = []
         for part, seconds in zip(parts, lengths, strict=True):
             if not (frames := video.sample(Path(part.path), seconds, count, _FRAME_SIZE)):
                 raise ModelError("A video has no frame that can be decoded. Attach another copy of it.")
             frames += frames[-1:] * (count - len(frames))
-            videos.append(np.stack([frame.picture.resize(frames[0].picture.size) for frame in frames]))
+            videos.append(np.stack([np.asarray(frame.picture.resize(frames[0].picture.size)) for frame in frames]))
             # Processors tell a frame's time by its number. Counting milliseconds also suits a varying frame rate.
             numbers = [round(frame.time * 1000) for frame in frames]
             timings.append(VideoMetadata(max(1, round(seconds * 1000)), 1000, duration=seconds, frames_indices=numbers))

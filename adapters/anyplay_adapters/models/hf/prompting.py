@@ -95,7 +95,8 @@ class Prompter:
         return {name: tensor for name, tensor in tensors.items() if name not in ("input_ids", "attention_mask")}
 
     def _encode(self, history: Sequence[Message]) -> EncodedPrompt:
-        history, notices = [self._without_token_reasoning(message) for message in history], []
+        history = [self._without_token_reasoning(message) for message in history]
+        notices: list[str] = []
         if self._media:
             history = [Message(each.role, self._media.with_sound_tracks(each.parts, notices)) for each in history]
         if any(self._controls.search(message.text) for message in history):
