@@ -15,7 +15,7 @@ from support import scripted
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
-pytest_plugins = ["support.qt", "support.sound_server"]
+pytest_plugins = ["support.gpu", "support.qt", "support.sound_server"]
 
 
 def pytest_addoption(parser):

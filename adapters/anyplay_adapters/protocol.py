@@ -6,7 +6,7 @@ Needs only the standard library of Python 3.8.
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Callable, Sequence, Union
+from typing import Any, Callable, Mapping, Sequence, Union
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Card:
     least_memory: int = 0  # bytes of its weights in 16 bits, where `memory` is more than that
     download: int | None = 0  # bytes that are still to be fetched; None if some are, but their number is unknown
     unknown: Sequence[str] = ()  # "takes" or "gives", if that field only says what will be tried
+    gpu_room: Mapping[str, int] = field(default_factory=dict)  # by a GPU's UUID: bytes to free before each use
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,17 @@ class ModelError(Exception):
 
 class OutOfMemory(ModelError):
     """From `load`, this makes the pool unload another model and try again."""
+
+
+class GpuUnavailable(OutOfMemory):
+    """From `load`, of an adapter with the option `device`: the pool frees `lacking` bytes, or else uses the CPU.
+
+    `lacking` is 0 if no amount would help.
+    """
+
+    def __init__(self, message: str, lacking: int = 0) -> None:
+        super().__init__(message)
+        self.lacking = lacking
 
 
 class Unreachable(ModelError):

@@ -1,9 +1,12 @@
 """Finds out what this machine has and what each model still needs."""
 
+import asyncio
 import json
+import shutil
 import sqlite3
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib import metadata
@@ -11,17 +14,20 @@ from pathlib import Path
 from typing import Any
 
 from anyplay.config import change_config, read_config
+from anyplay_adapters.machine import gpus
 from anyplay_adapters.models.native import setup
 from anyplay_adapters.models.native.components import local_path
+from anyplay_adapters.models.unima import sandbox
 from anyplay_adapters.runtime.catalog import Catalog, Model
 from anyplay_sessions.errors import BadInput
-from anyplay_sessions.wording import encodable, listed, shorten
+from anyplay_sessions.wording import encodable, file_size, listed, shorten
 
 _PACKAGES = (
     "anyplay",
     "pyside6-essentials",
     "qasync",
     "torch",
+    "torchvision",
     "transformers",
     "diffusers",
     "sentencepiece",
@@ -40,18 +46,22 @@ _PROBES = {
         "import sounddevice as s; print(s.query_devices(kind='output')['name'])",
         "Install libportaudio2 and connect an output device.",
     ),
-    "sandbox": (
-        "import asyncio, pathlib, sys, tempfile; from anyplay_adapters.models.unima.sandbox import is_available\n"
-        "with tempfile.TemporaryDirectory() as name: works = asyncio.run(is_available(pathlib.Path(name)))\n"
-        "print('bubblewrap') if works else sys.exit('UniMA cannot confine code')",
-        "Install bubblewrap, and allow it user namespaces.",
-    ),
     "3d": (
         "import pyvista as p; v = p.Plotter(off_screen=True); v.show(auto_close=False); "
         "print('OpenGL by', v.render_window.GetClassName())",
         "Install libgl1-mesa-dri and libegl-mesa0.",
     ),
+    "vision": (
+        "import torchvision as t; print('torchvision', t.__version__)",
+        "torch and torchvision must be of one build: uninstall both, then run packaging/run.sh.",
+    ),
 }
+_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+_APPARMOR_REMEDY = (
+    "AppArmor forbids it user namespaces, as on Ubuntu 24.04. Allow them: sudo apt-get install apparmor-profiles && "
+    "sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && "
+    "sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict"
+)
 
 
 @dataclass(frozen=True)
@@ -88,13 +98,47 @@ def system_checks() -> dict[str, Check]:
     for name, (code, remedy) in _PROBES.items():
         check = _probe("-c", code)
         checks[name] = check if check.ok else Check(False, f"{check.detail.rstrip('.')}. {remedy}")
-    return checks
+    return checks | {"sandbox": sandbox_check()}
 
 
-def free_memory_by_device() -> dict[str, int]:
-    """Empty if torch does not start."""
+def sandbox_check() -> Check:
+    """Whether UniMA can confine the code that it writes."""
+    if not shutil.which("bwrap"):
+        return Check(False, "UniMA cannot confine code. On Linux, install bubblewrap.")
+    with tempfile.TemporaryDirectory() as folder:
+        if (trial := asyncio.run(sandbox.run("pass", Path(folder)))).ok:
+            return Check(True, "bubblewrap")
+    restricted = _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1"
+    remedy = _APPARMOR_REMEDY if restricted else "Allow it user namespaces, which most containers forbid."
+    return Check(False, f"bubblewrap is installed, but fails ({shorten(trial.output, 140)}). {remedy}")
+
+
+def device_states() -> tuple[dict[str, int], dict[str, str]]:
+    """The free bytes of each device that torch can use, none if it does not start; and why it cannot use others."""
     check = _probe("-m", "anyplay_adapters.machine.devices")
-    return dict(json.loads(check.detail)) if check.ok else {}
+    free, obstacles = json.loads(check.detail) if check.ok else ({}, {})
+    return free, obstacles
+
+
+def gpu_check(free: Mapping[str, int], obstacles: Mapping[str, str]) -> Check:
+    """The cards that were found, and what keeps models off any of them. Takes the `device_states`."""
+    cards = gpus.installed()
+    found = [
+        f"{card.name}, {file_size(card.size)}, compute capability {card.capability[0]}.{card.capability[1]}, "
+        f"driver {card.driver}."
+        for card in cards
+    ]
+    problems = [problem for card in cards if (problem := gpus.obstacle(card))] or list(obstacles.values())
+    if cuda := gpus.torch_cuda():
+        found.append(f"torch is built for CUDA {cuda}.")
+    in_use = any(device != "cpu" for device in free)
+    if not in_use and not problems:
+        problems = [
+            "torch cannot reach it. Try again after a restart." if cards else "No NVIDIA driver reports a card."
+        ]
+    if not in_use:
+        problems.append("Until then, models run on the CPU." if cards else "Models run on the CPU.")
+    return Check(not problems, " ".join([*found, *dict.fromkeys(problems)]))
 
 
 def model_states(catalog: Catalog, names: Iterable[str]) -> list[dict[str, Any]]:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from anyplay.config import Config
-from anyplay_adapters.models.diffusion.adapter import pipeline_files
+from anyplay_adapters.models.diffusion.files import pipeline_files
 from anyplay_sessions.dialogue import Status
 from anyplay_sessions.media import images, meshes, sound, video
 from support import samples, tiny_pipelines

@@ -73,7 +73,7 @@ def test_a_wrong_weight_file_is_named_with_its_fault(tmp_path):
 
 
 def test_free_memory_is_checked_before_loading(folder, monkeypatch):
-    monkeypatch.setattr(devices, "free_memory", lambda: {"cpu": 10**9})
+    monkeypatch.setattr(devices, "free_memory", lambda device: {"cpu": 10**9})
     with pytest.raises(OutOfMemory, match=r'needs about 2\.0 GB.*dtype = "int8"'):
         llama.load(folder, NativeOptions(), 2 * 10**9)
 

@@ -12,8 +12,7 @@ import torch
 import transformers
 from PIL import Image
 
-from anyplay_adapters.machine import devices, hub
-from anyplay_adapters.protocol import ModelError, OutOfMemory
+from anyplay_adapters.machine import hub
 from anyplay_sessions.dialogue import Sampling, Status
 from anyplay_sessions.parts import text_of
 from support import samples
@@ -158,19 +157,3 @@ async def test_openai_against_transformers_serve(engine, tmp_path):
     served, direct = texts.values()
     assert served == direct
     assert "Paris" in served[0]
-
-
-def test_the_device_and_dtype_follow_the_memory(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: True)
-    gb = 10**9
-    assert devices.place(gb, {"cpu": 8 * gb}) == ("cpu", torch.float32)
-    assert devices.place(3 * gb, {"cpu": 8 * gb}) == ("cpu", torch.bfloat16)
-    assert devices.place(gb, {"mps": 8 * gb, "cpu": 8 * gb}) == ("mps", torch.float16)
-    two_cards = {"cuda:1": 20 * gb, "cuda:0": 10 * gb, "cpu": 64 * gb}
-    assert devices.place(7 * gb, two_cards) == ("cuda:1", torch.bfloat16)
-    assert devices.place(12 * gb, two_cards) == ("auto", torch.bfloat16)
-    assert devices.place(7 * gb, two_cards, "cpu", "float16") == ("cpu", torch.float16)
-    with pytest.raises(OutOfMemory, match="needs about 46 GB"):
-        devices.place(20 * gb, two_cards)
-    with pytest.raises(ModelError, match="no device"):
-        devices.place(gb, {"cpu": 8 * gb}, "cuda")

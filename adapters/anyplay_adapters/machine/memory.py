@@ -1,12 +1,11 @@
 """How much memory this machine has, and how much RAM a model can still have."""
 
 import contextlib
-import importlib.util
-import subprocess
-from functools import cache
 from pathlib import Path
 
 import psutil
+
+from anyplay_adapters.machine import gpus
 
 _CGROUP = Path("/sys/fs/cgroup")
 
@@ -29,15 +28,6 @@ def capacity() -> int:
     return max(ram, sum(gpu_sizes()))
 
 
-@cache
 def gpu_sizes() -> tuple[int, ...]:
-    """The bytes of each GPU that torch can use, found without importing torch, which would take seconds."""
-    torch = importlib.util.find_spec("torch")
-    if not (torch and torch.origin and any(Path(torch.origin).with_name("lib").glob("*torch_cuda*"))):
-        return ()
-    try:
-        command = ["nvidia-smi", "--query-gpu=memory.total", "--format=csv,noheader,nounits"]
-        sizes = subprocess.run(command, capture_output=True, text=True, timeout=5, check=True).stdout.split()
-    except (OSError, subprocess.SubprocessError):
-        return ()
-    return tuple(int(size) * 2**20 for size in sizes if size.isdigit())
+    """The bytes of each GPU that torch can use."""
+    return tuple(gpu.size for gpu in gpus.usable())

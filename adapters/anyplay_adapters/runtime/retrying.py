@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import tenacity
 
-from anyplay_adapters.protocol import Aborted, Busy, Event, Progress, Unreachable
+from anyplay_adapters.protocol import Aborted, Busy, Event, OutOfMemory, Progress, Unreachable
 from anyplay_sessions.wording import shorten
 
 _T = TypeVar("_T")
@@ -29,8 +29,9 @@ class Retrier:
     server's and not that request's.
     """
 
-    def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
+    def __init__(self, seconds: float, make_room: Callable[[], Awaitable[bool]] | None = None) -> None:
+        """After a request has run out of memory, it is made again if `make_room` could free some."""
+        self._seconds, self._make_room = seconds, make_room
         self._lost, self._lost_at = 0, 0.0
 
     async def call(self, request: Callable[[], Awaitable[_T]], on_event: Callable[[Event], Awaitable[None]]) -> _T:
@@ -53,7 +54,7 @@ class Retrier:
         try:
             async for attempt in retrying:
                 with attempt:
-                    result = await request()
+                    result = await self._with_room(request)
         except Busy as error:
             self._lost, self._lost_at = self._lost + 1, time.monotonic()
             if error.retry_after:
@@ -63,6 +64,14 @@ class Retrier:
             raise
         self._lost = 0
         return result
+
+    async def _with_room(self, request: Callable[[], Awaitable[_T]]) -> _T:
+        try:
+            return await request()
+        except OutOfMemory:
+            if not (self._make_room and await self._make_room()):
+                raise
+        return await request()
 
     def _gives_up(self, state: tenacity.RetryCallState) -> bool:
         error, waited = _trouble(state), state.idle_for + state.upcoming_sleep

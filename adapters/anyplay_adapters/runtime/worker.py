@@ -15,6 +15,7 @@ from anyplay_adapters.protocol import (
     Busy,
     Emit,
     Event,
+    GpuUnavailable,
     Message,
     ModelError,
     OutOfMemory,
@@ -36,7 +37,12 @@ def _failure(error: Exception) -> dict[str, Any]:
     if not isinstance(error, ModelError):
         return {"error": f"{type(error).__name__}: {error}", "traceback": traceback.format_exc()}
     kind = next(each for each in type(error).__mro__ if each.__module__ == ModelError.__module__)
-    return {"error": str(error), "kind": kind.__name__, "with": [error.retry_after] if isinstance(error, Busy) else []}
+    details: list[float] = []
+    if isinstance(error, Busy):
+        details = [error.retry_after]
+    elif isinstance(error, GpuUnavailable):
+        details = [error.lacking]
+    return {"error": str(error), "kind": kind.__name__, "with": details}
 
 
 class _Worker:

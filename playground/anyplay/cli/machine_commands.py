@@ -97,11 +97,8 @@ def _check_machine(as_json: bool) -> int:
     catalog = Catalog(config.models)
     with closing(Library(folder)) as library:
         stored = len(library.session_ids())
-    versions, devices, checks = (
-        environment.versions(),
-        environment.free_memory_by_device(),
-        environment.system_checks(),
-    )
+    versions, (devices, obstacles) = environment.versions(), environment.device_states()
+    checks = {"gpu": environment.gpu_check(devices, obstacles), **environment.system_checks()}
     states = environment.model_states(catalog, dict.fromkeys([config.default_model, *catalog.names()]))
     if as_json:
         say_json(

@@ -1,6 +1,7 @@
 """Loads and calls a diffusers pipeline. For workers only."""
 
 import inspect
+import math
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,15 +11,34 @@ import diffusers
 import torch
 import transformers
 import trimesh
-from PIL import Image
+from PIL import Image, ImageOps
 
 from anyplay_adapters.machine import checkpoint, devices
+from anyplay_adapters.models.diffusion import files
 from anyplay_adapters.protocol import Details, Emit, ModelError, Notice, OutOfMemory, Output, Progress, Request
 from anyplay_adapters.speech import write_sound
 from anyplay_sessions.media import video
 from anyplay_sessions.wording import shorten
 
 _LARGEST_INPUT = 1024
+_SIDES = ("width", "height")
+_SIDE_STEP = 32  # pixels; a video's sides must be multiples of it
+# Bytes of a GPU for activations, beside the weights. They are estimates.
+_ACTIVATIONS = {"image": 2 * 10**9, "video": 6 * 10**9, "audio": 10**9, "3d": 2 * 10**9}
+
+
+def placed(sizes: list[int], modality: str, device: str) -> tuple[str, Any, dict[str, int]]:
+    """The device and dtype for components with so many parameters, and the room that they need on a GPU to work."""
+    free = devices.free_memory(device)
+    if not (next(iter(free)) if device == "auto" else device).startswith("cuda"):
+        return *devices.place(sum(sizes), free, device), {}
+    if modality == "3d":  # it stays on the GPU
+        device, dtype = devices.place(sum(sizes), free, device, "float32", beside=_ACTIVATIONS["3d"], spread=False)
+        return device, dtype, {devices.uuid_of(device): _ACTIVATIONS["3d"]}
+    # Only one component is on the GPU at a time. Small ones have small activations.
+    beside = min(_ACTIVATIONS[modality], 2 * max(sizes))
+    device, dtype = devices.place(max(sizes), free, device, beside=beside, spread=False)
+    return device, dtype, {devices.uuid_of(device): int(max(sizes) * dtype.itemsize * devices.HEADROOM) + beside}
 
 
 class DiffusionRunner:
@@ -26,11 +46,7 @@ class DiffusionRunner:
 
     def __init__(self, folder: Path, modality: str, device: str) -> None:
         self._modality = modality
-        sizes = [sum(map(checkpoint.parameters_in, _weights(each))) for each in folder.iterdir() if each.is_dir()]
-        free = devices.free_memory()
-        device = next(iter(free)) if device == "auto" else device
-        # Only one component is on a GPU at a time.
-        self._device, dtype = devices.place(max(sizes) if device.startswith("cuda") else sum(sizes), free, device)
+        self._device, dtype, self.gpu_room = placed(files.component_sizes(folder), modality, device)
         dtype = torch.float32 if modality == "3d" else dtype  # Shap-E's meshing has no 16-bit form
         try:
             self._pipe = diffusers.DiffusionPipeline.from_pretrained(
@@ -39,19 +55,25 @@ class DiffusionRunner:
         except (ImportError, OSError, ValueError) as error:
             raise ModelError(f"diffusers cannot load this pipeline: {shorten(str(error), 300)}") from error
         self._pipe.set_progress_bar_config(disable=True)
+        if modality == "video" and hasattr(getattr(self._pipe, "vae", None), "use_tiling"):
+            self._pipe.vae.enable_tiling()  # decoding whole frames would take more memory than all the denoising
         self._place(self._pipe)
         self._takes_one = "image" in inspect.signature(self._pipe.__call__).parameters
         sibling = type(self._pipe).__name__.replace("Pipeline", "ImageToVideoPipeline")
         self._sibling = getattr(diffusers, sibling, None) if modality == "video" else None
         self.takes_images = self._takes_one or self._sibling is not None
 
-    def run(self, request: Request, arguments: dict[str, Any], frame_rate: int, emit: Emit) -> None:
+    def run(
+        self, request: Request, recipe: dict[str, Any], chosen: dict[str, Any], frame_rate: int, emit: Emit
+    ) -> None:
+        """`chosen` are the user's arguments, which go before those of the `recipe`."""
         prompt = request.history[-1]
         pictures = [part.path for part in prompt.parts if part.modality == "image"]
         pipe = self._as_sibling() if pictures and not self._takes_one else self._pipe
         accepted = inspect.signature(pipe.__call__).parameters
-        if unknown := arguments.keys() - accepted.keys():
+        if unknown := chosen.keys() - accepted.keys():
             raise ModelError(f"This pipeline has no argument {', '.join(sorted(unknown))}. Correct it in config.toml.")
+        arguments = {name: value for name, value in recipe.items() if name in accepted} | chosen
         if "prompt" not in accepted:
             raise ModelError("This pipeline takes no text. Choose one that does.")
         if not pictures and _needs_a_picture(pipe):
@@ -62,10 +84,15 @@ class DiffusionRunner:
         if len(request.history) > 1 or len(pictures) > 1:
             emit(Notice("A diffusers pipeline sees only the last prompt's text and its last image."))
         call = {"prompt": prompt.text.strip(), **arguments}
-        emit(Details(given="\n".join([*(f"{name}: {value}" for name, value in call.items()), *pictures[-1:]])))
         if pictures:
             call["image"] = picture = Image.open(pictures[-1]).convert("RGB")
-            picture.thumbnail((_LARGEST_INPUT, _LARGEST_INPUT))
+            width, height = (call.get(side, getattr(accepted.get(side), "default", None)) for side in _SIDES)
+            if self._modality == "video" and isinstance(width, int) and isinstance(height, int):
+                call |= _first_frame(picture, width, height, fixed=bool(chosen.keys() & _SIDES), emit=emit)
+            else:
+                picture.thumbnail((_LARGEST_INPUT, _LARGEST_INPUT))
+        given = [f"{name}: {value}" for name, value in call.items() if name != "image"]
+        emit(Details(given="\n".join([*given, *pictures[-1:]])))
         steps = arguments.get("num_inference_steps", getattr(accepted.get("num_inference_steps"), "default", 0))
 
         def report(step: int) -> None:
@@ -86,6 +113,9 @@ class DiffusionRunner:
             result = pipe(**call)
         except torch.OutOfMemoryError as error:
             raise OutOfMemory("The device ran out of memory. Unload idle models, or ask for a smaller size.") from error
+        finally:
+            self._pipe.maybe_free_model_hooks()  # after Stop or a failure, a component would stay on the GPU
+            torch.cuda.empty_cache()
         if any(getattr(result, "nsfw_content_detected", None) or ()):
             emit(Notice("The pipeline's own safety checker blacked this image out."))
         emit(Output(self._modality, str(self._save(result, Path(request.folder), frame_rate))))
@@ -122,8 +152,18 @@ class DiffusionRunner:
         return path
 
 
+def _first_frame(picture: Image.Image, width: int, height: int, *, fixed: bool, emit: Emit) -> dict[str, Any]:
+    """A pipeline would stretch the picture. So the video takes its shape, or if its size is `fixed`, it is cropped."""
+    if not fixed:
+        scale = math.sqrt(width * height / (picture.width * picture.height))
+        width, height = (max(1, round(side * scale / _SIDE_STEP)) * _SIDE_STEP for side in picture.size)
+    if not math.isclose(width / height, picture.width / picture.height, rel_tol=0.05):
+        emit(Notice(f"The picture was cropped to the video's shape, {width} × {height}."))
+    return {"image": ImageOps.fit(picture, (width, height)), "width": width, "height": height}
+
+
 def _needs_a_picture(pipe: Any) -> bool:
-    return bool(re.search("Img2Img|Pix2Pix|ImageToVideo|Edit|Inpaint", type(pipe).__name__))
+    return bool(re.search("Img2Img|Pix2Pix|ImageToVideo|I2V(?!A)|Edit|Inpaint", type(pipe).__name__))
 
 
 def _prompt_limit(pipe: Any, accepted: Mapping[str, inspect.Parameter]) -> int | None:
@@ -134,13 +174,8 @@ def _prompt_limit(pipe: Any, accepted: Mapping[str, inspect.Parameter]) -> int |
     return limit if isinstance(limit, int) else int(pipe.tokenizer.model_max_length)
 
 
-def _weights(component: Path) -> list[Path]:
-    plain = [path for path in component.iterdir() if "." not in path.stem]
-    return [path for path in plain if path.suffix == ".safetensors"] or [p for p in plain if p.suffix == ".bin"]
-
-
 def _corrections(folder: Path, dtype: Any) -> dict[str, Any]:
-    index = checkpoint.read_json(folder / "model_index.json")
+    index = checkpoint.read_json(folder / files.INDEX)
     if index.get("language_model") == ["transformers", "GPT2Model"]:  # AudioLDM2 names a class that cannot generate
         return {"language_model": transformers.GPT2LMHeadModel.from_pretrained(folder / "language_model", dtype=dtype)}
     if str(index.get("_class_name")).startswith("Wan"):  # its decoder needs float32

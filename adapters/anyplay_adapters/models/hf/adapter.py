@@ -50,6 +50,7 @@ class TransformersAdapter(CheckpointAdapter):
         folder = self._folder()
         takes = checkpoint.modalities(folder) if folder else self._may_take
         card = _UNIFIED.get(self._family(), Card(takes=self._model.takes if self._model else takes))
+        card = replace(card, gpu_room=getattr(self._model, "gpu_room", {}))
         unknown = () if folder or self._repository else ("takes", "gives")
         card = self._completed(replace(card, about=self._about, unknown=unknown, offers=("choose", "constrain")))
         if self._is_quantised():

@@ -28,9 +28,9 @@ class ChatModel:
     """A loaded transformers chat model, with its processor and its caches."""
 
     def __init__(self, folder: Path, options: ChatModelOptions) -> None:
-        parameters, free = checkpoint.parameter_count(folder), devices.free_memory()
+        parameters, free = checkpoint.parameter_count(folder), devices.free_memory(options.device)
         device, dtype = devices.place(parameters, free, options.device, options.dtype.replace("int8", "auto"))
-        with _loading_errors():
+        with _loading_errors(options.device):
             source = {"local_files_only": True, "trust_remote_code": options.trust_remote_code}
             config = transformers.AutoConfig.from_pretrained(folder, **source)
             reader, kind = _classes(config)
@@ -51,6 +51,7 @@ class ChatModel:
             usual = device != "cpu" and processor.image_processor.do_image_splitting
             image_options["do_image_splitting"] = usual if options.split_images is None else options.split_images
         self._setting = Step(f"Running on {device} in {precision}", _tiling(image_options))
+        self.gpu_room = devices.room_to_work(self._whole)
         self.takes = modalities(processor, config)
         self._media = None if self.takes == ("text",) else MediaEncoder(processor, self.takes, options)
         self._prompter = Prompter(processor, self._media, image_options)
@@ -105,6 +106,8 @@ class ChatModel:
             raise OutOfMemory(
                 "The device ran out of memory. Use fewer files, a new session or a smaller model."
             ) from error
+        finally:
+            torch.cuda.empty_cache()  # between uses, the room to work in is for other models
 
     def _generate(self, request: Request, emit: Emit) -> None:
         emit(self._setting)
@@ -202,11 +205,11 @@ def _sampling(request: Request) -> dict[str, Any]:
 
 
 @contextmanager
-def _loading_errors() -> Iterator[None]:
+def _loading_errors(device: str) -> Iterator[None]:
     try:
         yield
     except torch.OutOfMemoryError as error:
-        raise OutOfMemory("The model does not fit the device's memory. Choose a smaller one.") from error
+        raise devices.too_large(device, "Choose a smaller one.") from error
     except (ImportError, OSError, ValueError) as error:
         if "trust_remote_code" in str(error):
             raise ModelError(

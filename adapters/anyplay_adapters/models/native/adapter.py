@@ -26,7 +26,7 @@ class NativeAdapter(Adapter):
     card: ClassVar[Card]
     components: ClassVar[Sequence[Component]] = ()  # the language model first
     option_type: ClassVar[type[NativeOptions]] = NativeOptions
-    _chat: Any  # what `load` makes to answer turns
+    _chat: Any = None  # what `load` makes to answer turns
 
     def __init_subclass__(cls) -> None:
         cls.option_names = (*(component.option for component in cls.components), *cls.option_type.__struct_fields__)
@@ -46,7 +46,8 @@ class NativeAdapter(Adapter):
         if needs or not (main := states[0].path):
             return replace(self.card, needs=needs, download=download, memory=_size(states[:1]))
         memory = sum(path.stat().st_size for path in (main.iterdir() if main.is_dir() else [main]) if path.is_file())
-        return replace(self.card, memory=memory, revision=main.name if main.parent.name == "snapshots" else "")
+        revision = main.name if main.parent.name == "snapshots" else ""
+        return replace(self.card, memory=memory, revision=revision, gpu_room=getattr(self._chat, "gpu_room", {}))
 
     def download(self, emit: Emit, agreed: bool) -> None:
         states = self.states()

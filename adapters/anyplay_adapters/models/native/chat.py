@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import msgspec
 
+from anyplay_adapters.machine import devices
 from anyplay_adapters.models.hf.prefix_cache import PrefixCache
 from anyplay_adapters.models.native import audio, llama
 from anyplay_adapters.models.native.modes import ChatOptions, ModePlan
@@ -50,6 +51,7 @@ class TokenChat(ABC):
     def __init__(self, paths: Mapping[str, Path], options: ChatOptions, context: int, beside: int) -> None:
         self._markup_ids = MarkupIds(self.markup, read_vocabulary(paths["language_model"], self.markup))
         self._network = llama.load(paths["language_model"], options, beside)
+        self.gpu_room = devices.room_to_work(self._network, beside)
         self._cache = PrefixCache(self._network)  # one only: a full one takes 2 GB beside a 7B model
         self._networks = NetworkCache(self._network.device)
         self._context = options.context or context

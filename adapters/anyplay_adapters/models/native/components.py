@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 import platformdirs
 
 from anyplay_adapters.machine import checkpoint, hub
-from anyplay_adapters.models.diffusion.adapter import pipeline_files
+from anyplay_adapters.models.diffusion.files import pipeline_files, pipeline_is_whole
 from anyplay_sessions.wording import listed
 
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
@@ -39,7 +39,7 @@ LLAMA = Layout(
     lambda folder: checkpoint.is_whole(folder) and (folder / "tokenizer.model").is_file(),
     TRANSFORMERS.pick,
 )
-DIFFUSERS = Layout("model_index.json and a pipeline's folders", holding("model_index.json").is_whole, pipeline_files)
+DIFFUSERS = Layout("model_index.json and a pipeline's folders", pipeline_is_whole, pipeline_files)
 
 
 @dataclass(frozen=True)

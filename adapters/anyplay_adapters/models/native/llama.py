@@ -10,7 +10,7 @@ import transformers
 from anyplay_adapters.machine import checkpoint, devices
 from anyplay_adapters.models.native.adapter import NativeOptions
 from anyplay_adapters.models.native.weights import Weights, wrong_file
-from anyplay_adapters.protocol import ModelError, OutOfMemory
+from anyplay_adapters.protocol import ModelError
 from anyplay_sessions.wording import shorten
 
 _TITLE = "language model"
@@ -34,7 +34,7 @@ def skeleton(folder: Path) -> Any:
 
 def load(folder: Path, options: NativeOptions, beside: int) -> Any:
     """`beside` is the bytes that the largest codec needs on the same device."""
-    network, free = skeleton(folder), devices.free_memory()
+    network, free = skeleton(folder), devices.free_memory(options.device)
     parameters, dtype, extra = network.num_parameters(), options.dtype, {}
     if bits := _BITS.get(dtype):
         if not importlib.util.find_spec("bitsandbytes"):
@@ -53,4 +53,4 @@ def load(folder: Path, options: NativeOptions, beside: int) -> Any:
             folder, dtype=precision, device_map=device, weights_only=True, local_files_only=True, **extra
         ).eval()
     except torch.OutOfMemoryError as error:
-        raise OutOfMemory(f"The model does not fit the device's memory. In config.toml, {SMALLER}.") from error
+        raise devices.too_large(options.device, f"In config.toml, {SMALLER}.") from error

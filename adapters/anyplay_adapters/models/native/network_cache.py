@@ -81,6 +81,8 @@ class NetworkCache:
             gc.collect()
             torch.cuda.empty_cache()
             raise OutOfMemory(f"The memory of {self.device} ran out. {advice}") from None
+        finally:
+            self._thread.submit(self._put_back)  # between replies, the codecs' room is for other models
 
     def _take(self, title: str, build: Callable[[], Any]) -> Any:
         if title not in self._loaded:

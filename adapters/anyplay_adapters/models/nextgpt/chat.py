@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from anyplay_adapters.machine import devices
 from anyplay_adapters.models.hf.prefix_cache import PrefixCache
 from anyplay_adapters.models.native import llama
 from anyplay_adapters.models.native.modes import TokenSampling
@@ -38,7 +39,8 @@ class NExTGPTChat:
             decoders.check(modality, folder, paths)
         chosen: Mapping[Any, Mapping[str, Any]] = options.arguments
         self.arguments = {each: decoders.arguments_for(each, chosen.get(each, {})) for each in self._decoders}
-        self.network = llama.load(base, options, decoders.room_needed(self._decoders["video"]))
+        self.network = llama.load(base, options, beside := decoders.room_needed(self._decoders["video"]))
+        self.gpu_room = devices.room_to_work(self.network, beside)
         self._delta.apply(self.network)
         self.cache, self._networks = PrefixCache(self.network), NetworkCache(self.network.device)
         self._layout = prompts.demo if options.layout == "demo" else prompts.training
