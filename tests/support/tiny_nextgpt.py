@@ -59,7 +59,7 @@ def replayed(dialect, ids, mode="auto"):
         network.model.norm(torch.zeros(1, 1, 1))
         return torch.eye(1, dialect.size)[0].roll(next(iter(ids[len(read) :]), dialect.vocabulary.end))
 
-    writer = Writer(network, SimpleNamespace(logits=logits), dialect, [], lambda event: None)
+    writer = Writer(network, SimpleNamespace(device="cpu", logits=logits), dialect, [], lambda event: None)
     return writer, list(writer.write(mode, TokenSampling(999, 0), 0))
 
 
