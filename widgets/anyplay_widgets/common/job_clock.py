@@ -22,6 +22,7 @@ class JobClock(Label):
         self._first: tuple[float, int] | None = None  # when the bar was first seen to have moved, and its value
         self._timer = QTimer(self, interval=500)
         self._timer.timeout.connect(lambda: self.tick(time.monotonic() - self._began))
+        bar.destroyed.connect(self._timer.stop)  # a clock in the status bar can outlast its dialog
 
     def start(self) -> None:
         self._began, self._first = time.monotonic(), None
