@@ -62,7 +62,7 @@ class Window(QMainWindow):
         self.appearance.changed.connect(self.pane.transcript.rebuild)
         self.appearance.changed.connect(self.pane.composer.edit.redraw_chips)
         self.open_session(session_id or library.recall("session", str, "") or None)
-        self.pane.scoring.connect(self.statusBar().showMessage)
+        self.pane.scoring.connect(self._show_scoring)
         self.engine.adopt_scoring()
         if library.read_only:
             self.pane.composer.problem.say("This library is read-only. You can read and export it, but add nothing.")
@@ -200,6 +200,11 @@ class Window(QMainWindow):
         self._activity.setToolTip("" if self.pane.model_bar.blind else tip("\n".join(loaded)))
         self._stop_others.setVisible(bool(others))
         self._list_refresher.request()
+
+    def _show_scoring(self, text: str) -> None:
+        """The end of scoring takes away only its own message."""
+        if text or self.statusBar().currentMessage().startswith("Scoring: "):
+            self.statusBar().showMessage(text)
 
     def _set_list_limit(self, limit: int) -> None:
         self._list_limit = limit
