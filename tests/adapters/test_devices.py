@@ -1,6 +1,7 @@
 """Where a torch model is put, and what `doctor` says, on simulated cards."""
 
 import re
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -46,6 +47,13 @@ def test_the_emptiest_card_is_taken_and_then_all(cards):
     assert place(7 * GB, "cpu", dtype="float16") == ("cpu", torch.float16)
     with pytest.raises(GpuUnavailable):
         place(12 * GB, spread=False)
+
+
+def test_a_model_on_two_cards_claims_room_on_each_and_for_its_codecs_on_the_first(cards):
+    cards(24, 24)
+    weights = [SimpleNamespace(device=torch.device("cuda", card), nbytes=10 * GB) for card in (0, 1)]
+    network = SimpleNamespace(device=weights[0].device, parameters=lambda: weights)
+    assert devices.room_to_work(network, 4 * GB) == pytest.approx({"GPU-0": 5.5 * GB, "GPU-1": 1.5 * GB})
 
 
 def test_a_device_that_is_not_there_is_refused(cards):

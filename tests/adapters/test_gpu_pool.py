@@ -1,6 +1,8 @@
 """The pool on simulated cards, with real workers."""
 
 import asyncio
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +14,7 @@ from anyplay_sessions.dialogue import Sampling, Status
 from support import gpu
 from support.driving import play
 from support.gpu import GB
+from support.servers import free_port
 
 
 @pytest.fixture
@@ -31,7 +34,7 @@ async def use(pool, model):
     async def hear(event):
         events.append(event)
 
-    request = Request([Message("user", [Part("text", "Go")])], "auto", 0, "")
+    request = Request([Message("user", [Part("text", "Go")])], "text", 0, "")
     async with pool.lease(model, hear) as loaded:
         await loaded.retrier.call(lambda: loaded.generate(request, hear), hear)
     return [event.text for kind in (Text, Notice) for event in events if isinstance(event, kind)]
@@ -105,6 +108,20 @@ async def test_a_load_leaves_the_room_that_a_model_at_work_counts_on(pool, cards
         assert gpu.free() == 24 * GB
     await writing
     assert gpu.free() == 6 * GB
+
+
+async def test_a_started_server_and_a_local_model_take_turns(pool, cards, tmp_path):
+    cards(24)
+    port, toy = free_port(), Path(gpu.__file__).with_name("toy_server.py")
+    script = f'echo {21 * GB} > "$SIMULATED_GPU/0-$$.held"; exec "$@"'
+    command = ["sh", "-c", script, "sh", sys.executable, "-S", str(toy), str(port), "toy"]
+    table = {"model": f"imug:http://127.0.0.1:{port}/infer", "command": command}
+    server, writer = Catalog({"server": table}, folder=tmp_path).resolve("server"), model("writer", weights=10)
+    await use(pool, writer)
+    await use(pool, server)
+    assert pool.loaded_names() == ["server"]
+    assert await use(pool, writer) == ["gpu"]
+    assert pool.loaded_names() == ["writer"]
 
 
 @pytest.mark.slow
