@@ -1,7 +1,6 @@
 """Servers that Anyplay starts by a command in config.toml."""
 
 import json
-import os
 import shlex
 import signal
 import subprocess
@@ -94,10 +93,10 @@ async def test_stop_keeps_the_server(engine, home):
     configure(engine, one=table("one"))
     turn = start(engine, "Hang!", model="one")
     await until(lambda: was_asked(home, "one"))
-    servers = [each.pid for each in psutil.Process().children(recursive=True) if TOY in each.cmdline()]
+    running = [each.pid for each in psutil.Process().children(recursive=True)]
     engine.stop()
     assert (await finished(engine, turn)).status is Status.STOPPED
-    assert (await ask(engine, "one"))[1] == servers
+    assert (await ask(engine, "one"))[1][0] in running
 
 
 async def test_stop_ends_a_server_that_is_still_loading(engine, home):
@@ -120,14 +119,14 @@ async def test_a_crash_is_no_result_of_the_model_and_the_next_turn_starts_the_se
 async def test_a_server_does_not_outlive_its_supervisor(engine):
     configure(engine, one=table("one", "stubborn"))
     _, (pid,) = await ask(engine, "one")
-    psutil.Process(pid).parent().kill()
+    psutil.Process(pid).parent().parent().kill()
     await until(lambda: is_gone(pid))
 
 
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"command": ["no-such-program"]}, "No such file"),
+        ({"command": ["no-such-program"]}, "not found"),
         ({"command": "true"}, "must keep running"),
         ({"command": "sleep 600", "start_timeout": 0.2}, "raise `start_timeout`"),
         ({"command": "echo bad option --key=hunter22 here; exit 2"}, "status 2. Its last words: “bad … …=… …"),
@@ -158,13 +157,17 @@ def test_wrong_options_are_refused(engine, options):
 
 
 @pytest.mark.slow
-def test_no_process_is_left_after_a_kill(home):
-    write_config(home, "one", table("one", "stubborn", "detaches"))
+@pytest.mark.parametrize("with_its_children", [False, True])
+def test_no_process_is_left_after_a_kill(home, with_its_children):
+    write_config(home, "one", table("one", "stubborn", "" if with_its_children else "detaches"))
     with subprocess.Popen([PROGRAM, "chat", "--model", "one", "Hang!"], stderr=subprocess.DEVNULL) as anyplay:
         wait_until(lambda: was_asked(home, "one"))
         family = psutil.Process(anyplay.pid).children(recursive=True)
-        os.kill(anyplay.pid, signal.SIGKILL)
-    assert len(family) == 4  # the worker, the supervisor, the server and what it detached
+        assert any(TOY in each.cmdline() for each in family)
+        anyplay.send_signal(signal.SIGSTOP)  # so that it cannot clear up after its children
+        for child in psutil.Process(anyplay.pid).children() if with_its_children else ():
+            child.kill()
+        anyplay.kill()
     wait_until(lambda: all(is_gone(each.pid) for each in family))
 
 

@@ -18,6 +18,8 @@ import psutil
 
 GRACE_SECONDS = 4
 _SET_DEATH_SIGNAL, _ADOPT_ORPHANS = 1, 36  # Linux's PR_SET_PDEATHSIG and PR_SET_CHILD_SUBREAPER
+# A shell between us and the command, which kills the process group if this process is killed together with Anyplay.
+_GUARD = ("sh", "-c", 'trap "kill -9 0" USR1; "$@" & wait $!', "sh")
 
 
 def _prctl(option: int, value: int) -> None:
@@ -52,16 +54,11 @@ def _end_descendants() -> None:
 
 def _supervise(command: str | list[str]) -> int:
     _prctl(_ADOPT_ORPHANS, 1)  # so that a process which detaches itself is still found
-    try:
-        server = subprocess.Popen(
-            command,
-            shell=isinstance(command, str),
-            stdin=subprocess.DEVNULL,
-            preexec_fn=lambda: _prctl(_SET_DEATH_SIGNAL, signal.SIGTERM),  # in case this process is killed too
-        )
-    except OSError as error:
-        print(f"Its program cannot be started: {error.strerror}", flush=True)
-        return 127
+    server = subprocess.Popen(
+        [*_GUARD, *(["sh", "-c", command] if isinstance(command, str) else command)],
+        stdin=subprocess.DEVNULL,
+        preexec_fn=lambda: _prctl(_SET_DEATH_SIGNAL, signal.SIGUSR1),
+    )
     over = threading.Event()
 
     def end_after(wait: Callable[[], object]) -> None:
