@@ -20,7 +20,9 @@ def answer(request):
     if request.command == "GET":
         request.send({}, 404)
     else:
+        request.server.times.append(time.monotonic())
         time.sleep(REPLY_SECONDS)
+        request.server.times.append(time.monotonic())
         chatting(lambda *_: "B")(request)
 
 
@@ -35,11 +37,13 @@ def main():
         for jobs in (1, 8):
             os.environ["ANYPLAY_HOME"] = str(Path(folder, str(jobs)))
             run("import", file)
-            started = time.monotonic()
+            server.times, started = [], time.monotonic()
             played = run_json("replay", "--model", f"openai:{server.url}/v1#m", "--judge", "none", "--jobs", jobs)
-            seconds[jobs] = time.monotonic() - started
-            print(f"--jobs {jobs}: {played['complete']} turns in {seconds[jobs]:.1f} s, load {os.getloadavg()[0]:.1f}")
-    print(f"{seconds[1] / seconds[8]:.2f} times as fast")
+            whole, playing = seconds[jobs] = time.monotonic() - started, max(server.times) - min(server.times)
+            times = f"{whole:.1f} s, {playing:.1f} s of them from the first request to the last reply"
+            print(f"--jobs {jobs}: {played['complete']} turns in {times}; load {os.getloadavg()[0]:.1f}")
+    whole, playing = (one / eight for one, eight in zip(seconds[1], seconds[8], strict=True))
+    print(f"{whole:.2f} times as fast as a whole, and {playing:.2f} times while playing")
 
 
 if __name__ == "__main__":
