@@ -7,7 +7,7 @@ from anyplay_adapters.models.unima import sandbox
 
 async def test_code_reads_its_table_with_pandas(runner, tmp_path):
     (tmp_path / "table.csv").write_text("a\n1\n2\n")
-    assert await sandbox.is_available(tmp_path)
+    assert not await sandbox.obstacle(tmp_path)
     outcome = await sandbox.run("import pandas; print(pandas.read_csv('table.csv').a.sum())", tmp_path)
     assert outcome == sandbox.RunResult(True, "3")
 

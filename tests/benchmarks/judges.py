@@ -17,7 +17,7 @@ from pathlib import Path
 from anyplay.config import Config
 from anyplay.engine.engine import Engine
 from anyplay.scoring.judges.base import Shown
-from anyplay_adapters.models.unima.tools import painting, scene
+from anyplay_adapters.models.unima.drawing import painting, scene
 from anyplay_sessions.media.intake import take_in
 from anyplay_sessions.parts import Text
 from anyplay_sessions.store.library import Library

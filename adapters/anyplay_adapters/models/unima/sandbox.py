@@ -11,6 +11,8 @@ from pathlib import Path
 
 import psutil
 
+from anyplay_sessions.wording import shorten
+
 SECONDS = 30
 MEMORY = 2_000_000_000
 _PROCESSES = 16
@@ -39,7 +41,8 @@ class RunResult:
 def _python() -> tuple[list[str], list[str]]:
     """The command, and the folders that it needs."""
     paths, program = sysconfig.get_paths(), Path(sys.executable).resolve()
-    libraries = list(dict.fromkeys([paths["purelib"], paths["platlib"]]))
+    shared = [str(Path(psutil.__file__).parents[1])]  # an environment may borrow its packages from another
+    libraries = list(dict.fromkeys([paths["purelib"], paths["platlib"], *shared]))
     prelude = _PRELUDE.format(libraries=libraries, memory=MEMORY, scratch=_SCRATCH_BYTES)
     needed = [str(program), str(program.parents[1] / "lib"), str(Path(sys.base_prefix, "lib")), *libraries]
     return [str(program), "-I", "-S", "-X", "utf8", "-c", prelude], needed
@@ -56,9 +59,14 @@ def _confined(folder: Path) -> list[str]:
     ]
 
 
-async def is_available(folder: Path) -> bool:
-    """Containers and some kernels have bubblewrap but forbid its namespaces."""
-    return bool(shutil.which("bwrap")) and (await run("pass", folder)).ok
+async def obstacle(folder: Path) -> str:
+    """Why code cannot be confined here and what to do about it, or nothing if it can."""
+    if not shutil.which("bwrap"):
+        return "On Linux, install bubblewrap."
+    if (trial := await run("pass", folder)).ok:
+        return ""
+    cause = shorten(trial.output, 120)
+    return f"bubblewrap is installed, but this system forbids it ({cause}). `anyplay doctor` tells how to allow it."
 
 
 async def run(code: str, folder: Path, *, confined: bool = True, seconds: float = SECONDS) -> RunResult:

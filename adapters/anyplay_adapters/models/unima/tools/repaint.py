@@ -1,0 +1,42 @@
+"""A change to what a picture shows, by the `image_edit` model."""
+
+from collections.abc import Sequence
+
+from anyplay_adapters.models.unima import roles
+from anyplay_adapters.models.unima.context import Context
+from anyplay_adapters.models.unima.tool import Example, Finding, Made, Tool
+from anyplay_sessions.parts import Modality
+from anyplay_sessions.wording import shorten
+
+
+class Repaint(Tool, frozen=True, tag="repaint"):
+    media: int
+    change: str
+
+    about = "changes what a photo shows, where edit_photo cannot: removing, replacing or restyling things in it"
+    gives = takes = (Modality.IMAGE,)
+    varies = True
+    examples = (
+        Example(
+            "Request: [1 image beach.jpg 800x533] Get rid of the people.",
+            '{"tool":"repaint","media":1,"change":"remove the people"}',
+        ),
+    )
+
+    def sources(self, context: Context) -> Sequence[int]:
+        return [self.media]
+
+    def summary(self) -> str:
+        return f"the picture, edited for “{shorten(self.change, 80)}”"
+
+    async def fault(self, context: Context) -> str:
+        if context.item(self.media).record and not context.options.image_edit:
+            return f"You made picture {self.media} yourself. Repeat that step with the change."
+        return ""
+
+    async def run(self, context: Context) -> Made | None:
+        unable = "change what a photo shows"
+        return await roles.make(context, "image_edit", Modality.IMAGE, self.change, unable=unable, picture=self.media)
+
+    async def check(self, context: Context, made: Made) -> Finding | None:
+        return await roles.check_picture(context, made.path)
