@@ -119,7 +119,8 @@ class Expectation(Value, frozen=True):
     reference_from: Origin | None = None
     points_from: Origin | None = None
     points_alone: bool = False  # the judge scores nothing else, and is not shown the prompt
-    picked_for_failing: bool = False  # a hunt chose its dialogue, so it enters no mean
+    picked_for_failing: bool = False  # a search chose its dialogue, so it enters no mean
+    needed: bool = False  # later turns cannot be answered without this one
 
     def succeeding(self, old: "Expectation") -> "Expectation":
         """This as the next version of `old`: it still names the models that wrote its parts, and notes an edit."""
@@ -131,6 +132,7 @@ class Expectation(Value, frozen=True):
             self,
             points_alone=old.points_alone,
             picked_for_failing=old.picked_for_failing,
+            needed=old.needed,
             reference_from=self.reference_from or kept(old.reference_from, old.reference, self.reference),
             points_from=self.points_from or kept(old.points_from, old.points, self.points),
         )

@@ -96,7 +96,7 @@ class Relabelling(Value, frozen=True):
 
 
 def is_picked(stored: dict[str, Any], turn: Turn) -> bool:
-    """Whether a hunt chose the turn's dialogue for failing. Some formats carry only the tag."""
+    """Whether a search chose the turn's dialogue for failing. The tag also covers turns that were added since."""
     return turn.expectation.picked_for_failing or PICKED in stored.get("tags", ())
 
 

@@ -219,4 +219,4 @@ def test_a_seed_decides_the_whole_dialogue(library, name):
 def test_the_last_turn_has_no_file_and_needs_an_earlier_one(library, name):
     *earlier, last = sample(library, name, 1).steps
     assert not any(isinstance(part, Media) for part in last.parts)
-    assert any(step.needed for step in earlier)
+    assert any(step.expectation.needed for step in earlier)

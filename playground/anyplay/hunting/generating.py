@@ -13,10 +13,10 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from anyplay.hunting.studio import SPEECH_RATE, Studio
-from anyplay.hunting.task import Step, Task
+from anyplay.hunting.task import Task
 from anyplay_adapters.protocol import ModelError
 from anyplay_adapters.runtime.calls import ModelCaller, chat_message
-from anyplay_sessions.dialogue import AUTO, Candidate, ImageLink, Prompt, Session, Setup, digest, now
+from anyplay_sessions.dialogue import Candidate, Draft, ImageLink, Prompt, Session, Setup, digest, now
 from anyplay_sessions.errors import AnyplayError
 from anyplay_sessions.labels import GENERATED, GRID_PLACES
 from anyplay_sessions.parts import images_in
@@ -110,24 +110,25 @@ def outcome_sentence(added: int, total: int) -> str:
     return f"{sentence} The library had {total - added:,} of them already; another seed gives new ones."
 
 
-def _store(library: Library, recipe: Recipe, steps: Sequence[Step]) -> None:
+def _store(library: Library, recipe: Recipe, steps: Sequence[Draft]) -> None:
     session = Session(recipe.id, recipe.title, Setup(), now(), now())
     library.save_session(session)
     keys = [digest(recipe.id, number) for number in range(len(steps))]
-    shown = (key for key, step in zip(keys, steps[:-1], strict=False) if step.needed and images_in(step.parts))
+    shown = (
+        key for key, step in zip(keys, steps[:-1], strict=False) if step.expectation.needed and images_in(step.parts)
+    )
     links = tuple(ImageLink(key, "input") for key in shown)
     for key, parent, step in zip(keys, [None, *keys], steps, strict=False):
-        library.save_prompt(Prompt(key, session.id, parent, step.parts, AUTO, now()))
+        library.save_prompt(Prompt(key, session.id, parent, step.parts, step.mode, now()))
         asks_about_them = key == keys[-1] and step.expectation.answer
         library.set_expectation(key, replace(step.expectation, links=links) if asks_about_them else step.expectation)
     library.save_session(replace(session, head_id=keys[-1]))
     name = recipe.task.name
     domain, subdomain = GRID_PLACES[0] if steps[-1].expectation.grid else (name.capitalize(), f"level_{recipe.level}")
-    needed = [number for number, step in enumerate(steps[:-1], 1) if step.needed]
     labels = {
         "imug_domain": domain,
         "imug_subdomain": subdomain,
         "tags": [GENERATED, name],
-        GENERATED: {"task": name, "level": recipe.level, "seed": recipe.seed, "needed_turns": needed},
+        GENERATED: {"task": name, "level": recipe.level, "seed": recipe.seed},
     }
     library.save_candidate(Candidate(digest(recipe.id, "candidate"), session.id, recipe.title, keys[-1], labels=labels))

@@ -1,25 +1,18 @@
 """What a task is: a program that writes a dialogue of a given size, whose every turn has a certain answer."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from random import Random
 
+from msgspec.structs import replace
+
 from anyplay.hunting.studio import Studio
-from anyplay_sessions.dialogue import Expectation
-from anyplay_sessions.parts import Modality, Part, Parts, Text
+from anyplay_sessions.dialogue import Draft, Expectation
+from anyplay_sessions.parts import Modality, Part, Text
 from anyplay_sessions.wording import count
 
 LEVELS = range(1, 7)
 LETTERS = "ABCD"
-
-
-@dataclass(frozen=True)
-class Step:
-    """One turn of a generated dialogue."""
-
-    parts: Parts
-    expectation: Expectation
-    needed: bool = False  # the last turn cannot be answered without this one
 
 
 @dataclass(frozen=True)
@@ -28,7 +21,7 @@ class Task:
 
     name: str
     about: str
-    make: Callable[[Random, int, Studio], list[Step]]  # takes a level's size
+    make: Callable[[Random, int, Studio], list[Draft]]  # takes a level's size
     sizes: tuple[int, int, int, int, int, int]  # one for each level
     unit: str  # what a size counts; empty if the phrases say it
     can: str  # these three are phrases with a gap for a size
@@ -46,7 +39,7 @@ class Task:
         return count(self.size(level), self.unit) if self.unit else str(self.size(level))
 
 
-def question(rng: Random, stem: str, options: Sequence[object], answer: object, shown: Part | None = None) -> Step:
+def question(rng: Random, stem: str, options: Sequence[object], answer: object, shown: Part | None = None) -> Draft:
     """A turn with shuffled options. What it has `shown`, such as a picture, is what the last turn asks about.
 
     No option gives itself away if the options are drawn first, and the answer is then drawn from them.
@@ -56,8 +49,8 @@ def question(rng: Random, stem: str, options: Sequence[object], answer: object, 
     shuffled = rng.sample(list(options), len(LETTERS))
     lines = [stem, *(f"{letter}. {option}" for letter, option in zip(LETTERS, shuffled, strict=True))]
     text = Text("\n".join([*lines, "Answer with the letter alone."]))
-    expectation = Expectation(answer=LETTERS[shuffled.index(answer)])
-    return Step((text, shown), expectation, needed=True) if shown else Step((text,), expectation)
+    expectation = Expectation(answer=LETTERS[shuffled.index(answer)], needed=bool(shown))
+    return Draft((text, shown) if shown else (text,), expectation)
 
 
 def options_from(rng: Random, answer: str, present: Sequence[str], pool: Sequence[str]) -> list[str]:
@@ -67,10 +60,14 @@ def options_from(rng: Random, answer: str, present: Sequence[str], pool: Sequenc
     return [answer, *rng.sample(rivals, len(rivals)), *rng.sample(absent, len(absent))][: len(LETTERS)]
 
 
-def telling(rng: Random, words: str, shown: Part | None = None, *, needed: bool) -> Step:
-    """A turn that tells something. It ends in an easy sum, which gives it a short and certain reply."""
+def telling(rng: Random, words: str, shown: Part | None = None, *, needed: bool) -> Draft:
+    """A turn that tells something. It ends in an easy sum, which gives it a short and certain reply.
+
+    It is `needed` if the last turn cannot be answered without it.
+    """
     lowest = rng.randint(4, 14)
     options = range(lowest, lowest + len(LETTERS))
     total, term = rng.choice(options), rng.randint(1, 3)
     stem = f"{words}\nMeanwhile, what is {total - term} + {term}?"
-    return replace(question(rng, stem, options, total, shown), needed=needed)
+    turn = question(rng, stem, options, total, shown)
+    return replace(turn, expectation=replace(turn.expectation, needed=needed))

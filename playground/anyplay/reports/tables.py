@@ -110,7 +110,7 @@ def grid(report: Report) -> TextTable:
     for row, label in zip(report.grid, report.grid_labels, strict=True):
         words = {key: verdict.label for key, verdict in row.verdicts.items() if verdict}
         words |= {key: f"No reply ({status})" for key, status in label.incomplete.items()}
-        name = label.title.removesuffix(PICKED_MARK) + PICKED_MARK if label.picked else label.title
+        name = label.title.replace(PICKED_MARK, "") + PICKED_MARK if label.picked else label.title
         rows.append([name, str(row.turn), *(words.get(key, NONE) for key in report.grid_names)])
     return TextTable("Verdicts", ["Dialogue", "Turn", *report.grid_names.values()], rows)
 
@@ -119,7 +119,7 @@ def picked(report: Report) -> TextTable:
     rows = [
         [report.grid_names[key], *map(str, (own.turns, own.passed, own.failed))] for key, own in report.picked.items()
     ]
-    note = "A hunt chose these dialogues because a model failed them, so they enter no other figure."
+    note = "A search chose these dialogues because a model failed them, so they enter no other figure."
     return TextTable("Picked for failing", ["Run", "Turns", "Pass", "Fail"], rows, note)
 
 

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable
 
 from anyplay_sessions.formats.samples import ExportJob
-from anyplay_sessions.labels import imug_class
+from anyplay_sessions.labels import imug_class, is_picked
 from anyplay_sessions.metrics import all_metrics, cautions, self_referenced
 from anyplay_sessions.parts import answer_of, text_of
 
@@ -16,10 +16,9 @@ _TOO_LONG = f"A text of over {_EXCEL_CHARACTERS:,} characters. It is whole in th
 
 def write(job: ExportJob) -> None:
     facts = ["session", "title", "imug_class", *_LABELS, "turn", "prompt", "model", "run", "status", "mode", "seconds"]
+    remarks = ["judge", "notes", "method", "picked_for_failing"]
     # The mark tells Excel that the file is UTF-8.
-    job.target.write(
-        "scores.csv", "\ufeff" + _line([*facts, "reply", *all_metrics(), "judge", "notes", "method"]), more=True
-    )
+    job.target.write("scores.csv", "\ufeff" + _line([*facts, "reply", *all_metrics(), *remarks]), more=True)
     for sample in job.samples():
         labels = [imug_class(sample.labels), *(sample.labels.get(name) for name in _LABELS)]
         for number, turn in enumerate(sample.turns, 1):
@@ -34,6 +33,7 @@ def write(job: ExportJob) -> None:
                 row.append(", ".join(dict.fromkeys(score.judge for score in scores.values() if score.judge)))
                 row.append("; ".join(f"{name}: {note}" for name, note in notes.items() if note))
                 row.append("; ".join(dict.fromkeys(score.method for score in scores.values() if score.method)))
+                row.append(int(is_picked(sample.labels, turn)))
                 if any(isinstance(cell, str) and len(cell) > _EXCEL_CHARACTERS for cell in row):
                     job.report.leave_out(sample, number, _TOO_LONG)
                 job.target.write("scores.csv", _line(row), more=True)

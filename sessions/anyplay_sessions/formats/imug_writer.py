@@ -12,7 +12,7 @@ from anyplay_sessions.formats.imug_results import Results, WrittenTurn
 from anyplay_sessions.formats.json_records import Fields
 from anyplay_sessions.formats.media_paths import folder_name, stays_inside
 from anyplay_sessions.formats.samples import ExportJob, Sample
-from anyplay_sessions.labels import CLASS_OF, GENERATED, GRID_PLACES, UNASSIGNED, imug_class, with_imug_place
+from anyplay_sessions.labels import CLASS_OF, GRID_PLACES, UNASSIGNED, imug_class, with_imug_place
 from anyplay_sessions.media import images
 from anyplay_sessions.media.saving import safe_name
 from anyplay_sessions.parts import Media, Modality, Parts, as_written, images_in, text_of
@@ -79,11 +79,7 @@ class _SampleWriter:
         self._stem = "{domain}__{subdomain}__{sample_id}".format(**self._identity)
         self._image_numbers = count()
         # Remarks use the session's turn numbers. The files use the numbers that remain, or that were imported.
-        self._turns = {number: turn for number, turn in enumerate(sample.turns, 1) if self._fits(number, turn)}
-        if GENERATED in sample.labels and len(self._turns) < len(sample.turns):
-            for number in self._turns:
-                self._report.drop_turn(sample, number, "it asks about a turn that is left out.")
-            self._turns = {}
+        self._turns = self._fitting_turns()
         imported = {t.prompt.id: sample.record(t.prompt.id, FORMAT).get("turn") for t in self._turns.values()}
         keep = all(type(number) is int for number in imported.values())
         self._written: Fields = imported if keep else {key: number for number, key in enumerate(imported, 1)}
@@ -101,10 +97,16 @@ class _SampleWriter:
             self._report.leave_out(self._sample, 0, "Its `sample_id`, which another sample has or no folder can have.")
         return {"sample_id": number, "domain": names[0], "subdomain": names[1]}
 
-    def _fits(self, number: int, turn: Turn) -> bool:
-        if reason := why_dropped(turn, self._files):
-            self._report.drop_turn(self._sample, number, reason)
-        return not reason
+    def _fitting_turns(self) -> dict[int, Turn]:
+        fitting, lacks_needed = {}, False
+        for number, turn in enumerate(self._sample.turns, 1):
+            reason = why_dropped(turn, self._files)
+            if reason or lacks_needed:
+                self._report.drop_turn(self._sample, number, reason or "it asks about a turn that is left out.")
+                lacks_needed |= turn.expectation.needed
+            else:
+                fitting[number] = turn
+        return fitting
 
     def write(self, class_of: dict[str, str], results: Results) -> None:
         if not self._turns:

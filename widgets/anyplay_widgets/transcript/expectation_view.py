@@ -52,7 +52,7 @@ class ExpectationView(QWidget):
             "Answer": _answer(expectation, self._places),
             "Reference": " ".join(map(_in_words, expectation.reference)),
             "Grid": " / ".join(filter(None, (expectation.grid[start : start + 3] for start in (0, 3, 6)))),
-            "Picked": "For failing, by a hunt. It enters no mean." if expectation.picked_for_failing else "",
+            "Picked": "For failing, so it enters no mean." if expectation.picked_for_failing else "",
         }
         points = {f"Point {number}": point for number, point in enumerate(expectation.points, 1)}
         lines = {

@@ -105,7 +105,7 @@ class _Search:
     ) -> None:
         self._failure, self._trials, self._on_trial, self._remarks = failure, trials, on_trial, remarks
         self._done: dict[Condition, Experiment] = {}
-        self._optional = frozenset(failure.seen.keys() - failure.linked)
+        self._optional = failure.optional
         self._is_steady = False
 
     async def run(self) -> Explanation:
@@ -144,8 +144,8 @@ class _Search:
         if unsure := [each.title for each in self._done.values() if each.outcome is Verdict.UNSURE]:
             return self._conclude(None, f"Cannot tell: it {fails}, but has no clear verdict {unsure[0]}.")
         if not self._optional:
-            linked = " Its expectation links to every earlier turn that it saw." if self._failure.seen else ""
-            return self._conclude("turn", f"The turn itself: it {fails}.{linked}")
+            needed = " It needs every earlier turn that it saw." if self._failure.seen else ""
+            return self._conclude("turn", f"The turn itself: it {fails}.{needed}")
         needless = await self._needless(None)
         return self._conclude(
             "turn", f"The turn itself: it {fails}, and also without {named(self._optional)}.", needless

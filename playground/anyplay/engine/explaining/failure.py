@@ -41,6 +41,8 @@ class Failure:
         found = {number: _seen(turn, reply, saw) for number, turn in enumerate(self.path[:-1], 1)}
         self.seen = {number: exchange for number, exchange in found.items() if exchange}
         self.linked = self.links_of(len(self.path))
+        needed = {number for number in self.seen if self.path[number - 1].expectation.needed}
+        self.optional = frozenset(self.seen.keys() - self.linked - needed)  # the turns that may be left out
         self.references = {
             number: reference for number in self.seen if (reference := self._other_reference(number)) is not None
         }

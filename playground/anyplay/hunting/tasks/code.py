@@ -3,7 +3,8 @@
 from random import Random
 
 from anyplay.hunting.studio import Studio
-from anyplay.hunting.task import Step, Task, question
+from anyplay.hunting.task import Task, question
+from anyplay_sessions.dialogue import Draft
 from anyplay_sessions.parts import Code, Modality
 
 _NAMES = ("w", "x", "y", "z")
@@ -19,7 +20,7 @@ def _change(rng: Random, name: str, values: dict[str, int]) -> tuple[str, int]:
     return rng.choice([(text, value) for text, value in changes if 0 < value < 100 and value not in values.values()])
 
 
-def make(rng: Random, rounds: int, studio: Studio) -> list[Step]:
+def make(rng: Random, rounds: int, studio: Studio) -> list[Draft]:
     starts = dict(zip(_NAMES, rng.sample(range(1, 10), 4), strict=True))
     values, lines = dict(starts), [f"{name} = {value}" for name, value in starts.items()]
     for _ in range(rounds):

@@ -4,11 +4,12 @@ from random import Random
 
 from anyplay.hunting.drawing import COLOURS, SHAPES, draw, scattered
 from anyplay.hunting.studio import Studio
-from anyplay.hunting.task import Step, Task, options_from, question
+from anyplay.hunting.task import Task, options_from, question
+from anyplay_sessions.dialogue import Draft
 from anyplay_sessions.parts import Modality
 
 
-def make(rng: Random, number: int, studio: Studio) -> list[Step]:
+def make(rng: Random, number: int, studio: Studio) -> list[Draft]:
     colours, shapes = rng.sample(list(COLOURS), number), rng.sample(list(SHAPES), number)
     picture = studio.picture(draw(zip(colours, shapes, scattered(rng, number, 3), strict=True)))
     absent = [shape for shape in SHAPES if shape not in shapes]

@@ -3,11 +3,12 @@
 from random import Random
 
 from anyplay.hunting.studio import Studio
-from anyplay.hunting.task import Step, Task, question, telling
+from anyplay.hunting.task import Task, question, telling
 from anyplay.hunting.wording import HIDING_PLACES, THINGS, whereabouts
+from anyplay_sessions.dialogue import Draft
 
 
-def make(rng: Random, corrections: int, studio: Studio) -> list[Step]:
+def make(rng: Random, corrections: int, studio: Studio) -> list[Draft]:
     things, places, steps = rng.sample(THINGS, 4), rng.sample(HIDING_PLACES, 4), []
     for version in range(corrections + 1):
         # Every thing moves and every place is named once, so the one named last or most is no better a guess.

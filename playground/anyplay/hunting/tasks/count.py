@@ -4,11 +4,12 @@ from random import Random
 
 from anyplay.hunting.drawing import COLOURS, draw, scattered
 from anyplay.hunting.studio import Studio
-from anyplay.hunting.task import Step, Task, question
+from anyplay.hunting.task import Task, question
+from anyplay_sessions.dialogue import Draft
 from anyplay_sessions.parts import Modality
 
 
-def make(rng: Random, most: int, studio: Studio) -> list[Step]:
+def make(rng: Random, most: int, studio: Studio) -> list[Draft]:
     numbers, colours = range(most - 3, most + 1), rng.sample(list(COLOURS), 4)
     number, colour = rng.choice(numbers), rng.choice(colours)
     shape = rng.choice(["circle", "square", "triangle", "star", "heart"])

@@ -3,13 +3,14 @@
 from random import Random
 
 from anyplay.hunting.studio import Studio
-from anyplay.hunting.task import Step, Task, question
+from anyplay.hunting.task import Task, question
+from anyplay_sessions.dialogue import Draft
 from anyplay_sessions.parts import Modality
 
 _WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 
 
-def make(rng: Random, length: int, studio: Studio) -> list[Step]:
+def make(rng: Random, length: int, studio: Studio) -> list[Draft]:
     firsts = rng.sample(range(10), 4)
     digits = [rng.choice(firsts), *rng.choices(range(10), k=length - 1)]
     # The options differ in one place only, so none is closer to the others than the rest are.

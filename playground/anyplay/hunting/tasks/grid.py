@@ -5,9 +5,9 @@ from random import Random
 from PIL import Image, ImageDraw
 
 from anyplay.hunting.studio import Studio
-from anyplay.hunting.task import Step, Task
+from anyplay.hunting.task import Task
 from anyplay.hunting.wording import CELLS
-from anyplay_sessions.dialogue import Expectation
+from anyplay_sessions.dialogue import Draft, Expectation
 from anyplay_sessions.parts import Modality, Parts, Text
 
 _MARKS = {"red": "r", "green": "g"}
@@ -24,8 +24,8 @@ def empty_grid() -> Image.Image:
     return picture
 
 
-def make(rng: Random, turns: int, studio: Studio) -> list[Step]:
-    cells, steps = ["0"] * len(CELLS), list[Step]()
+def make(rng: Random, turns: int, studio: Studio) -> list[Draft]:
+    cells, steps = ["0"] * len(CELLS), list[Draft]()
     for place in rng.sample(range(len(CELLS)), turns):
         colour = rng.choice(list(_MARKS))
         cells[place] = _MARKS[colour]
@@ -35,7 +35,7 @@ def make(rng: Random, turns: int, studio: Studio) -> list[Step]:
         parts: Parts = (Text(f"Now also {order}"),)
         if not steps:
             parts = (Text(f"In this grid of 3 × 3 white cells, {order}"), studio.picture(empty_grid()))
-        steps.append(Step(parts, Expectation(wanted={Modality.IMAGE: 1}, grid="".join(cells)), needed=True))
+        steps.append(Draft(parts, Expectation(wanted={Modality.IMAGE: 1}, grid="".join(cells), needed=True)))
     return steps
 
 

@@ -4,14 +4,15 @@ from random import Random
 
 from anyplay.hunting.drawing import COLOURS, SHAPES, Spot, draw
 from anyplay.hunting.studio import Studio
-from anyplay.hunting.task import Step, Task, options_from, question
+from anyplay.hunting.task import Task, options_from, question
+from anyplay_sessions.dialogue import Draft
 from anyplay_sessions.parts import Modality
 
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
 _RATE = 4  # frames a second; each shape stays for a second
 
 
-def make(rng: Random, events: int, studio: Studio) -> list[Step]:
+def make(rng: Random, events: int, studio: Studio) -> list[Draft]:
     from anyplay_sessions.media import video
 
     colours, shapes = rng.sample(list(COLOURS), 4), rng.sample(list(SHAPES), events)

@@ -4,12 +4,13 @@ from random import Random
 
 from anyplay.hunting.drawing import COLOURS, SHAPES, Spot, draw
 from anyplay.hunting.studio import Studio
-from anyplay.hunting.task import Step, Task, options_from, question
+from anyplay.hunting.task import Task, options_from, question
 from anyplay.hunting.wording import CELLS
+from anyplay_sessions.dialogue import Draft
 from anyplay_sessions.parts import Modality
 
 
-def make(rng: Random, number: int, studio: Studio) -> list[Step]:
+def make(rng: Random, number: int, studio: Studio) -> list[Draft]:
     colours, shapes, cells = (rng.sample(list(pool), number) for pool in (COLOURS, SHAPES, CELLS))
     places = [divmod(CELLS.index(cell), 3) for cell in cells]
     spots = [Spot((column + 0.5) / 3, (row + 0.5) / 3, rng.uniform(0.1, 0.13)) for row, column in places]

@@ -3,13 +3,14 @@
 from random import Random
 
 from anyplay.hunting.studio import Studio
-from anyplay.hunting.task import Step, Task, question, telling
+from anyplay.hunting.task import Task, question, telling
 from anyplay.hunting.wording import HIDING_PLACES, THINGS, whereabouts
+from anyplay_sessions.dialogue import Draft
 
 _OTHER_THINGS = ("map", "comb", "cup", "glove", "marble", "ribbon", "leaf", "torch", "sock", "cork", "badge", "bell")
 
 
-def make(rng: Random, distractions: int, studio: Studio) -> list[Step]:
+def make(rng: Random, distractions: int, studio: Studio) -> list[Draft]:
     places = dict(zip(rng.sample(THINGS, 4), rng.sample(HIDING_PLACES, 4), strict=True))
     options, asked = list(places.values()), rng.choice(list(places))
     steps = [telling(rng, f"Remember this. {whereabouts(rng, places)}", needed=True)]

@@ -8,7 +8,8 @@ from PIL import ImageColor
 
 from anyplay.hunting.drawing import COLOURS
 from anyplay.hunting.studio import Studio
-from anyplay.hunting.task import Step, Task, question, telling
+from anyplay.hunting.task import Task, question, telling
+from anyplay_sessions.dialogue import Draft
 from anyplay_sessions.parts import Modality
 
 # All are turned from outlines of as many points, so that the number of triangles does not tell them apart.
@@ -36,7 +37,7 @@ def _solid(kind: str, colour: str, place: int) -> Any:
     return mesh
 
 
-def make(rng: Random, number: int, studio: Studio) -> list[Step]:
+def make(rng: Random, number: int, studio: Studio) -> list[Draft]:
     import trimesh
 
     options, colours = rng.sample(list(_OUTLINES), 4), rng.sample(_COLOURS, number)

@@ -74,6 +74,9 @@ class Section:
             raise Mistake(self.line_of(key), f"`{key}` takes {listed(among, 'or')}, not {quoted(text)}.")
         return text.lower()
 
+    def flag(self, key: str) -> bool:
+        return self.choice(key, ("true", "false")) == "true"
+
     def number(self, key: str, kind: type[_N], least: float, most: float) -> _N | None:
         if not (text := self.text(key).strip()):
             return None

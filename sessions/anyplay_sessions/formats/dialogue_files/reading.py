@@ -47,7 +47,7 @@ _DIALOGUE_KEYS = (
 )
 _TURN_KEYS = (
     *("say", "mode", "want", "answer", "reference", "points", "links", "dynamic-from", "grid", "audio-kind"),
-    *("reference-by", "points-by", "points-alone"),
+    *("reference-by", "points-by", "points-alone", "needed", "picked-for-failing"),
 )
 EDITED = ", edited"  # after the name of a model that wrote a reference or points
 
@@ -182,7 +182,9 @@ class _Reader:
             grid=section.checked("grid", checked_grid),
             reference_from=_origin(section.text("reference-by")) if _has_content(reference) else None,
             points_from=_origin(section.text("points-by")) if points else None,
-            points_alone=section.choice("points-alone", ("true", "false")) == "true",
+            points_alone=section.flag("points-alone"),
+            picked_for_failing=section.flag("picked-for-failing"),
+            needed=section.flag("needed"),
         )
         return WrittenTurn(say, section.choice("mode", ANY_MODE) or AUTO, expectation, reference)
 

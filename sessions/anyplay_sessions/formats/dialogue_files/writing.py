@@ -135,6 +135,8 @@ class _Writer:
             "points_alone": expected.points_alone or None,
             "links": written_links(links, earlier) if links else "",
             "grid": "/".join(re.findall("...", expected.grid)),
+            "needed": expected.needed or None,
+            "picked_for_failing": expected.picked_for_failing or None,
         }
         return _given(fields)
 
