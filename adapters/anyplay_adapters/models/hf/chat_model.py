@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import llguidance.hf
 import torch
 import transformers
 
 from anyplay_adapters.machine import checkpoint, devices
 from anyplay_adapters.machine.stopping import between_layers
-from anyplay_adapters.models.hf.completion import Completer, has_examples
+from anyplay_adapters.models.hf.json_mask import JsonMask
 from anyplay_adapters.models.hf.media_inputs import MediaEncoder, modalities
 from anyplay_adapters.models.hf.options import DEFAULT_MAX_TOKENS, ChatModelOptions
 from anyplay_adapters.models.hf.prefix_cache import DialogueCaches, PrefixCache
@@ -61,8 +63,6 @@ class ChatModel:
         self._image_token = getattr(config, "image_token_id", None)
         self._caches = DialogueCaches(self._model, self._image_token)
         self._context = getattr(self._model.config.get_text_config(), "max_position_embeddings", None) or 2**31
-        stamps = [(str(path), path.stat().st_mtime) for path in checkpoint.weight_files(folder)]
-        self._completer = Completer(self._model, self._prompter, f"{stamps} {precision}", self._context)
 
     def generate(self, request: Request, emit: Emit) -> None:
         with self._running():
@@ -70,10 +70,7 @@ class ChatModel:
 
     def constrain(self, request: Request, schema: dict[str, Any], emit: Emit) -> None:
         with self._running():
-            if _has_media(request):
-                self._generate(request, emit)
-            else:
-                emit(Text(self._completer.constrain(request, schema, emit)))
+            self._generate(request, emit, JsonMask(self._vocabulary, schema))
 
     def choose(self, request: Request, options: Sequence[str], emit: Emit) -> list[float]:
         own = first_tokens(options, lambda text: self._prompter.tokenizer.encode(text, add_special_tokens=False))
@@ -81,9 +78,12 @@ class ChatModel:
             logits = self._next_logits(request, emit)
         return list(torch.stack([logits[tokens].logsumexp(0) for tokens in own]).softmax(0).tolist())
 
+    @cached_property
+    def _vocabulary(self) -> llguidance.LLTokenizer:
+        ending = self._model.generation_config.eos_token_id
+        return llguidance.hf.from_tokenizer(self._prompter.tokenizer, eos_token=ending)
+
     def _next_logits(self, request: Request, emit: Emit) -> Any:
-        if has_examples(request) and not _has_media(request):
-            return self._completer.next_logits(request, emit)
         prompt = self._prompter.fit(request.history, self._context, 1, emit)
         inputs, _ = self._inputs(prompt, emit)
         with between_layers(self._model, lambda: emit(READING)):
@@ -109,7 +109,7 @@ class ChatModel:
         finally:
             torch.cuda.empty_cache()  # between uses, the room to work in is for other models
 
-    def _generate(self, request: Request, emit: Emit) -> None:
+    def _generate(self, request: Request, emit: Emit, mask: JsonMask | None = None) -> None:
         emit(self._setting)
         emit(READING)
         wanted = request.max_tokens or DEFAULT_MAX_TOKENS
@@ -118,7 +118,7 @@ class ChatModel:
         limit = min(wanted, self._context - len(ids))
         inputs, cached = self._inputs(prompt, emit)
         emit(Details(given=_with_media_list(prompt), prompt_tokens=len(ids), cached_tokens=cached))
-        if opener := opener_at_end(prompt.text):
+        if not mask and (opener := opener_at_end(prompt.text)):
             emit(Text(opener))
         stream = TextStream(self._prompter.tokenizer, emit)
         torch.manual_seed(request.seed)
@@ -128,6 +128,7 @@ class ChatModel:
             "use_cache": True,
             "cache_implementation": None,
             "streamer": stream,
+            "logits_processor": transformers.LogitsProcessorList([mask] if mask else []),
             "stopping_criteria": transformers.StoppingCriteriaList([stream]),
             "return_dict_in_generate": True,
         }
@@ -179,10 +180,6 @@ def _classes(config: Any) -> tuple[Any, Any]:
     if type(config) in transformers.MODEL_FOR_MULTIMODAL_LM_MAPPING:
         return transformers.AutoProcessor, transformers.AutoModelForMultimodalLM
     return transformers.AutoTokenizer, transformers.AutoModelForCausalLM
-
-
-def _has_media(request: Request) -> bool:
-    return any(part.path for message in request.history for part in message.parts)
 
 
 def _tiling(image_options: dict[str, Any]) -> str:
