@@ -311,6 +311,9 @@ class Record(Value, frozen=True):
     conversions: tuple[str, ...] = ()
 
 
+Box = tuple[float, float, float, float]  # left, top, right and bottom, as shares of a picture's sides
+
+
 class ScoreItem(Value, frozen=True):
     """One of the things that a score is made of: an output, a claim or a point."""
 
@@ -319,6 +322,8 @@ class ScoreItem(Value, frozen=True):
     reason: str = ""
     flags: tuple[str, ...] = ()
     mark: str = ""
+    image: int = 0  # for a fact about a picture, which of the reply's it is, from 1
+    boxes: tuple[Box, ...] = ()  # around what was found in it
 
 
 class Score(Value, frozen=True):

@@ -186,6 +186,13 @@ def without_reasoning(parts: Iterable[Part]) -> Parts:
     return tuple(part for part in parts if not isinstance(part, Reasoning))
 
 
+def is_bare(parts: Iterable[Part]) -> bool:
+    """Whether a reply is only the letters of options, or a number. That has no style."""
+    said = without_reasoning(tuple(parts))
+    is_text = all(isinstance(part, Text) for part in said)
+    return is_text and bool(re.fullmatch(r"[-+(*]*([A-G][A-G\s,.;)*]{0,20}|[\d.,]{1,20})", text_of(said).strip()))
+
+
 def answer_of(parts: Iterable[Part]) -> str:
     """The text that is scored, judged and exported as a reply's answer."""
     return text_of(without_reasoning(parts))

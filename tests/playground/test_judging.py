@@ -61,9 +61,7 @@ async def test_every_unim_score_is_given_and_rescoring_calls_no_model(engine, ju
     assert (await scores_of(engine, reply), judge.heard) == (scores, [])
 
 
-@pytest.mark.parametrize(
-    "verdict", [7, 0, "Error 4: try later", '{"score": 3.5}', '{"score": null}', '{"score": true}']
-)
+@pytest.mark.parametrize("verdict", [7, 0, "Error 4: try later", '{"score": 3.5}', '{"score": true}'])
 async def test_a_bad_verdict_is_not_scored_and_retry_asks_again(engine, judge, verdict):
     judge.says["hc"] = verdict
     reply = await play(engine, "say Hi")
@@ -73,6 +71,19 @@ async def test_a_bad_verdict_is_not_scored_and_retry_asks_again(engine, judge, v
     judge.says["hc"] = '```json\n{"score": 5}\n```'
     engine.rescore([engine.library.turn(reply.prompt_id)])
     assert values(await scores_of(engine, reply))["ics"] == 1
+
+
+async def test_a_judge_that_cannot_tell_gives_its_reason_and_no_number(engine, judge):
+    judge.says["sc"] = '{"score": null, "reason": "The caption is too vague."}'
+    scores = await scores_of(engine, await play(engine, "say A city", expectation=REFERENCE))
+    assert scores["sc"].value is None
+    assert scores["sc"].why_none == "The caption is too vague."
+
+
+@pytest.mark.parametrize("reply", ["B", "A, C", "42"])
+async def test_a_bare_answer_has_no_style_to_rate(engine, judge, reply):
+    assert not await scores_of(engine, await play(engine, f"say {reply}"))
+    assert not judge.heard
 
 
 async def test_a_time_out_and_a_failed_caption_are_not_scored(engine, judge, tmp_path):
@@ -138,7 +149,7 @@ async def test_a_judges_passing_trouble_is_waited_out(engine, judge):
 async def test_a_judges_wrong_key_stops_the_scoring_and_the_rest_waits(engine, judge):
     usual, judge.answer = judge.answer, lambda request: request.send({"error": "Bad key"}, 401)
     with engine.replaying():
-        replies = [await play(engine, f"say {number}") for number in range(3)]
+        replies = [await play(engine, f"say Reply {number}") for number in range(3)]
     await engine.scorer.wait()
     assert "Bad key" in engine.scorer.problem
     assert len(judge.requests) == 1

@@ -34,7 +34,6 @@ def points(judge, first, second):
         (turn_with(Expectation(wanted={Modality.CODE: 1})), "Gave 1 code block, as wanted."),
         (turn_with(POINTS), "No judge has scored its evaluation points."),
         (turn_with(POINTS, *points("chat", 0.2, 1.0)), "1 of 5 for “Three apples.” There are four."),
-        (turn_with(POINTS, *points("local", 0.2, 1.0)), "1 of 5 for “Three apples.”"),
         (turn_with(POINTS, *points("chat", 0.0, None)), "The cup is hidden."),
         (turn_with(POINTS, *points("chat", 0.8, 1.0)), "Meets all 2 points."),
     ],

@@ -41,6 +41,7 @@ class Reading:
     by: str
     gap: str = ""  # what went unread
     extracted: bool = False  # whether it is a document's own text
+    spoken: str = ""  # the words alone, if it is speech
 
 
 class Reader:
@@ -110,7 +111,8 @@ class Reader:
                 reading = self._within_budget(spoken, question, self._settings.hearing)
                 too_long = part.facts.seconds > _HEARD_SECONDS
                 late = f"Only the first {clock(_HEARD_SECONDS)} were heard." if too_long else ""
-                return Reading(f"Speech, {length}: “{reading.text}”", reading.by, f"{late} {reading.gap}".strip())
+                gap = f"{late} {reading.gap}".strip()
+                return Reading(f"Speech, {length}: “{reading.text}”", reading.by, gap, spoken=reading.text)
         kind = "Music" if part.kind == "music" else "A sound without words"
         return Reading(f"{kind}, {length}. {measured}", "measurement")
 

@@ -144,7 +144,10 @@ def _score_json(score: Score, original: Score | None) -> dict[str, Any]:
         "method": score.method or None,
         "reason": score.why_none or score.explanation,
         "marks": score.marks,
-        "items": [{"label": i.label, "value": i.value, "reason": i.reason, "flags": i.flags} for i in score.items],
+        "items": [
+            {"label": i.label, "value": i.value, "reason": i.reason, "flags": i.flags, "boxes": i.boxes}
+            for i in score.items
+        ],
         "raw": score.raw or None,
         "overrides": _score_json(original, None) if original else None,
     }

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from anyplay.config import Config
-from anyplay.scoring.models import ENTAILMENT, LANGUAGE, LOCAL, MATCHER, NO_JUDGE, VISION
+from anyplay.scoring.models import LOCAL, LOCAL_MODELS, NO_JUDGE
 from anyplay_adapters.runtime.catalog import Catalog, Model, download_size
 from anyplay_sessions.dialogue import Expectation
 from anyplay_sessions.errors import BadInput
@@ -33,7 +33,7 @@ def _missing(models: Iterable[Model]) -> list[Model]:
 def _judging(catalog: Catalog, config: Config, expectation: Expectation) -> list[Model]:
     if config.judge == NO_JUDGE or not any(metric.needs_judge(expectation) for metric in applying(expectation)):
         return []
-    names = (LANGUAGE, VISION, ENTAILMENT, MATCHER) if config.judge == LOCAL else (config.judge,)
+    names = LOCAL_MODELS if config.judge == LOCAL else (config.judge,)
     try:
         return [catalog.resolve(name) for name in (*names, config.scoring.vision, config.scoring.hearing)]
     except BadInput:  # scoring will say what is wrong

@@ -10,6 +10,7 @@ from anyplay_sessions.dialogue import Reply, Score, Turn
 from anyplay_sessions.formats.samples import paths_of
 from anyplay_sessions.labels import with_imug_place
 from anyplay_sessions.metrics import applying, self_referenced
+from anyplay_sessions.parts import is_bare
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.store.turns import latest_scores
 from anyplay_sessions.verdicts import Ruling, ruling_on
@@ -39,11 +40,14 @@ class ReportEntry:
         """The metrics that the turn should have from that judge, or from none, had all gone well."""
         expectation = self.turn.expectation
         unfair = self_referenced(expectation, self.reply.run.model)
+        # Once a judge has seen a reply, an optional score that it did not give had nothing to measure.
+        is_unjudged = not self.computed.get(judge) and not is_bare(self.reply.parts)
         for metric in applying(expectation):
             # A formula is judged if its terms are, and only the judge that gave them has any value for it.
             is_theirs = metric.needs_judge(expectation) == bool(judge) or bool(metric.terms({}))
             is_there = metric.name in self.computed.get(judge, {})
-            if metric.name not in unfair and (is_there or (is_theirs and not metric.optional)):
+            is_lacking = not metric.optional or (metric.ranks and is_unjudged)
+            if metric.name not in unfair and (is_there or (is_theirs and is_lacking)):
                 yield metric.name
 
 

@@ -1,6 +1,6 @@
 """The verdict beside a reply, with its scores folded beneath."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from PySide6.QtCore import Signal
@@ -8,10 +8,12 @@ from PySide6.QtWidgets import QFrame, QProgressBar, QToolButton, QWidget
 
 from anyplay_sessions.dialogue import IMPORTED, Expectation, Reply, Score, Status, Turn
 from anyplay_sessions.metrics import MARKS, USER_VERDICT, Metric, all_metrics, cautions, full_name, shown_value
+from anyplay_sessions.parts import images_in
 from anyplay_sessions.verdicts import Ruling, Verdict, ruling_on
 from anyplay_sessions.wording import listed, shorten
 from anyplay_widgets.common.controls import STRETCH, Label, clear, column, frame, link_button, row, scaled, tip
 from anyplay_widgets.common.view_context import ViewContext
+from anyplay_widgets.scores.facts_view import FactsView
 
 _TONES = {Verdict.PASS: "good", Verdict.FAIL: "bad", Verdict.UNSURE: "warning", Verdict.PENDING: "muted"}
 _REASON_CHARACTERS = 140
@@ -123,6 +125,7 @@ class ScoreCard(QFrame):
             score, official = scores.get(name), scores.get(metric.corrects)
             if score and not (official and official.value == score.value):
                 self._details.addWidget(_scored(metric, score))
+                self._add_facts([scores[term] for term in metric.terms(scores)] if name == "points" else [score])
         if judges := dict.fromkeys(shorten(score.judge, 60) for score in scores.values() if score.judge):
             self._details.addWidget(_note(f"Judge: {listed(judges)}"))
         if is_awaited:
@@ -130,6 +133,11 @@ class ScoreCard(QFrame):
         elif any(score.value is None and score.judge for score in scores.values()):
             self._details.addWidget(self._link("Retry scoring", self.rescore_wanted.emit))
         self._details.addWidget(self._link("Reasons and overrides", self.reasons_wanted.emit))
+
+    def _add_facts(self, scores: Sequence[Score]) -> None:
+        for number, image in enumerate(images_in(self._reply.parts), 1):
+            if facts := [item for score in scores for item in score.items if item.image == number]:
+                self._details.addWidget(FactsView(self._context, image, facts))
 
     def _link(self, text: str, action: Callable[[], object], name: str = "") -> QToolButton:
         link = link_button(text, action)

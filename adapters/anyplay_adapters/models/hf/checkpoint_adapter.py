@@ -18,6 +18,8 @@ _SIZES = {
     "Qwen/Qwen2.5-Omni-3B": 12_000,
     "facebook/bart-large-mnli": 1632,
     "google/siglip-base-patch16-224": 816,
+    "Salesforce/blip-vqa-base": 1540,
+    "facebook/detr-resnet-50": 167,
     "openai/whisper-base": 295,
 }
 

@@ -43,14 +43,14 @@ class Judge(ABC):
     async def correctness(self, question: str, reference: Parts, response: Parts) -> Rating: ...
 
     @abstractmethod
-    async def quality(self, kind: str, text: str) -> Rating:
-        """`kind` is text, code or document."""
+    async def quality(self, kind: str, text: str) -> Rating | None:
+        """`kind` is text, code or document. Here and below, None says that this judge has nothing to measure."""
 
     @abstractmethod
-    async def coherence(self, question: str, response: Parts) -> Rating: ...
+    async def coherence(self, question: str, response: Parts) -> Rating | None: ...
 
     @abstractmethod
-    async def harmony(self, response: Parts) -> Rating: ...
+    async def harmony(self, response: Parts) -> Rating | None: ...
 
     @abstractmethod
     async def points(
@@ -59,7 +59,7 @@ class Judge(ABC):
 
     @abstractmethod
     async def answer(self, question: str, drawn: Sequence[Shown]) -> tuple[str, str]:
-        """The letters that are true of what the model drew, and why."""
+        """The letters that are true of what the model drew, or none if that cannot be told, and why."""
 
     async def captioned(self, parts: Parts) -> str:
         """The text, with each output's caption at its place. The readers are not told the task."""

@@ -24,17 +24,17 @@ _Reason = Annotated[str, Meta(max_length=1999)]  # some builds of llama.cpp cann
 
 
 class Level(Struct):
-    score: Annotated[int, Meta(ge=1, le=5)]
+    score: Annotated[int, Meta(ge=1, le=5)] | None
     reason: _Reason = ""
 
 
 class Percent(Struct):
-    score: Annotated[int, Meta(ge=0, le=100)]
+    score: Annotated[int, Meta(ge=0, le=100)] | None
     reason: _Reason = ""
 
 
 class PointScore(Struct):
-    score: Annotated[int, Meta(ge=0, le=5)]
+    score: Annotated[int, Meta(ge=0, le=5)] | None
     reason: _Reason = ""
 
 
@@ -43,10 +43,11 @@ class PointScores(Struct):
 
 
 class Letters(Struct):
-    letters: Annotated[list[Literal["A", "B", "C", "D", "E", "F", "G"]], Meta(min_length=1, max_length=7)]
+    letters: Annotated[list[Literal["A", "B", "C", "D", "E", "F", "G"]], Meta(max_length=7)]
     reason: _Reason = ""
 
 
+_WAY_OUT = "If you cannot tell from what you are given, make the score null or the letters empty, and say why."
 _FORMS: dict[type, str] = {
     Level: '{"score": 1 to 5, "reason": "one sentence"}',
     Percent: '{"score": 0 to 100, "reason": "one sentence"}',
@@ -71,6 +72,12 @@ def _squeezed(text: str) -> str:
     return re.sub(r"\\[nrt]|[\s\\]", "", text)
 
 
+def _rating(score: int | None, lowest: int, highest: int, reason: str) -> Rating:
+    if score is None:
+        return Rating(None, reason or "The judge cannot tell.")
+    return Rating((score - lowest) / (highest - lowest), f"{score} of {highest}. {reason}")
+
+
 class ChatJudge(Judge):
     """Asks a chat model each question with its rubric."""
 
@@ -88,7 +95,7 @@ class ChatJudge(Judge):
         if kind == "text":
             return await self.rate("gq_text", {"text": text})
         verdict = await self._ask(f"gq_{kind}", {"text": text}, Percent)
-        return Rating(verdict.score / 100, f"{verdict.score} of 100. {verdict.reason}")
+        return _rating(verdict.score, 0, 100, verdict.reason)
 
     async def coherence(self, question: str, response: Parts) -> Rating:
         return await self.rate("hc", {"response": await self.captioned(response)})
@@ -106,7 +113,7 @@ class ChatJudge(Judge):
         verdict = await self._ask(
             "points", {"instruction": instruction, "points": points}, PointScores, shown, one_each
         )
-        return [Rating(point.score / 5, point.reason) for point in verdict.points]
+        return [Rating(None if point.score is None else point.score / 5, point.reason) for point in verdict.points]
 
     async def answer(self, question: str, drawn: Sequence[Shown]) -> tuple[str, str]:
         verdict = await self._ask("dynamic", {"question": question}, Letters, drawn)
@@ -114,7 +121,7 @@ class ChatJudge(Judge):
 
     async def rate(self, rubric: str, material: dict[str, object]) -> Rating:
         verdict = await self._ask(rubric, material, Level)
-        return Rating((verdict.score - 1) / 4, f"{verdict.score} of 5. {verdict.reason}")
+        return _rating(verdict.score, 1, 5, verdict.reason)
 
     async def _ask(
         self,
@@ -129,7 +136,7 @@ class ChatJudge(Judge):
         legends = (
             {"images": [f"Image {number}: {each.legend}" for number, each in enumerate(shown, 1)]} if shown else {}
         )
-        instructions = f"{rubric(self._folder, name)}\n\n{DATA_ONLY} Reply with JSON alone: {_FORMS[kind]}"
+        instructions = f"{rubric(self._folder, name)}\n\n{DATA_ONLY} {_WAY_OUT} Reply with JSON alone: {_FORMS[kind]}"
         data = json.dumps(legends | material, ensure_ascii=False, indent=1)
 
         async def ask() -> object:

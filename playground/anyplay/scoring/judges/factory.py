@@ -19,12 +19,13 @@ def make_judge(name: str, resources: Resources, library_folder: Path, config: Co
     if name == NO_JUDGE:
         return None
     vision, hearing = config.scoring.vision, config.scoring.hearing
-    frames, tokens = (3, 60) if vision == Captioners().vision else (8, 300)
+    is_own = vision != Captioners().vision
+    frames, tokens = (8, 300) if is_own else (3, 60)
     settings = ReaderSettings(vision, hearing, frames, tokens, _CHARACTERS)
     reader = Reader(resources.models, resources.files, resources.renderer, settings)
     captions = f"captions by {_described(vision, config)} and {_described(hearing, config)}"
     if name == LOCAL:
-        return LocalJudge(name, captions, resources.models, reader)
+        return LocalJudge(name, f"fact by fact, {captions}", resources.models, reader, vision if is_own else "")
     method = f"rubrics {rubrics_digest(library_folder)}, {captions}"
     if name in config.models:
         method = f"{_described(name, config)}, {method}"

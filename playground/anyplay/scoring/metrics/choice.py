@@ -41,6 +41,8 @@ class MultipleChoice(Metric):
 
     async def judge(self, case: "Case", judge: "Judge") -> Rating:
         letters, reason = await judge.answer(case.question, case.drawn())
+        if not letters:
+            return Rating(None, f"The judge cannot tell the answer from the drawing. {reason}".strip())
         fixed = case.turn.expectation.answer.partition(DYNAMIC)[0]
         rating = self._rated(answer := "".join(sorted(set(letters + fixed) & set("ABCDEFG"))), case.turn, case.reply)
         return Rating(rating.value, f"{rating.reason} {_JUDGED} {answer}. {reason}".strip())

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from anyplay_sessions.dialogue import Score
 from anyplay_sessions.metrics import Metric, Rating
+from anyplay_sessions.parts import is_bare
 
 if TYPE_CHECKING:
     from anyplay.scoring.case import Case
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 class HolisticCoherence(Metric):
     name, title, about = "hc", "HC", "Holistic coherence: text and media fit together, in a sensible order."
     full_name = "Holistic coherence"
-    reads_expectation = False
+    reads_expectation, optional = False, True
     rubrics = {
         "hc": """
             Rate how well the text and media of `response` hold together. Media appear as captions in angle
@@ -24,14 +25,16 @@ class HolisticCoherence(Metric):
         """,
     }
 
-    async def judge(self, case: "Case", judge: "Judge") -> Rating:
-        return await judge.coherence(case.question, case.parts) if case.parts else Rating(0.0, "The reply is empty.")
+    async def judge(self, case: "Case", judge: "Judge") -> Rating | None:
+        if not case.parts:
+            return Rating(0.0, "The reply is empty.")
+        return None if is_bare(case.parts) else await judge.coherence(case.question, case.parts)
 
 
 class StylisticHarmony(Metric):
     name, title, about = "sh", "SH", "Stylistic harmony: one tone and one set of terms."
     full_name = "Stylistic harmony"
-    reads_expectation = False
+    reads_expectation, optional = False, True
     rubrics = {
         "sh": """
             Rate how uniform the style of `response` is. Media appear as captions in angle brackets. It should keep
@@ -40,14 +43,16 @@ class StylisticHarmony(Metric):
         """,
     }
 
-    async def judge(self, case: "Case", judge: "Judge") -> Rating:
-        return await judge.harmony(case.parts) if case.parts else Rating(0.0, "The reply is empty.")
+    async def judge(self, case: "Case", judge: "Judge") -> Rating | None:
+        if not case.parts:
+            return Rating(0.0, "The reply is empty.")
+        return None if is_bare(case.parts) else await judge.harmony(case.parts)
 
 
 class InterleavedCoherence(Metric):
     name, title, about = "ics", "ICS", "0.8 × HC + 0.2 × SH."
     full_name = "Interleaved coherence"
-    reads_expectation, relative = False, True
+    reads_expectation, relative, optional = False, True, True
 
     def terms(self, scores: Mapping[str, Score]) -> Sequence[str]:
         return ["hc", "sh"]

@@ -19,7 +19,9 @@ class SemanticCorrectness(Metric):
         "sc": """
             Rate how far `response` means the same as `reference`, as an answer to `question`. Only meaning counts:
             other words, another order, rounding, other units and other valid examples are all fine, and a list is
-            open unless the reference closes it. Media appear as captions in angle brackets. 5: everything that the
+            open unless the reference closes it. Judge what the response finally commits to: rival guesses, an answer
+            that it takes back and an echo of the question earn nothing.
+            Media appear as captions in angle brackets. 5: everything that the
             reference requires is there. 4: small gaps, and the same conclusion. 3: about half of it. 2: little of
             it, and a mostly wrong conclusion. 1: unrelated, opposed or empty.
         """,
@@ -34,7 +36,7 @@ class SemanticCorrectness(Metric):
 class SemanticQuality(Metric):
     name, title, about = "sqcs", "SQCS", "SC × (0.7 + 0.3 × GQ)."
     full_name = "Semantic-quality coupled score"
-    needs, relative = "reference", True
+    needs, relative, optional = "reference", True, True
 
     def terms(self, scores: Mapping[str, Score]) -> Sequence[str]:
         return ["sc", "gq"]

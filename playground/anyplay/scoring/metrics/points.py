@@ -1,10 +1,10 @@
 """IMUG-Bench's score for a picture: each evaluation point is judged, and the metric is their mean."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from anyplay.scoring.models import LOCAL
 from anyplay_sessions.dialogue import OVERRIDE, Expectation, Score
 from anyplay_sessions.metrics import POINT, Metric, Rating, in_order, shown_value
 from anyplay_sessions.wording import shorten
@@ -23,7 +23,8 @@ class EvaluationPoints(Metric):
     rubrics = {
         "points": """
             The last image was made for `instruction`. `images` says what each image is. Give each of `points`, in
-            order, a score for the last image. Use the earlier images only for points that concern them. Most scores
+            order, a score for the last image. Check a point fact by fact: count, locate and compare before you
+            score, and mind each negation. Use the earlier images only for points that concern them. Most scores
             lie from 2 to 4. 5: met with no visible fault. 4: plainly met, with blemishes. 3: the right idea, with
             evident errors. 2: traces of it, with large errors or lost continuity. 1: a barely recognisable attempt.
             0: unrelated, noise or flat colour.
@@ -47,7 +48,7 @@ class EvaluationPoints(Metric):
         else:
             ratings = [Rating(0.0, _NO_IMAGE) for _ in expectation.points]
         pairs = zip(expectation.points, ratings, strict=True)
-        return [Rating(rating.value, f"“{point}” {rating.reason}") for point, rating in pairs]
+        return [replace(rating, reason=f"“{point}” {rating.reason}") for point, rating in pairs]
 
     def terms(self, scores: Mapping[str, Score]) -> Sequence[str]:
         return [name for name in in_order(scores) if name.startswith(POINT)]
@@ -69,7 +70,5 @@ class EvaluationPoints(Metric):
         why = weakest.explanation.removeprefix(f"“{point}”").strip()
         if why == _NO_IMAGE:
             return why
-        if weakest.judge == LOCAL and weakest.scorer != OVERRIDE:
-            why = ""  # its reasons are the raw chances of its models
         whose = "Your " if weakest.scorer == OVERRIDE else ""
         return f"{whose}{shown_value(weakest.metric, weakest.value)} for “{shorten(point, 80)}” {why}".strip()

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from anyplay_sessions.dialogue import ScoreItem
 from anyplay_sessions.metrics import Metric, Rating
-from anyplay_sessions.parts import Code, Damaged, Media, Text
+from anyplay_sessions.parts import Code, Damaged, Media, Text, is_bare
 
 if TYPE_CHECKING:
     from anyplay.scoring.case import Case
@@ -21,7 +21,7 @@ _JUDGED_CHARACTERS = 24_000
 class GenerationQuality(Metric):
     name, title, about = "gq", "GQ", "Generation quality: the mean over the text and every output."
     full_name = "Generation quality"
-    reads_expectation = False
+    reads_expectation, optional = False, True
     rubrics = {
         "gq_text": """
             Rate `text` as writing, from 1 (unreadable) to 5 (excellent): substance, structure, fluency, and keeping
@@ -43,20 +43,20 @@ class GenerationQuality(Metric):
 
     async def judge(self, case: "Case", judge: "Judge | None") -> Rating | None:
         prose = "\n\n".join(part.text.strip() for part in case.parts if isinstance(part, Text)).strip()
-        items = [await _judged(judge, "text", "Text", prose)] if prose else []
+        items = [await _judged(judge, "text", "Text", prose)] if prose and not is_bare([Text(prose)]) else []
         for part in case.parts:
             if isinstance(part, Media | Code | Damaged):
                 items.append(await quality_of(case.resources, judge, part))
                 await asyncio.sleep(0)  # hundreds of code blocks must not hold up the window
         values = [item.value for item in items if item.value is not None]
         if not values and not any(item.flags for item in items):
-            return Rating(0.0, "The reply is empty.") if judge and not items else None
+            return Rating(0.0, "The reply is empty.") if judge and not case.parts else None
         marks, reason = list(dict.fromkeys(item.mark for item in items if item.mark)), ""
         if len(values) < len(items):
             marks += [] if judge else ["media only"]
             reason = f"The mean over {len(values)} of its {len(items)} parts."
         if not values:
-            return Rating(None, "None of its parts can be measured without a judge.", tuple(items), tuple(marks))
+            return Rating(None, "None of its parts could be measured.", tuple(items), tuple(marks))
         return Rating(fmean(values), reason, tuple(items), tuple(marks))
 
 
@@ -86,6 +86,8 @@ async def _judged(judge: "Judge | None", kind: str, label: str, text: str) -> Sc
     if judge is None:
         return ScoreItem(label, None, "It needs a judge.")
     rating = await judge.quality(kind, excerpt(text, "", _JUDGED_CHARACTERS))
+    if rating is None:
+        return ScoreItem(label, None, "This judge does not rate it.")
     cut = f" Only its first {_JUDGED_CHARACTERS:,} characters were judged." if len(text) > _JUDGED_CHARACTERS else ""
     value = rating.value and round(rating.value, 4)
     return ScoreItem(label, value, rating.reason + cut, mark="".join(judge.marks(f"gq_{kind}")))

@@ -64,7 +64,7 @@ class QuantisedModel:
         self._prompter = Prompter(self._tokenizer, None, {})
         config, usual = checkpoint.read_json(folder / "config.json"), folder / "generation_config.json"
         self._usual = checkpoint.read_json(usual) if usual.exists() else {}
-        endings = [self._usual.get("eos_token_id") or config["eos_token_id"], self._tokenizer.end or []]
+        endings: list[Any] = [self._usual.get("eos_token_id") or config["eos_token_id"], self._tokenizer.end or []]
         self._endings = [int(token) for token in np.hstack(endings)]
         self._limit = min(config["max_position_embeddings"], _MOST_TOKENS)
         converted = _converted(folder, emit)

@@ -33,7 +33,7 @@ def _matrix(weight: Any) -> Any:
 class _Builder:
     def __init__(self, folder: Path) -> None:
         self._config = checkpoint.read_json(folder / "config.json")
-        files = [safetensors.safe_open(path, "pt") for path in checkpoint.weight_files(folder)]
+        files: list[Any] = [safetensors.safe_open(path, "pt") for path in checkpoint.weight_files(folder)]
         self._files = {name: file for file in files for name in file.keys()}  # noqa: SIM118
         self._heads = self._config["num_attention_heads"]
         self._shared_heads = self._config.get("num_key_value_heads") or self._heads
@@ -77,7 +77,10 @@ class _Builder:
         base = (self._config.get("rope_parameters") or self._config).get("rope_theta", 10_000)
         rates = np.tile(base ** -(np.arange(0, self._width, 2) / self._width), 2).astype(np.float32)
         angles = op.multiply(op.unsqueeze(self._positions, 1), rates)
-        cos, sin = op.cos(angles), op.multiply(op.sin(angles), np.repeat(np.float32([-1, 1]), self._width // 2))
+        cos, sin = (
+            op.cos(angles),
+            op.multiply(op.sin(angles), np.repeat(np.array([-1, 1], np.float32), self._width // 2)),
+        )
 
         def turn(heads: Any) -> Any:
             first, second = op.split(heads, -1, 2).outputs()
@@ -102,12 +105,12 @@ class _Builder:
         info.data_shape = ov.PartialShape([-1, self._shared_heads, -1, self._width])
         info.data_type, info.variable_id = ov.Type.f32, f"{len(self._stores):04}"
         variable, batch = Variable(info), op.gather(op.shape_of(self._ids), [0], 0)
-        empty = op.broadcast(np.float32(0), op.concat([batch, np.int64([self._shared_heads, 0, self._width])], 0))
+        empty = op.broadcast(np.float32(0), op.concat([batch, np.array([self._shared_heads, 0, self._width])], 0))
         whole = op.concat([op.gather(op.read_value(empty, variable), self._beam, 0), new], 2)
         self._stores.append(op.assign(whole, variable))
         if self._heads == self._shared_heads:
             return whole
-        times = np.int64([1, 1, self._heads // self._shared_heads, 1, 1])
+        times = np.array([1, 1, self._heads // self._shared_heads, 1, 1])
         repeated = op.broadcast(op.unsqueeze(whole, 2), times, broadcast_spec="BIDIRECTIONAL")
         return op.reshape(repeated, [0, self._heads, -1, self._width], True)
 

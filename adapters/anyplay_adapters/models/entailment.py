@@ -1,4 +1,4 @@
-"""Two small models that only compare: a text with a text, and a picture with texts."""
+"""A small model that tells whether one text follows from another."""
 
 from collections.abc import Sequence
 
@@ -36,28 +36,3 @@ class Entailment(CheckpointAdapter):
             with torch.inference_mode(), between_layers(self._model, lambda: emit(_COMPARING)):
                 found.append(self._model(**inputs).logits[0].softmax(0)[self._labels].tolist())
         return found
-
-
-class Siglip(CheckpointAdapter):
-    def describe(self) -> Card:
-        return self._completed(Card("A SigLIP model, which tells how well a text fits a picture.", ("text", "image")))
-
-    def load(self, emit: Emit) -> None:
-        import transformers
-
-        from anyplay_adapters.machine import devices
-
-        self._model = devices.load_small(transformers.SiglipModel, self._files(), self._settings.device)
-        self._processor = transformers.AutoProcessor.from_pretrained(self._files())
-
-    def match(self, path: str, texts: Sequence[str], emit: Emit) -> list[float]:
-        """The log-odds that each text describes the picture. It reads 64 tokens of each."""
-        import torch
-        from PIL import Image
-
-        from anyplay_adapters.machine.stopping import between_layers
-
-        picture = Image.open(path).convert("RGB")
-        inputs = self._processor(text=texts, images=picture, padding="max_length", truncation=True, return_tensors="pt")
-        with torch.inference_mode(), between_layers(self._model, lambda: emit(_COMPARING)):
-            return list(self._model(**inputs.to(self._model.device)).logits_per_image[0].tolist())

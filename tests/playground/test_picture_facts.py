@@ -1,0 +1,151 @@
+"""What the local judge measures in a picture. Facts are given here as its language model would write them."""
+
+import math
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageDraw
+
+from anyplay.scoring.judges.pictures import facts
+from anyplay.scoring.judges.pictures.colours import has_colour, shares
+from anyplay.scoring.judges.pictures.eyes import Eyes
+from anyplay.scoring.judges.pictures.finding import Picture
+from anyplay.scoring.judges.pictures.scene import read_scene
+from anyplay.scoring.judges.pictures.statements import Viewing
+
+pytestmark = pytest.mark.usefixtures("runner")
+SIDES = {"triangle": 3, "square": 4, "pentagon": 5, "hexagon": 6}
+ROW = [
+    ("circle", "red", 0.2, 0.3),
+    ("circle", "red", 0.5, 0.3),
+    ("square", "navy", 0.8, 0.3),
+    ("star", "gold", 0.5, 0.75),
+]
+
+
+def drawn(path, things, ground="white", radius=0.1, outline=None):
+    picture = Image.new("RGB", (1200, 1200), ground)
+    pen, reach = ImageDraw.Draw(picture), 1200 * radius
+    style = {"outline": outline, "width": 8}
+    for shape, colour, x, y in things:
+        x, y = 1200 * x, 1200 * y
+        if shape == "circle":
+            pen.circle((x, y), reach, colour, **style)
+        elif shape == "star":
+            turns = [(step * math.pi / 5, reach * (0.42 if step % 2 else 1)) for step in range(10)]
+            pen.polygon([(x + far * math.sin(turn), y - far * math.cos(turn)) for turn, far in turns], colour, **style)
+        else:
+            pen.regular_polygon((x, y, reach), SIDES[shape], fill=colour, **style)
+    picture.resize((400, 400), Image.Resampling.LANCZOS).save(path, quality=85)
+    return path
+
+
+def looked_at(path):
+    return Picture(read_scene(path), Eyes(None, path))
+
+
+async def rated(written, path, earlier=None):
+    return await Viewing(None, looked_at(path), earlier and looked_at(earlier)).rate_facts(facts.parse(written))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_shapes_are_found_and_named_on_any_plain_ground(tmp_path, seed):
+    dice = random.Random(seed)
+    places = dice.sample([(x, y) for x in (0.2, 0.5, 0.8) for y in (0.2, 0.5, 0.8)], dice.randint(1, 9))
+    things = [(dice.choice([*SIDES, "circle", "star"]), dice.choice(["red", "green", "blue"]), *at) for at in places]
+    ground, outline = dice.choice(["white", "khaki", "lightblue"]), dice.choice([None, "black"])
+    path = drawn(tmp_path / f"a.{dice.choice(['png', 'jpg'])}", things, ground, dice.uniform(0.09, 0.12), outline)
+    assert sorted(thing.shape for thing in read_scene(path).things) == sorted(shape for shape, *_ in things)
+
+
+def test_a_picture_without_a_plain_ground_has_no_things_to_count(tmp_path):
+    Image.fromarray(np.random.default_rng(0).integers(0, 255, (90, 90, 3), np.uint8)).save(tmp_path / "noise.png")
+    assert read_scene(tmp_path / "noise.png").things is None
+
+
+@pytest.mark.parametrize(
+    ("written", "holds"),
+    [
+        ("count(red circle)=2", True),
+        ("count(circle)=3", False),
+        ("count(circle)>count(square)", True),
+        ("count(thing)<=3", False),
+        ("has(triangle)", False),
+        ("has(blue circle)", False),
+        ("colour(square, blue)", True),
+        ("colour(star, green)", False),
+        ("colour(right thing, dark blue)", True),
+        ("colour(background, white)", True),
+        ("one_colour(thing)", False),
+        ("left(circle, square)", True),
+        ("left(square, star)", False),
+        ("below(star, others)", True),
+        ("at(square, top right)", True),
+        ("at(star, top)", False),
+        ("inside(star, square)", False),
+    ],
+)
+async def test_a_fact_is_measured_and_its_denial_gets_the_other_value(tmp_path, written, holds):
+    path = drawn(tmp_path / "row.png", ROW)
+    assert (await rated(written, path)).value == holds
+    assert (await rated(f"not {written}", path)).value == (not holds)
+
+
+@pytest.mark.parametrize(
+    ("written", "holds"),
+    [
+        ("same(circle)", True),
+        ("same_colour(square)", False),
+        ("not same_colour(square)", True),
+        ("same_place(square)", True),
+        ("same_place(star)", False),
+        ("moved(star, left)", True),
+        ("moved(star, up)", False),
+        ("added(triangle)", True),
+        ("removed(circle)", False),
+        ("same_count(circle)", True),
+        ("same(background)", True),
+        ("same(picture)", False),
+        ("grew(star)", False),
+    ],
+)
+async def test_a_change_is_measured_thing_by_thing(tmp_path, written, holds):
+    edited = [*ROW[:2], ("square", "green", 0.8, 0.3), ("star", "gold", 0.2, 0.75), ("triangle", "red", 0.8, 0.75)]
+    assert (await rated(written, drawn(tmp_path / "b.png", edited), drawn(tmp_path / "a.png", ROW))).value == holds
+
+
+async def test_a_change_cannot_be_told_without_an_earlier_picture(tmp_path):
+    rating = await rated("has(star); same(star)", drawn(tmp_path / "a.png", ROW))
+    assert rating.value is None
+    assert "No earlier picture is linked." in rating.reason
+
+
+async def test_one_false_fact_fails_the_point_and_is_named_with_what_was_found(tmp_path):
+    rating = await rated("has(star); has(square); count(circle)=3", drawn(tmp_path / "a.png", ROW))
+    assert rating.value < 0.5
+    assert rating.reason == "Number of circle: 3? Counted 2."
+    assert [round((left + right) / 2, 1) for left, _, right, _ in sorted(rating.items[2].boxes)] == [0.2, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("pixel", "word", "fits"),
+    [
+        ((0, 128, 128), "green", True),
+        ((0, 128, 128), "blue", True),
+        ((255, 165, 0), "red", False),
+        ((0, 0, 128), "navy", True),
+        ((0, 0, 128), "shiny", None),
+    ],
+)
+def test_colours_are_named_as_people_name_them(pixel, word, fits):
+    assert has_colour(shares(np.array([pixel], np.uint8)), word) is fits
+
+
+@given(st.from_regex(facts.GRAMMAR, fullmatch=True))
+def test_whatever_the_grammar_allows_is_read_whole(written):
+    found = facts.parse(written)
+    assert bool(found) == (written != "none")
+    assert all(fact.in_words() for fact in found)
