@@ -46,6 +46,13 @@ def modalities(folder: Path) -> tuple[str, ...]:
     return tuple(takes)
 
 
+def chat_template(folder: Path) -> str:
+    """Its text, for searching. Older checkpoints keep it among the tokenizer's settings."""
+    own = [path.read_text("utf-8", "replace") for path in folder.glob("chat_template.*")]
+    older = (str(read_json(path).get("chat_template")) for path in folder.glob("tokenizer_config.json"))
+    return "".join(own or older)
+
+
 def is_float32(folder: Path) -> bool:
     config = read_json(folder / "config.json")
     return "float32" in (config.get("dtype"), config.get("torch_dtype"))

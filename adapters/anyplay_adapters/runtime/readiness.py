@@ -7,8 +7,6 @@ from anyplay_adapters.machine import hub, memory
 from anyplay_adapters.runtime.catalog import Catalog, Model
 from anyplay_sessions.wording import file_size, listed
 
-_SHRINKS_BY = {"int8": 2, "int4": 4}  # from weights that are stored in 16 bits
-
 
 class State(IntEnum):
     """In the order in which models are offered."""
@@ -47,4 +45,4 @@ def readiness(catalog: Catalog, model: Model) -> Readiness:
 
 def _weights(model: Model) -> int:
     card = model.card
-    return min(card.memory, card.least_memory or card.memory) // _SHRINKS_BY.get(str(model.options.get("dtype")), 1)
+    return min(card.memory, card.least_memory or card.memory)

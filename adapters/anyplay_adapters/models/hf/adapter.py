@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 from anyplay_adapters.machine import checkpoint, hub
 from anyplay_adapters.models.hf import quantised
 from anyplay_adapters.models.hf.checkpoint_adapter import CheckpointAdapter
-from anyplay_adapters.models.hf.options import ChatModelOptions
+from anyplay_adapters.models.hf.options import THINKING_MAX_TOKENS, ChatModelOptions
 from anyplay_adapters.options import checked
 from anyplay_adapters.protocol import Card, Emit, Request
+from anyplay_sessions.reasoning import MARKER
 
 if TYPE_CHECKING:
     from anyplay_adapters.models.hf.chat_model import ChatModel
@@ -72,6 +73,8 @@ class TransformersAdapter(CheckpointAdapter):
 
     def generate(self, request: Request, emit: Emit) -> None:
         assert self._model
+        if request.max_tokens is None and self._may_think():
+            request = replace(request, max_tokens=THINKING_MAX_TOKENS)
         self._model.generate(request, emit)
 
     def choose(self, request: Request, options: Sequence[str], emit: Emit) -> list[float]:
@@ -81,6 +84,10 @@ class TransformersAdapter(CheckpointAdapter):
     def constrain(self, request: Request, schema: dict[str, Any], emit: Emit) -> None:
         assert self._model
         self._model.constrain(request, schema, emit)
+
+    def _may_think(self) -> bool:
+        template = self._settings.chat_template or checkpoint.chat_template(self._files())
+        return template != _SMOLLM_TEMPLATE and bool(MARKER.search(template))
 
     def _is_quantised(self) -> bool:
         is_asked = self._settings.dtype == "int8" and self._settings.device in ("auto", "cpu")

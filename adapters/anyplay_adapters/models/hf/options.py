@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 DEFAULT_MAX_TOKENS = 512
+THINKING_MAX_TOKENS = 8192  # for a model whose template has a place for reasoning
 
 
 class CheckpointOptions(Struct, frozen=True):

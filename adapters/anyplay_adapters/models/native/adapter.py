@@ -14,6 +14,8 @@ from anyplay_adapters.options import checked
 from anyplay_adapters.protocol import Adapter, Card, Emit, ModelError, NeedsConsent, Progress, Request
 from anyplay_sessions.wording import count, file_size
 
+_SHRINKS_BY = {"int8": 2, "int4": 4}  # from 16 bits
+
 
 class NativeOptions(msgspec.Struct, frozen=True):
     device: str = "auto"
@@ -36,7 +38,13 @@ class NativeAdapter(Adapter):
         return locate(self.components, msgspec.structs.asdict(checked(self.options, places)))
 
     def describe(self) -> Card:
-        checked(self.options, self.option_type)
+        shrinks_by = _SHRINKS_BY.get(checked(self.options, self.option_type).dtype)
+        card = self._card_as_stored()
+        if not shrinks_by:
+            return card
+        return replace(card, least_memory=min(card.memory, card.least_memory or card.memory) // shrinks_by)
+
+    def _card_as_stored(self) -> Card:
         states = self.states()
         needs = [f"a path to its {state.component.title}" for state in states if state.problem]
         missing = to_download(states)
