@@ -66,5 +66,7 @@ set_up() {
     say "Installing Anyplay into $venv. The first time, this downloads PyTorch and takes some minutes."
     pip install -c "$root/packaging/constraints.txt" -e "$target" >&2 ||
         die "pip failed. See its message above, then run this again."
+    # pip leaves an editable package uncompiled, and Python may be told not to keep what it compiles at each start.
+    "$bin/python" -m compileall -q "$root"/{adapters,playground,sessions,widgets} >&2 || true
     printf '%s' "$wanted" | tee "$venv/installed-app" >"$stamp"
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import gc
 import importlib
 import threading
 import traceback
@@ -76,12 +77,15 @@ class _Worker:
             if isinstance(event, Progress):
                 progress = event
 
+        if message["threaded"] and message["do"] in ("create", "load"):
+            gc.disable()  # a server's adapter only imports then, and collecting would take a quarter of that time
         try:
             ending = {"result": self._perform(message["do"], message["with"], emit)}
         except Stopped:
             ending = {"result": None}
         except Exception as error:
             ending = _failure(error)
+        gc.enable()
         self._parent.send({"call": call, **ending})
 
     def _perform(self, action: str, arguments: dict[str, Any], emit: Emit) -> Any:

@@ -1,8 +1,10 @@
 """What the commands that use models share: an engine, progress on standard error, and Ctrl+C."""
 
 import asyncio
+import atexit
 import contextlib
 import functools
+import gc
 import math
 import signal
 import sys
@@ -116,6 +118,7 @@ def run(engine: Engine, work: Callable[[], Awaitable[_T]]) -> _T | None:
             await engine.close()
         return None if task.cancelled() else task.result()
 
+    atexit.register(gc.freeze)  # or Python would look through all that was imported for garbage as it ends
     return asyncio.run(main())
 
 

@@ -1,49 +1,16 @@
 """Loads and checks 3D files. VTK crashes on a bad index, so nothing reaches it unchecked."""
 
-import io
 import json
-import logging
 import re
 import struct
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-import numpy as np
-import trimesh
-
-from anyplay_sessions.media import limits, text_files
+from anyplay_sessions.media import limits
 from anyplay_sessions.media.sniffing import stl_triangles
 from anyplay_sessions.parts import Facts, Modality
-
-logging.getLogger("trimesh").setLevel(logging.CRITICAL)
-
-
-class _Companions(trimesh.resolvers.Resolver):  # type: ignore[misc]
-    """Answers a mesh's requests for other files. It is the only way for a mesh to have one read."""
-
-    def __init__(self, find: Callable[[str], Path | None]) -> None:
-        self._find = find
-        self.found: dict[str, Path] = {}
-        self.missing: list[str] = []
-
-    def get(self, key: str) -> bytes:
-        path = self._find(key)
-        if path is None:
-            self.missing.append(key)
-            raise FileNotFoundError(key)
-        self.found[key] = path
-        return path.read_bytes()
-
-    def keys(self) -> list[str]:
-        return list(self.found)
-
-    def write(self, name: str, data: bytes) -> None:
-        raise PermissionError(name)
-
-    def namespaced(self, namespace: str) -> "_Companions":
-        return self
 
 
 def companion_path(folder: Path, name: str) -> Path | None:
@@ -54,6 +21,7 @@ def companion_path(folder: Path, name: str) -> Path | None:
 
 def measure(path: Path, kind: str, folder: Path | None) -> tuple[Facts, dict[str, Path]]:
     """The facts, and the files in `folder` that the mesh uses."""
+    from anyplay_sessions.media.mesh_parsing import Companions, shapes_in
 
     def find(name: str) -> Path | None:
         found = companion_path(folder, name) if folder else None
@@ -66,9 +34,9 @@ def measure(path: Path, kind: str, folder: Path | None) -> tuple[Facts, dict[str
         raise limits.damaged("it is cut off")
     declared = _declared_counts(data, kind)
     limits.check_geometry(*declared)
-    companions = _Companions(find)
+    companions = Companions(find)
     try:
-        shapes = _load(data, kind, companions)
+        shapes = shapes_in(data, kind, companions)
     except Exception as error:
         if companions.missing and kind == "gltf":
             raise limits.Refused(
@@ -85,35 +53,9 @@ def measure(path: Path, kind: str, folder: Path | None) -> tuple[Facts, dict[str
 
 def load(path: Path, companions: Mapping[str, Path]) -> list[Any]:
     """The stored file's meshes and point clouds, each moved to its place in the scene."""
-    return _load(path.read_bytes(), path.suffix[1:], _Companions(companions.get))
+    from anyplay_sessions.media.mesh_parsing import Companions, shapes_in
 
-
-def _load(data: bytes, kind: str, companions: _Companions) -> list[Any]:
-    if kind in ("obj", "off", "gltf"):
-        data = (text_files.decode(data) or "").encode()
-    try:
-        scene = trimesh.load_scene(io.BytesIO(data), file_type=kind, resolver=companions, process=False)
-    except IndexError as error:
-        raise limits.damaged("it is cut off, or a face names a vertex that does not exist") from error
-    shapes = []
-    for node in scene.graph.nodes_geometry:
-        transform, name = scene.graph[node]
-        shape = scene.geometry[name]
-        if isinstance(shape, trimesh.Trimesh | trimesh.PointCloud) and len(shape.vertices):
-            _check(shape, transform)
-            shapes.append(shape if np.allclose(transform, np.eye(4)) else shape.copy().apply_transform(transform))
-    if not shapes:
-        raise limits.damaged("it holds no triangles and no points")
-    return shapes
-
-
-def _check(shape: Any, transform: Any) -> None:
-    vertices = np.asarray(shape.vertices)
-    if vertices.shape[1:] != (3,) or not (np.isfinite(vertices).all() and np.isfinite(transform).all()):
-        raise limits.damaged("some coordinates are missing or not numbers")
-    faces = np.asarray(getattr(shape, "faces", ()))
-    if faces.size and (faces.shape[1:] != (3,) or faces.min() < 0 or faces.max() >= len(vertices)):
-        raise limits.damaged("a face names a vertex that does not exist")
+    return shapes_in(path.read_bytes(), path.suffix[1:], Companions(companions.get))
 
 
 def _ends_in_mid_line(obj: bytes) -> bool:

@@ -101,7 +101,7 @@ class Library:
     def recover(self) -> None:
         """Marks the replies of dead processes as interrupted."""
         for (owner,) in self.db.execute("select distinct owner from replies where owner not null").fetchall():
-            if self.read_only or owners.is_alive(self._running, owner):
+            if self.read_only or owner == self._owner.id or owners.is_alive(self._running, owner):
                 continue
             with self.atomic():
                 for reply in read_replies(self.db, "owner = ?", owner):
