@@ -22,7 +22,7 @@ class Card:
     needs: Sequence[str] = ()  # what is missing, as in "a download of 518 MB"
     offers: Sequence[str] = ()  # which of "choose", "constrain" and "entail" the adapter has
     draws_in_context: bool = True  # False if it cannot see the earlier turns' text while it draws
-    least_memory: int = 0  # bytes of its weights in 16 bits, where `memory` is more than that
+    least_memory: int = 0  # bytes of its weights as they are loaded, where `memory` is more than that
     download: int | None = 0  # bytes that are still to be fetched; None if some are, but their number is unknown
     unknown: Sequence[str] = ()  # "takes" or "gives", if that field only says what will be tried
     gpu_room: Mapping[str, int] = field(default_factory=dict)  # by a GPU's UUID: bytes to free before each use
@@ -98,6 +98,7 @@ class Notice:
     """Something that was dropped, swapped or cut short. It is shown on the turn."""
 
     text: str
+    unseen: bool = False  # some of the history did not reach the model, which a judge's or planner's caller must hear
 
 
 @dataclass(frozen=True)

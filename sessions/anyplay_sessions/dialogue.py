@@ -22,6 +22,7 @@ DYNAMIC = "<DYNAMIC>"
 MAX_WANTED = 99
 OVERRIDE = "user"  # as a scorer
 STAND_IN, WEAK, OWN_JUDGE, OWN_REFERENCE = "stand-in", "weak", "judges itself", "its own reference"
+READ_IN_PART = "read in part"
 CANNOT_TELL = "cannot tell"  # marks a score that has no value although nothing failed
 OWN, REFERENCES = "own", "references"  # as a run's history
 IMPORTED = "imported"  # as a run's revision, and as a judge

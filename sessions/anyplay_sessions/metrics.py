@@ -11,6 +11,7 @@ from anyplay_sessions.dialogue import (
     OVERRIDE,
     OWN_JUDGE,
     OWN_REFERENCE,
+    READ_IN_PART,
     STAND_IN,
     WEAK,
     Expectation,
@@ -32,6 +33,7 @@ MARKS = {
     WEAK: "Weak: in its exam, this judge got under 75 % of such cases right, or over 10 % wrong.",
     OWN_JUDGE: "Judges itself: the judge is a model that helped to make this reply.",
     OWN_REFERENCE: "Its own reference: this model wrote the reference, so scores against it do not count.",
+    READ_IN_PART: "Read in part: the judge did not see all that it was sent. Raise its context size and score again.",
 }
 
 

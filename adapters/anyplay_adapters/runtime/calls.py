@@ -12,8 +12,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-import msgspec
-
 from anyplay_adapters.protocol import (
     Card,
     Details,
@@ -29,15 +27,16 @@ from anyplay_adapters.protocol import (
     Unreachable,
 )
 from anyplay_adapters.runtime.catalog import Catalog
-from anyplay_adapters.runtime.json_replies import Unreadable, parsed, schema_of, strays
+from anyplay_adapters.runtime.json_replies import parsed, schema_of
 from anyplay_adapters.runtime.pool import Pool
-from anyplay_adapters.runtime.worker_client import OnEvent, Worker, is_outage
-from anyplay_sessions.parts import answer_of
+from anyplay_adapters.runtime.worker_client import OnEvent, Worker, ignore, is_outage
+from anyplay_sessions.parts import Reasoning, answer_of
 from anyplay_sessions.splitting import split_reply
 from anyplay_sessions.store.answer_cache import AnswerCache
 
 _T = TypeVar("_T")
 _CONTENT_NAMED = re.compile(r"[0-9a-f]{64}")
+_JSON_TOKENS, _THINKING_TOKENS = 1024, 8192
 
 
 def chat_message(role: str, text: str, *media: Part) -> Message:
@@ -80,6 +79,8 @@ class Completion:
     notices: list[str] = field(default_factory=list)
     outputs: list[Output] = field(default_factory=list)
     cut_off: bool = False
+    thought: bool = False  # it gave reasoning, which `text` leaves out
+    losses: list[Notice] = field(default_factory=list)  # the notices that it did not see its whole history
 
 
 class ModelCaller:
@@ -88,10 +89,15 @@ class ModelCaller:
     patience: float | None = None  # seconds for one call, not counting the wait for the model
 
     def __init__(self, catalog: Catalog, pool: Pool, answers: AnswerCache, folder: Path, on_event: OnEvent) -> None:
-        """`on_event` hears of downloads and loading. `folder` takes the files that models make."""
+        """`folder` takes the files that models make.
+
+        `on_event` hears of downloads and loading. It also hears of a history that was cut, except from `say` and
+        `make`, whose callers get all notices.
+        """
         self._catalog, self._pool, self._answers = catalog, pool, answers
         self._folder, self._on_event = folder, on_event
         self.outages: dict[str, ModelError] = {}  # of the models that could not be asked; they are not tried again
+        self._losses = 0
 
     def card(self, name: str) -> Card:
         return self._catalog.resolve(name).card
@@ -112,22 +118,14 @@ class ModelCaller:
     ) -> Completion:
         """A reply in JSON, held to the schema where the model can be."""
         action, extra = ("constrain", {"schema": schema}) if "constrain" in self.card(name).offers else ("generate", {})
-        return await self._collect(name, action, self._request(history, max_tokens, draw), extra)
+        result = await self._collect(name, action, self._request(history, max_tokens, draw), extra)
+        await self._tell_of_losses(name, *result.losses)
+        return result
 
-    async def fill(
-        self,
-        name: str,
-        history: Sequence[Message],
-        kind: type[_T],
-        draw: Decoding = GREEDY,
-        choices: dict[str, Sequence[str]] | None = None,
-    ) -> _T:
-        """A value of `kind`. `choices` narrows what the fields of those names may hold."""
-        text = (await self.say_json(name, history, schema_of(kind, choices or {}), 1024, draw)).text
-        value = parsed(text, kind, name)
-        if stray := next(strays(msgspec.to_builtins(value), choices or {}), None):
-            raise Unreadable(f"{name} answered with {stray}, which is not among the choices.", text)
-        return value
+    async def fill(self, name: str, history: Sequence[Message], kind: type[_T]) -> _T:
+        """A value of `kind`."""
+        ask = partial(self.say_json, name, history, schema_of(kind, {}))
+        return parsed((await _with_room_to_think(ask, _JSON_TOKENS)).text, kind, name)
 
     async def make(self, name: str, message: Message, mode: str, seed: int) -> Completion:
         """Asks for media. The result has at least one output of the modality `mode`, with an absolute path."""
@@ -141,13 +139,16 @@ class ModelCaller:
 
     async def call(self, name: str, action: str, arguments: dict[str, Any]) -> Any:
         """Any other method of the adapter. The arguments are passed in order."""
-        return await self._ask(name, (), lambda worker: worker.call(action, arguments, _ignore))
+        return await self._ask(name, (), lambda worker: worker.call(action, arguments, ignore))
 
     # These are remembered by content and question.
 
     async def read(self, name: str, history: Sequence[Message], max_tokens: int | None) -> str:
         async def ask() -> str:
-            return (await self.say(name, history, max_tokens)).text
+            say = partial(self.say, name, history)
+            result = await (_with_room_to_think(say, max_tokens) if max_tokens else say(None))
+            await self._tell_of_losses(name, *result.losses)
+            return result.text
 
         return await self.remembered(name, ["read", _identity(history), max_tokens], ask)
 
@@ -155,8 +156,12 @@ class ModelCaller:
         arguments = {"request": asdict(self._request(history, 1, GREEDY)), "options": options}
         key = ["choose", _identity(history), options]
 
+        async def hear(event: Event) -> None:
+            if isinstance(event, Notice) and event.unseen:
+                await self._tell_of_losses(name, event)
+
         async def ask() -> Any:
-            return await self._ask(name, history, lambda worker: worker.call("choose", arguments, _ignore))
+            return await self._ask(name, history, lambda worker: worker.call("choose", arguments, hear))
 
         return list(await self.remembered(name, key, ask))
 
@@ -171,9 +176,16 @@ class ModelCaller:
 
         known: _T | None = self._answers.get(key())
         if not known:  # an empty answer is asked for again
+            losses = self._losses
             known = await ask()
-            self._answers.put(key(), known)
+            if losses == self._losses:  # or it would come back without its notice, also once the context is larger
+                self._answers.put(key(), known)
         return known
+
+    async def _tell_of_losses(self, name: str, *losses: Notice) -> None:
+        for loss in losses:
+            self._losses += 1
+            await self._on_event(replace(loss, text=f"{name}: {loss.text}"))
 
     def _request(self, history: Sequence[Message], max_tokens: int | None, draw: Decoding) -> Request:
         return Request(history, "text", draw.seed, str(self._folder), draw.temperature, draw.top_p, max_tokens)
@@ -192,12 +204,16 @@ class ModelCaller:
             result = Completion()
 
             async def hear(event: Event) -> None:
-                if isinstance(event, Text) and not event.reasoning:
+                if isinstance(event, Text) and event.reasoning:
+                    result.thought = True
+                elif isinstance(event, Text):
                     result.text += event.text
                     if enough and await enough(answer_of(split_reply(result.text))):
                         raise _StopEarly
                 elif isinstance(event, Notice):
                     result.notices.append(event.text)
+                    if event.unseen:
+                        result.losses.append(event)
                 elif isinstance(event, Output):
                     result.outputs.append(event)
                 elif isinstance(event, Details):
@@ -207,7 +223,9 @@ class ModelCaller:
 
             with contextlib.suppress(_StopEarly):
                 await worker.call(action, {"request": asdict(request), **extra}, hear)
-            result.text = answer_of(split_reply(result.text)).strip()
+            parts = split_reply(result.text)
+            result.text = answer_of(parts).strip()
+            result.thought |= any(isinstance(part, Reasoning) for part in parts)
             return result
 
         return await self._ask(name, request.history, attempt)
@@ -248,8 +266,12 @@ class ModelCaller:
             raise
 
 
-async def _ignore(event: Event) -> None:
-    pass
+async def _with_room_to_think(ask: Callable[[int], Awaitable[Completion]], max_tokens: int) -> Completion:
+    """`max_tokens` is meant for the answer, so a model that spent them on reasoning, even unshown, gets more."""
+    result = await ask(max_tokens)
+    if result.cut_off and (result.thought or not result.text):
+        return await ask(max_tokens + _THINKING_TOKENS)
+    return result
 
 
 def _identity(history: Sequence[Message]) -> list[list[str]]:

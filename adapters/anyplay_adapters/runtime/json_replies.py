@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import msgspec
@@ -42,16 +42,6 @@ def parsed(text: str, kind: type[_T], name: str) -> _T:
         raise Unreadable(
             f"{name} did not answer in the form asked for ({error}): “{shorten(text, 80)}”", text
         ) from error
-
-
-def strays(value: Any, choices: dict[str, Sequence[str]]) -> Iterator[str]:
-    """The fields of a decoded reply that hold something outside their choices."""
-    for name, inner in (
-        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    ):
-        if name in choices and inner not in choices[name]:
-            yield f"the {name} “{inner}”"
-        yield from strays(inner, choices)
 
 
 def schema_of(kind: type, choices: dict[str, Sequence[str]]) -> dict[str, Any]:

@@ -10,13 +10,13 @@ from functools import partial
 from typing import Any
 
 from anyplay_adapters.machine.memory import free_ram
-from anyplay_adapters.protocol import Card, Event, GpuUnavailable, NeedsConsent, Notice, OutOfMemory, Progress, Request
+from anyplay_adapters.protocol import Card, GpuUnavailable, NeedsConsent, Notice, OutOfMemory, Progress, Request
 from anyplay_adapters.runtime.catalog import Model
 from anyplay_adapters.runtime.gpu_ledger import GpuLedger
 from anyplay_adapters.runtime.leases import Leases
 from anyplay_adapters.runtime.retrying import RETRY_SECONDS, Retrier
 from anyplay_adapters.runtime.server_worker import start_worker
-from anyplay_adapters.runtime.worker_client import OnEvent, Worker
+from anyplay_adapters.runtime.worker_client import OnEvent, Worker, ignore
 
 _log = logging.getLogger(__name__)
 _WAITING_FOR_GPU = Progress("Waiting for room on the GPU")
@@ -55,10 +55,6 @@ async def _worker_for(model: Model, on_event: OnEvent) -> AsyncIterator[Worker]:
         raise
 
 
-async def _ignore(event: Event) -> None:
-    pass
-
-
 class Pool:
     """The loaded models, each in its worker."""
 
@@ -84,10 +80,10 @@ class Pool:
         """Loads the model if `can_preload`. It downloads nothing and unloads nothing."""
         if not self.can_preload(model):
             return
-        async with self._in_use[model.name], _worker_for(model, _ignore) as worker, self._loading:
+        async with self._in_use[model.name], _worker_for(model, ignore) as worker, self._loading:
             if model.card.memory > free_ram() or self._gpus.is_promised(model.card.memory):
                 raise OutOfMemory("Another model has taken the room.")
-            self._loaded[model.name] = await self._load_in(worker, model, _ignore)
+            self._loaded[model.name] = await self._load_in(worker, model, ignore)
 
     @asynccontextmanager
     async def lease(self, model: Model, on_event: OnEvent) -> AsyncIterator[Loaded]:

@@ -48,8 +48,10 @@ class ServerWorker(Worker):
         await self._renew(on_event)
         try:
             result = await super().call(action, arguments, on_event, grace)
-        except ModelError:
+        except ModelError as error:
             self._require_server()
+            if isinstance(error, WorkerFailure):
+                error.outage = True  # the model is not in that process
             raise
         if action in ("create", "load"):
             self._setup[action] = arguments
@@ -57,7 +59,7 @@ class ServerWorker(Worker):
 
     def _require_server(self) -> None:
         if self._server and not self._server.alive:
-            raise WorkerFailure(f"{self._server.ending()} Retry starts it again.", "", killed=True)
+            raise WorkerFailure(f"{self._server.ending()} Retry starts it again.", "", outage=True)
 
     async def _renew(self, on_event: OnEvent) -> None:
         async with self._renewing:

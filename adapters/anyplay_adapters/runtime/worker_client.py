@@ -31,22 +31,27 @@ _NO_FETCHED_CODE = {"USE_HUB_KERNELS": "NO"}
 
 
 class WorkerFailure(ModelError):
-    """The adapter raised something unforeseen, or its process died."""
+    """The adapter raised something unforeseen, or its process died. An `outage` says nothing of the model."""
 
-    def __init__(self, message: str, log: str, *, killed: bool = False) -> None:
+    def __init__(self, message: str, log: str, *, outage: bool = False) -> None:
         super().__init__(message)
-        self.log, self.killed = encodable(log), killed
+        self.log, self.outage = encodable(log), outage
 
 
 def is_outage(error: ModelError) -> bool:
     """Whether a server, a network or the machine failed, which says nothing of the model."""
-    killed = isinstance(error, WorkerFailure) and error.killed
-    return killed or isinstance(error, protocol.Unreachable | protocol.OutOfMemory)
+    if isinstance(error, WorkerFailure):
+        return error.outage
+    return isinstance(error, protocol.Unreachable | protocol.OutOfMemory)
 
 
 def is_lasting(error: Exception | None) -> bool:
     """Whether other requests to that model would fail too."""
     return isinstance(error, protocol.Unreachable) and not isinstance(error, protocol.Busy)
+
+
+async def ignore(event: Event) -> None:
+    """An `OnEvent` for a call whose events nobody needs."""
 
 
 async def start_child(python: str, *lent: str) -> Child:
@@ -88,7 +93,7 @@ class Worker:
             last_line = shorten(ended.log.rpartition("\n")[2], 200)
             said = f" Its last words: {last_line}" if last_line else ""
             words = f"The model's process {ended}. Retry starts it again.{said}"
-            raise WorkerFailure(words, ended.log, killed=ended.killed) from ended
+            raise WorkerFailure(words, ended.log, outage=ended.killed) from ended
         except BaseException:
             if action == "load" and _is_giving_way() and (card := await self._finish_loading(inbox)):
                 return card

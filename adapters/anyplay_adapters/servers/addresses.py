@@ -7,7 +7,8 @@ from anyplay_adapters.protocol import Unreachable
 from anyplay_adapters.servers.http_client import Server, check_url, is_openai
 
 CHAT = "chat/completions"
-ROUTES = (CHAT, "images/generations", "images/edits", "audio/speech", "audio/generate", "videos")
+DRAW, EDIT, SPEAK, SOUND, VIDEO = "images/generations", "images/edits", "audio/speech", "audio/generate", "videos"
+_ROUTES = (CHAT, DRAW, EDIT, SPEAK, SOUND, VIDEO)
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Address:
     def of(cls, target: str) -> "Address":
         url, _, model = target.partition("#")
         url = url.rstrip("/")
-        route = next((route for route in ROUTES if url.endswith(f"/{route}") and url != f"http://{route}"), "")
+        route = next((route for route in _ROUTES if url.endswith(f"/{route}") and url != f"http://{route}"), "")
         return cls(url.removesuffix(route).rstrip("/"), route, model)
 
 

@@ -92,15 +92,14 @@ class Chat:
         verdict, modalities = refusal.verdict(), draft.fields.get("modalities", ["text"])
         if refusal.media_limit() and not histories.media_of(draft.history):
             verdict = None  # it means the output
+        habits.fields.blame_own(refusal, *(required or ()))
         if verdict and not isinstance(verdict, Aborted):
             raise verdict
-        if any(refusal.mentions(name) for name in (*habits.fields.options.fields, *(required or ()))):
-            raise Unreachable(str(refusal))
         if modalities not in (["text"], AUTO_MODALITIES):  # a trial would cost a picture
             raise Aborted(str(refusal))
         try:  # if a greeting is refused as well, the fault does not lie in the dialogue
-            with self._server.send("POST", CHAT, self._body(replace(draft, history=_GREETING), required)):
-                pass
+            with self._server.send("POST", CHAT, self._body(replace(draft, history=_GREETING), required)) as answer:
+                next(chunks_of(self._server, answer), None)
         except Refused:
             if modalities == AUTO_MODALITIES and "modalities" not in habits.fields.options.fields:
                 return replace(habits, fields=habits.fields.without("modalities", modalities))
@@ -109,7 +108,8 @@ class Chat:
 
     def _tell_of_losses(self, relay: Relay, habits: Habits, draft: Draft, emit: Emit) -> None:
         def count(history: History) -> int:
-            body = self._body(replace(draft, history=history, fields={"max_tokens": 1}), None)
+            fields = draft.fields | {"max_tokens": 1}  # the others stay, as some change the template
+            body = self._body(replace(draft, history=history, fields=fields), None)
             with suppress(Refused), self._server.send("POST", CHAT, body) as answer:
                 trial = Relay(self._server, answer, Request(history, "text", 0, ""), lambda _: None)
                 trial.run(chunks_of(self._server, answer))
@@ -124,7 +124,7 @@ class Chat:
             if relay.is_ollama:
                 notice = cuts.ollama_cut_notice(self._server, self._model, draft.history, read, count) or notice
             if notice:
-                emit(Notice(notice))
+                emit(Notice(notice, unseen=True))
 
 
 def _asks_for_pcm(draft: Draft) -> bool:
@@ -134,7 +134,7 @@ def _asks_for_pcm(draft: Draft) -> bool:
 
 def _run(relay: Relay, chunks: Iterable[Any], draft: Draft, emit: Emit) -> None:
     for notice in draft.notices:
-        emit(Notice(notice))
+        emit(notice)
     try:
         relay.run(chunks)
     except Refused as refusal:  # too late to ask in another way, as the reply has begun

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from anyplay_adapters.protocol import Message, Part, Request
+from anyplay_adapters.protocol import Message, Notice, Part, Request
 from anyplay_adapters.servers import histories, omni
 from anyplay_adapters.servers.fields import VOICE, Fields
 from anyplay_adapters.servers.histories import Frames, History
@@ -22,7 +22,7 @@ class Draft:
 
     history: History
     fields: dict[str, Any]
-    notices: list[str]
+    notices: list[Notice]
     audio_by_url: bool = False
 
     def messages(self, data: Callable[[Part], str]) -> list[dict[str, Any]]:
@@ -68,8 +68,9 @@ class Habits:
         if schema and "json_schema" not in sent.get("response_format", ()):
             wish = Part("text", f"\n\nReply with JSON alone, which fits this schema:\n{json.dumps(schema)}")
             history = [*history[:-1], Message("user", [*history[-1].parts, wish])]
-        history, more = self._shaped(history, mode, dropped, frames)
-        return Draft(history, sent, [*notices, *more, *changes.values()], self.omni is Omni.DIFFUSION)
+        history, of_history = self._shaped(history, mode, dropped, frames)
+        told = [*map(Notice, notices), *of_history, *map(Notice, changes.values())]
+        return Draft(history, sent, told, self.omni is Omni.DIFFUSION)
 
     def after(self, refusal: Refused, draft: Draft) -> "Habits | None":
         """What that refusal teaches, or None if it points to nothing that could be sent another way."""
@@ -120,11 +121,11 @@ class Habits:
             "response_format": form if schema else None,
         }
 
-    def _shaped(self, history: History, mode: str, dropped: int, frames: Frames) -> histories.Changed:
-        notices: list[str] = []
+    def _shaped(self, history: History, mode: str, dropped: int, frames: Frames) -> tuple[History, list[Notice]]:
+        notices: list[Notice] = []
 
-        def noted(changed: histories.Changed) -> History:
-            notices.extend(changed[1])
+        def noted(changed: histories.Changed, *, unseen: bool = True) -> History:
+            notices.extend(Notice(text, unseen) for text in changed[1])
             return changed[0]
 
         history = noted(histories.without_oldest(history, dropped))
@@ -137,9 +138,9 @@ class Habits:
         for modality, most in self.most_files.items():
             history = noted(histories.latest_files(history, modality, most))
         if not self.takes_reply_media:
-            history = noted(histories.media_from_the_user(history))
+            history = noted(histories.media_from_the_user(history), unseen=False)
         if not self.takes_system:
-            history = noted(histories.system_from_the_user(history))
+            history = noted(histories.system_from_the_user(history), unseen=False)
         return history, notices
 
 

@@ -109,10 +109,11 @@ class Relay:
     def _chunk(self, chunk: dict[str, Any]) -> None:
         self.is_ollama |= chunk.get("system_fingerprint") == "fp_ollama"
         if usage := chunk.get("usage"):
-            self.prompt_tokens = int(usage.get("prompt_tokens") or self.prompt_tokens)
-            self._new_tokens = int(usage.get("completion_tokens") or self._new_tokens)
             cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
-            self._emit(Details(None, None, usage.get("prompt_tokens"), cached, usage.get("completion_tokens")))
+            counts = (usage.get("prompt_tokens"), cached, usage.get("completion_tokens"))
+            read, cached, new = (None if each is None else int(each) for each in counts)
+            self.prompt_tokens, self._new_tokens = read or self.prompt_tokens, new or self._new_tokens
+            self._emit(Details(prompt_tokens=read, cached_tokens=cached, new_tokens=new))
         # Each modality may come as a choice of its own.
         for choice in chunk.get("choices") or ():
             self._began = True
@@ -160,6 +161,8 @@ class Relay:
             text = "".join(item.get("text", "") for item in text)
         if not text:
             return
+        if not isinstance(text, str):
+            raise self._server.nonsense(str(text), "text")
         self._answer.note_output()
         self.wrote |= not reasoning
         self._characters += len(text)

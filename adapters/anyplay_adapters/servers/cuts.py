@@ -4,10 +4,12 @@ import hashlib
 import re
 from collections.abc import Callable
 
-from anyplay_adapters.protocol import ModelError
+from anyplay_adapters.protocol import Message, ModelError
 from anyplay_adapters.servers import histories
 from anyplay_adapters.servers.histories import History
 from anyplay_adapters.servers.http_client import Server
+from anyplay_sessions.parts import answer_of
+from anyplay_sessions.reasoning import split_reasoning
 
 _SLACK = 32  # tokens by which a template may shrink from one turn to the next
 _OLLAMA_PICTURE = 768  # tokens
@@ -59,7 +61,12 @@ def ollama_cut_notice(server: Server, model: str, sent: History, read: int, coun
 
 
 def _fewest_tokens(history: History) -> int:
-    return sum(min(len(_AT_LEAST_A_TOKEN.findall(each.text)), len(each.text) // 4) for each in history)
+    return sum(min(len(_AT_LEAST_A_TOKEN.findall(text)), len(text) // 4) for text in map(_surely_read, history))
+
+
+def _surely_read(message: Message) -> str:
+    """The templates of thinking models leave out the reasoning of earlier replies."""
+    return answer_of(split_reasoning(message.text)) if message.role == "assistant" else message.text
 
 
 def _digest(history: History) -> bytes:

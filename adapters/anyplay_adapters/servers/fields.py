@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from anyplay_adapters.protocol import Unreachable
 from anyplay_adapters.servers.options import OpenAIOptions
 from anyplay_adapters.servers.refusals import Refused
 
@@ -66,6 +67,11 @@ class Fields:
             return self.without(name)
         fewer = self.without(name, sent[name])
         return fewer.without("max_completion_tokens", sent[name]) if name == "max_tokens" else fewer
+
+    def blame_own(self, refusal: Refused, *required: str) -> None:
+        """Raises if the refusal is of a required field or one of the user's, since every request has those."""
+        if any(refusal.names(name) for name in (*self.options.fields, *required)):
+            raise Unreachable(str(refusal))
 
     def without(self, name: str, value: Any = None) -> "Fields":
         return Fields(self.options, self.refused | {(name, _ANY_VALUE if value is None else json.dumps(value))})

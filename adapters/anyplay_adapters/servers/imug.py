@@ -86,7 +86,7 @@ class ImugAdapter(Adapter):
             try:
                 with self._server.send("POST", self.target, _body(sent, http_client.encoded)) as answer:
                     for notice in notices:
-                        emit(Notice(notice))
+                        emit(Notice(notice, unseen=True))
                     return answer.text()
             except Refused as refusal:
                 more = histories.oldest_to_drop(request.history, dropped, refusal, None)

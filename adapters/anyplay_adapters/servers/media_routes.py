@@ -21,13 +21,13 @@ from anyplay_adapters.protocol import (
     Unreachable,
 )
 from anyplay_adapters.servers import histories, http_client
+from anyplay_adapters.servers.addresses import DRAW, EDIT, SOUND, SPEAK, VIDEO
 from anyplay_adapters.servers.chat_requests import media_type
 from anyplay_adapters.servers.fields import VOICE, Fields
 from anyplay_adapters.servers.http_client import Files, Server, decoded
 from anyplay_adapters.servers.options import OpenAIOptions
 from anyplay_adapters.servers.refusals import Refused
 
-DRAW, EDIT, SPEAK, SOUND, VIDEO = "images/generations", "images/edits", "audio/speech", "audio/generate", "videos"
 GIVES = {DRAW: "image", EDIT: "image", SPEAK: "audio", SOUND: "audio", VIDEO: "video"}
 TAKES = {DRAW: ("image",), EDIT: ("image",), SPEAK: (), SOUND: (), VIDEO: ("image", "video")}
 FOR_MODE = {"image": EDIT, "audio": SPEAK, "video": VIDEO}
@@ -55,10 +55,10 @@ class MediaRoutes:
         history, more = histories.first_files(history, most, f"The route /{route} takes no more")
         if not (prompt := history[0].text.strip()):
             raise ModelError(f"The route /{route} needs words to go by. Add some to the prompt.")
-        if any(value is not None for value in (request.temperature, request.top_p, request.max_tokens)):
-            more.append(f"The route /{route} has no temperature, top-p or maximum tokens.")
         for notice in (*notices, *more):
-            emit(Notice(notice))
+            emit(Notice(notice, unseen=True))
+        if any(value is not None for value in (request.temperature, request.top_p, request.max_tokens)):
+            emit(Notice(f"The route /{route} has no temperature, top-p or maximum tokens."))
         emit(Progress(f"Waiting for the server's {GIVES[route]}"))
         sources = histories.media_of(history)
         name = "input_reference" if route == VIDEO else "image" if len(sources) == 1 else "image[]"
@@ -102,6 +102,7 @@ class MediaRoutes:
                 elif fewer := fields.after(refusal, sent):
                     fields = fewer
                 else:
+                    fields.blame_own(refusal)
                     raise refusal.verdict() or Aborted(str(refusal)) from None
 
     def _pictures(self, text: str, folder: Path, emit: Emit) -> None:

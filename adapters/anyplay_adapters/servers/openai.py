@@ -10,7 +10,7 @@ from typing import Any
 from anyplay_adapters.options import checked
 from anyplay_adapters.protocol import Adapter, Card, Emit, ModelError, Notice, Request
 from anyplay_adapters.servers import http_client, media_routes
-from anyplay_adapters.servers.addresses import Address, key_for
+from anyplay_adapters.servers.addresses import VIDEO, Address, key_for
 from anyplay_adapters.servers.chat import Chat
 from anyplay_adapters.servers.http_client import Server
 from anyplay_adapters.servers.media_routes import MediaRoutes
@@ -72,7 +72,7 @@ class OpenAIAdapter(Adapter):
         if route in media_routes.GIVES:
             self._media.make(route, request, emit)
         elif request.mode == "video":
-            self._media.make(media_routes.VIDEO, request, emit)
+            self._media.make(VIDEO, request, emit)
         else:
             try:
                 self._chat.complete(request, emit)
@@ -90,7 +90,7 @@ class OpenAIAdapter(Adapter):
         """From the likeliest first tokens. Raises unless they settle it, as they do for options of one token."""
         # Some servers scale the probabilities by the temperature.
         request = replace(request, max_tokens=1, temperature=1.0, top_p=None)
-        tokens = self._chat.complete(request, lambda _: None, required=_LOGPROBS).first_tokens
+        tokens = self._chat.complete(request, emit, required=_LOGPROBS).first_tokens
         if not tokens:
             raise ModelError("The server gives no probabilities of tokens. Use another model for this role.")
         chances = [(token.strip().casefold(), math.exp(min(logprob, 0))) for token, logprob in tokens if token.strip()]

@@ -54,6 +54,13 @@ class Refused(ModelError):
     def mentions(self, pattern: str) -> bool:
         return bool(re.search(pattern, self.words, re.IGNORECASE))
 
+    def names(self, field: str) -> bool:
+        """Whether it is about that field. A name such as `size` may also be a plain word in another complaint."""
+        name = re.escape(field)
+        if field.isalpha() and (self.is_overflow or self.is_models_own or self.media_limit()):
+            return self.mentions(rf"(parameter|field|name|argument)\W{{1,6}}{name}\b|'param': '{name}'")
+        return self.mentions(rf"(?<![\w\\-]){name}(?![\w-]|':)")  # neither an escape nor a key of the error itself
+
     @property
     def is_overflow(self) -> bool:
         return bool(_OVERFLOW.search(self.words))
@@ -99,6 +106,8 @@ def by_status(status: int, message: str, words: str, retry_after: str = "") -> M
     refused = Refused(message, status, words)
     # llama.cpp answers media that it cannot read with 500, and OpenRouter a modality that no provider has with 404.
     if status in (0, 404, 500) and (refused.is_overflow or refused.media_limit() or refused.mentions("modalities")):
+        return refused
+    if status == 403 and refused.is_models_own and refused.mentions("flagged"):  # OpenRouter's moderation
         return refused
     if status in (404, 405) or _NO_CHAT.search(message):
         return NoRoute(message)

@@ -16,6 +16,7 @@ from anyplay.engine.reply_job import Contestant
 from anyplay.engine.scorer import import_scorers
 from anyplay_adapters.runtime.catalog import Model
 from anyplay_adapters.runtime.worker_client import is_lasting
+from anyplay_adapters.servers.addresses import Address
 from anyplay_sessions.dialogue import MAX_SEED, OWN, REFERENCES, Reply, Run, Sampling, Status, Turn, checked_strategy
 from anyplay_sessions.errors import BadInput, StorageError
 from anyplay_sessions.formats.samples import paths_of
@@ -127,7 +128,7 @@ class Replay:
             while waiting and lanes:  # what one lane could not play goes to the others in the next round
                 postponed: list[_Task] = []
                 async with asyncio.TaskGroup() as group:
-                    group.create_task(import_scorers())  # while there is nothing to do but wait for the model
+                    group.create_task(import_scorers(self._plan.judge or self._engine.config.judge))  # as it loads
                     for lane in lanes:
                         group.create_task(self._work(lane, waiting, postponed))
                 waiting += postponed
@@ -139,7 +140,10 @@ class Replay:
         if not model.is_server:
             raise BadInput(f"{model.name} is no server, so it takes no further URL. Use an imug: or openai: model.")
         scheme = "openai" if "#" in model.target else "imug"
-        target = url.partition("#")[0] + "".join(model.target.partition("#")[1:])
+        target = url.partition("#")[0]
+        if scheme == "openai":
+            own, other = Address.of(model.target), Address.of(url)
+            target = f"{other.base}/{other.route or own.route}".rstrip("/") + f"#{own.model}"
         self._engine.catalog.resolve(f"{scheme}:{target}")
         return dataclasses.replace(model, name=f"{model.name} at {url}", target=target, launch=None)
 

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from anyplay.config import Config
 from anyplay.engine.events import EngineEvent, ScoringProgressed, TurnChanged
 from anyplay.engine.services import Services
@@ -16,7 +18,7 @@ from anyplay.scoring.models import LOCAL, NO_JUDGE
 from anyplay_adapters import protocol
 from anyplay_adapters.runtime.composite import Resources
 from anyplay_adapters.runtime.worker_client import OnEvent, giving_way, is_lasting
-from anyplay_sessions.dialogue import OVERRIDE, Reply, Score, Status, Turn
+from anyplay_sessions.dialogue import OVERRIDE, READ_IN_PART, Reply, Score, Status, Turn
 from anyplay_sessions.errors import AnyplayError, BadInput
 from anyplay_sessions.metrics import USER_VERDICT, Metric, applying, in_order, title, version_for
 from anyplay_sessions.verdicts import deciding
@@ -25,12 +27,13 @@ from anyplay_sessions.wording import listed
 if TYPE_CHECKING:
     from anyplay.scoring.judges.base import Judge
 
-_SCORERS = [f"anyplay.scoring.{name}" for name in ("pipeline", "signal.grid", "signal.measuring", "judges.factory")]
+_MEASURES, _JUDGES = ("pipeline", "signal.grid", "signal.measuring"), ("judges.factory",)
 
 
-async def import_scorers() -> None:
+async def import_scorers(judge: str) -> None:
     """They take a second to import, which the window must not feel."""
-    await asyncio.to_thread(lambda: list(map(importlib.import_module, _SCORERS)))
+    names = _MEASURES if judge == NO_JUDGE else _MEASURES + _JUDGES
+    await asyncio.to_thread(lambda: [importlib.import_module(f"anyplay.scoring.{name}") for name in names])
 
 
 class Scorer:
@@ -61,11 +64,13 @@ class Scorer:
         return model.name
 
     async def equip(self, name: str, on_event: OnEvent) -> tuple[Resources, "Judge | None"]:
-        await import_scorers()
-        from anyplay.scoring.judges.factory import make_judge
-
+        await import_scorers(name)
         config, resources = self._config(), self._services.resources(self._library.scratch, on_event)
         resources.models.patience = config.judge_timeout
+        if name == NO_JUDGE:
+            return resources, None
+        from anyplay.scoring.judges.factory import make_judge
+
         if judge := make_judge(name, resources, self._library.folder, config):
             judge.weak = known_result(self._library, judge).weak_metrics
         return resources, judge
@@ -176,14 +181,18 @@ class Scorer:
 
     async def _score(self, reply: Reply, name: str, *, for_verdict: bool) -> None:
         """Gives the scores that decide the reply's verdict, or else the others."""
+        losses: list[str] = []  # of the metric at work
 
         async def report(event: protocol.Event) -> None:
             if isinstance(event, protocol.Progress):
                 self._publish(ScoringProgressed(reply.id, event.label, event.fraction))
+            elif isinstance(event, protocol.Notice) and event.unseen:
+                losses.append(event.text)
 
         async def give(metrics: Sequence[Metric]) -> None:
             async for scores in slow_scores(case, judge, metrics):
-                self.commit(reply, scores)
+                self.commit(reply, [_with_losses(score, losses) for score in scores])
+                losses.clear()
 
         if for_verdict:
             self._places.pop(reply.id, None)
@@ -226,6 +235,16 @@ class Scorer:
             return judge not in (LOCAL, NO_JUDGE) and self._services.catalog.resolve(judge).is_server
         except BadInput:
             return False  # its scores will say what is wrong
+
+
+def _with_losses(score: Score, losses: Sequence[str]) -> Score:
+    """Marked, if a model that was asked for it did not see all that it was sent."""
+    if not losses:
+        return score
+    told = " ".join(dict.fromkeys(losses))
+    if score.value is None:
+        return replace(score, why_none=f"{score.why_none} {told}")
+    return replace(score, explanation=f"{score.explanation} {told}".strip(), marks=(*score.marks, READ_IN_PART))
 
 
 def _has_slow_verdict(turn: Turn, reply: Reply) -> bool:

@@ -81,7 +81,7 @@ class Prompter:
             )
         if dropped:
             oldest = count(dropped, "exchange")
-            emit(Notice(f"The oldest {oldest} did not fit the model's {limit:,} tokens and went unseen."))
+            emit(Notice(f"The oldest {oldest} did not fit the model's {limit:,} tokens and went unseen.", unseen=True))
         for notice in dict.fromkeys(encoded.notices):
             emit(Notice(notice))
         return encoded
