@@ -11,8 +11,10 @@ from anyplay.app.blind_bar import BlindBar
 from anyplay.app.model_bar import ModelBar
 from anyplay.app.readying_note import ReadyingNote
 from anyplay.app.scores_panel import ScoresPanel
+from anyplay.app.session_columns import column_order, names_by_letter
 from anyplay.app.turn_actions import TurnActions
 from anyplay.app.turn_changes import TurnChanges
+from anyplay.app.unsent import Unsent
 from anyplay.app.welcome import ExamplePrompt, welcome_page
 from anyplay.engine.engine import Engine
 from anyplay.engine.events import EngineEvent, ReplyProgressed, ScoringProgressed
@@ -20,7 +22,6 @@ from anyplay.scoring.options import options_in
 from anyplay_sessions.dialogue import AUTO, Draft, Setup
 from anyplay_sessions.errors import AnyplayError
 from anyplay_sessions.parts import Part, Text
-from anyplay_sessions.store import run_marks, user_marks
 from anyplay_sessions.store.authoring import add_turn
 from anyplay_sessions.store.turns import LazyPath
 from anyplay_widgets.common.background import spawn
@@ -44,8 +45,6 @@ class DialoguePane(QWidget):
         super().__init__()
         self.engine, self._library, self.context = engine, engine.library, context
         self.session_id: str | None = None
-        self._saved: tuple[Draft, Setup] | None = None
-        self._revealed: set[str] = set()
         self.model_bar = ModelBar(engine, self.attempt)
         self.blind_bar = BlindBar(lambda: self.model_bar.set_blind(False))
         self.settings = SetupPanel()
@@ -55,6 +54,7 @@ class DialoguePane(QWidget):
         self._pages.addWidget(welcome_page(self._insert_example))
         self._pages.addWidget(self.transcript)
         self.composer = Composer(context)
+        self._unsent = Unsent(self._library, self.composer, self.model_bar, self.setup)
         self.readying = ReadyingNote(engine, self.model_bar, self.composer)
         self.changes = TurnChanges(engine, context, self.transcript, self.composer, self.setup)
         self.candidate_button = tool_button("candidate", "Candidate", self.edit_candidate, labelled=True)
@@ -126,10 +126,10 @@ class DialoguePane(QWidget):
         self.blind_bar.hide()
         self.settings.show_setup(setup)
         self.model_bar.show_setup(setup, is_stored=bool(session_id))
-        self.composer.set_draft(library.recall(self._draft_key(), Draft, Draft()))
+        self._unsent.open_session(session_id)
         self.show_path()
         self.changes.reset()
-        self._saved = self._draft_and_setup()
+        self._unsent.take_as_saved()
         self.attempt(self._library.remember, "session", session_id or "")
         self.changed.emit()
 
@@ -150,24 +150,7 @@ class DialoguePane(QWidget):
         self._show_columns()  # runs may have been named or hidden meanwhile
 
     def save(self) -> None:
-        """Stores the unsent draft, the settings, and which replies were seen under their names."""
-        if self._revealed:
-            self.attempt(user_marks.reveal, self._library, self._revealed)
-            self._revealed = set()
-        if self._saved is None or (unsent := self._draft_and_setup()) == self._saved:
-            return
-        draft, setup = unsent
-        try:
-            with self._library.atomic():
-                self._library.remember(self._draft_key(), draft)
-                if self.session_id:
-                    self._library.set_setup(self.session_id, setup)
-                # A new session starts with the last model, but not with another session's instructions.
-                if not self.model_bar.untrusted_reason():
-                    self._library.remember("setup", Setup(setup.models) if self.session_id else setup)
-            self._saved = unsent
-        except AnyplayError as error:
-            self.composer.problem.say(str(error))
+        self._unsent.save()
 
     def stop(self) -> None:
         """Stops this session's replies, or if it has none, those of all others."""
@@ -231,20 +214,12 @@ class DialoguePane(QWidget):
         dialog.accepted.connect(self.changed)
         dialog.open()
 
-    def _column_order(self) -> ColumnOrder:
-        library = self._library
-        runs, hidden = user_marks.runs_in(library, self.session_id or ""), run_marks.hidden_runs(library)
-        played = tuple(sorted({model for run_id, model in runs.items() if run_id not in hidden}))
-        return ColumnOrder(self.model_bar.names(), self.model_bar.blind, played, run_marks.run_names(library), hidden)
-
     def _show_columns(self) -> None:
-        before, order, turns = self.transcript.order, self._column_order(), self.transcript.turns
+        before, turns = self.transcript.order, self.transcript.turns
+        order = column_order(self._library, self.session_id, self.model_bar)
         if before.blind and not order.blind:
             if self.session_id and turns and before.hides(turns[-1]):
-                runs = user_marks.runs_in(self._library, self.session_id)
-                names = {runs[run_id]: name for run_id, name in order.run_names.items() if run_id in runs}
-                letters = before.letters(self.session_id)
-                self.blind_bar.show_names({letter: names.get(model, model) for model, letter in letters.items()})
+                self.blind_bar.show_names(names_by_letter(self._library, self.session_id, before, order))
             else:
                 self.blind_bar.hide()
         self.transcript.set_order(order)
@@ -256,15 +231,9 @@ class DialoguePane(QWidget):
             self._on_revealed([reply.id for reply in self.transcript.turns[0].replies])
             self._show_state()
 
-    def _draft_key(self) -> str:
-        return f"draft:{self.session_id or ''}"
-
-    def _draft_and_setup(self) -> tuple[Draft, Setup]:
-        return self.composer.draft(), self.setup()
-
     def show_path(self, at: int | None = None) -> None:
         turns = self._library.lazy_path(self.session_id) if self.session_id else LazyPath()
-        self.transcript.show_turns(turns, self._column_order())
+        self.transcript.show_turns(turns, column_order(self._library, self.session_id, self.model_bar))
         if at is not None:
             self.transcript.scroll_to(at)
         for event in self.engine.running():
@@ -275,8 +244,7 @@ class DialoguePane(QWidget):
         self.composer.form.show_earlier(self.transcript.turns)
         self.scores.show_turns(self.transcript.turns, order := self.transcript.order)
         if order.blind:
-            known = bool(self._revealed) or user_marks.has_revealed(self._library, self.session_id or "")
-            self.blind_bar.show_blind(models=len({*order.models, *order.played}), known=known)
+            self.blind_bar.show_blind(models=len({*order.models, *order.played}), known=self._unsent.has_revealed())
         self._pages.setCurrentIndex(int(bool(self.transcript.turns)))
         self.composer.set_busy(bool(self.session_id) and self.engine.is_busy(self.session_id))
 
@@ -292,19 +260,18 @@ class DialoguePane(QWidget):
             self._autosave.start()
 
     def _after_edits(self) -> None:
-        draft, setup = self._draft_and_setup()
-        if draft.parts and (draft, setup) != self._saved:  # a draft that was only restored is not typing
+        if self._unsent.is_being_typed():
             self.readying.preload()
         self.readying.refresh()
         self.save()
 
     def _on_revealed(self, reply_ids: list[str]) -> None:
-        self._revealed.update(reply_ids)
+        self._unsent.reveal(reply_ids)
         if not self._autosave.isActive():
             self._autosave.start()
 
     def _send(self, playing: bool) -> None:
-        draft, setup = self._draft_and_setup()
+        draft, setup = self.composer.draft(), self.setup()
         if playing:
             prompt = self.engine.send(self.session_id, draft, setup).prompt
         else:
