@@ -20,6 +20,7 @@ MODES = (AUTO, *(modality.value for modality in Modality))
 ANY_MODE = (*MODES, "speech", "music")  # some models can be told which kind of audio to make
 DYNAMIC = "<DYNAMIC>"
 MAX_WANTED = 99
+MAX_PROMPT_CHARACTERS = 2_000_000
 OVERRIDE = "user"  # as a scorer
 STAND_IN, WEAK, OWN_JUDGE, OWN_REFERENCE = "stand-in", "weak", "judges itself", "its own reference"
 READ_IN_PART = "read in part"

@@ -7,7 +7,7 @@ from itertools import groupby
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
-from anyplay_sessions.parts import Code, Part, Parts, Text
+from anyplay_sessions.parts import AudioKind, Code, Media, Modality, Part, Parts, Text
 from anyplay_sessions.reasoning import split_reasoning
 
 _BLOCKS = MarkdownIt("commonmark", {"html": False}).disable(["inline", "text_join"])
@@ -50,6 +50,19 @@ def split_reply(text: str, opener: str = "") -> list[Part]:
     for part in split_reasoning(text, opener):
         parts += split_code(part.text) if isinstance(part, Text) else [part]
     return parts
+
+
+def message_of(items: Iterable[str | Part]) -> Parts:
+    """The parts of a message that was given as a list. Neighbouring texts are joined by a space."""
+    parts: list[Part] = []
+    for item in items:
+        gap = " " if parts and isinstance(parts[-1], Text) else ""
+        parts.append(Text(gap + item) if isinstance(item, str) else item)
+    return tuple(parts)
+
+
+def with_audio_kind(part: Part, kind: AudioKind) -> Part:
+    return replace(part, kind=kind) if isinstance(part, Media) and part.modality is Modality.AUDIO else part
 
 
 def tidy_prompt(parts: Iterable[Part]) -> Parts:

@@ -109,6 +109,7 @@ async def test_enter_queues_during_a_reply_and_what_stop_leaves_is_played_later(
     await send(window, "ramble", wait=False)
     await send(window, "say Two", wait=False)
     assert "Queued" in words(window.pane.transcript)
+    await until(lambda: window.engine.running()[0].reply.parts)  # one that is stopped while empty is played again
     await keys.press("Esc")
     await window.engine.wait()
     assert "Queued" not in words(window.pane.transcript)

@@ -69,7 +69,7 @@ class ModelBar(QWidget):
 
     def untrusted_reason(self) -> str:
         """Why the models that an imported session came with may not be run, or empty."""
-        return self._engine.objection_to(self.chosen) if self._is_stored else ""
+        return self._engine.lineup.objection_to(self.chosen) if self._is_stored else ""
 
     def warnings(self, draft: Draft) -> str:
         warnings = [self._problem or self.untrusted_reason()]

@@ -30,7 +30,7 @@ class PromptDialog(Dialog):
         play: Store | None = None,
     ) -> None:
         super().__init__(near, title, "Save and Play" if play else "Save")
-        self._mode, self._usual, self._storing = draft.mode, play or save, False
+        self._old, self._usual, self._storing = draft, play or save, False
         self.edit, self.form, self.problem = (
             PromptEdit(context, enter_submits=True),
             ExpectationForm(context),
@@ -39,6 +39,7 @@ class PromptDialog(Dialog):
         self.edit.setAccessibleName("Prompt")
         self.edit.setPlaceholderText("Write a prompt. Drop or paste files between the words.")
         self.edit.set_parts(draft.parts)
+        self._as_shown = self.edit.parts()  # the editor does not give back just what it was given
         if play:
             only_save = push_button("Save", lambda: self._start(save))
             only_save.setToolTip("Ctrl+Enter")
@@ -72,7 +73,8 @@ class PromptDialog(Dialog):
     async def _store(self, store: Store) -> None:
         try:
             self.form.check()
-            if await store(self, Draft(self.edit.parts(), self.form.expectation(), self._mode)):
+            parts = self._old.parts if self.edit.parts() == self._as_shown else self.edit.parts()
+            if await store(self, Draft(parts, self.form.expectation(), self._old.mode)):
                 super().accept()
         except AnyplayError as error:
             self.problem.say(str(error))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+from msgspec.structs import replace
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
@@ -9,7 +10,7 @@ from anyplay.app.prompt_dialog import PromptDialog
 from anyplay.app.questions import ask
 from anyplay.engine import editing
 from anyplay.engine.engine import Engine
-from anyplay_sessions.dialogue import Draft, Setup, Turn, digest
+from anyplay_sessions.dialogue import Candidate, Draft, Setup, Turn, digest
 from anyplay_sessions.errors import AnyplayError, BadInput
 from anyplay_sessions.links import followed
 from anyplay_sessions.store.authoring import BrokenLinks, PathEditor, number_of, what_stayed
@@ -17,9 +18,8 @@ from anyplay_sessions.store.branching import (
     Rewritten,
     candidates_left,
     draft_of,
-    going_on_from,
+    ending_early,
     move_candidates,
-    rewrite,
     steps_of,
     stranded,
 )
@@ -163,12 +163,12 @@ class TurnChanges(QWidget):
         self.path_changed.emit(place)
 
     def _say(self, text: str) -> None:
-        turns, left = self._transcript.turns, []
-        if self._done:
-            left = candidates_left(self._library, self._done[-1][0])
-        elif turns:
-            left = stranded(self._library, turns[-1].prompt.session_id, turns.places)
-            text += " The candidate holds another version of this dialogue." if left else ""
+        left = self._left_behind()
+        if left and not self._done:
+            if (place := self._transcript.turns.places.get(left[0].head_id)) is None:
+                text += " The candidate holds another version of this dialogue."
+            else:
+                text += f" The candidate ends at turn {place + 1}."
         has_rest = not self._done and bool(self._rest())
         self._note.setText(f"{text} A branch goes on after the last turn.".strip() if has_rest else text.strip())
         self._undo.setVisible(bool(self._done))
@@ -176,11 +176,22 @@ class TurnChanges(QWidget):
         self._go_on.setVisible(has_rest)
         self.setVisible(bool(self._note.text()))
 
+    def _left_behind(self) -> list[Candidate]:
+        """The candidates whose exports would not hold the dialogue in sight."""
+        if self._done:
+            return candidates_left(self._library, self._done[-1][0])
+        if not (turns := self._transcript.turns):
+            return []
+        key = turns[-1].prompt.session_id
+        return stranded(self._library, key, turns.places) or ending_early(self._library, key, turns.ids)
+
     def _move_candidates(self) -> None:
-        library, key = self._library, self._transcript.turns[-1].prompt.session_id
         try:
-            change = self._done[-1][0] if self._done else rewrite(library, key, steps_of(library.path(key)))
-            move_candidates(library, change, candidates_left(library, change))
+            if self._done:
+                move_candidates(self._library, self._done[-1][0], self._left_behind())
+            else:
+                for candidate in self._left_behind():
+                    self._library.save_candidate(replace(candidate, head_id=self._transcript.turns.ids[-1]))
         except AnyplayError as error:
             self._composer.problem.say(str(error))
         else:
@@ -188,7 +199,7 @@ class TurnChanges(QWidget):
 
     def _rest(self) -> str:
         """A deleted last turn that has replies, to which no turn's arrows lead."""
-        return next((going_on_from(self._library, key) for key in self._transcript.turns.ids[-1:]), "")
+        return next((self._library.newest_after(key) for key in self._transcript.turns.ids[-1:]), "")
 
     def _go_to_the_rest(self) -> None:
         if rest := self._rest():

@@ -15,13 +15,13 @@ from anyplay_sessions.dialogue import Draft, Setup
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.store import authoring
 from anyplay_sessions.store.authoring import PathEditor, turn_index
-from anyplay_sessions.store.branching import Rewritten, candidates_left, draft_of, move_candidates
+from anyplay_sessions.store.branching import Rewritten, candidates_left, draft_of, ending_early, move_candidates
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import encodable
 
 _session_argument = click.argument("session_id", metavar="ID")
 _candidates_option = click.option(
-    "--move-candidates", "carry", is_flag=True, help="Take candidates along, though the old version is kept."
+    "--move-candidates", "carry", is_flag=True, help="Take candidates along to the new version."
 )
 
 
@@ -57,6 +57,8 @@ def add(session_id: str | None, number: int | None, title: str | None, as_json: 
         if title and title.strip():
             library.rename(session_id, encodable(title.strip()))
         _finish(library, session_id, change, options["carry"], as_json)
+        if len(path := library.path_ids(session_id)) == len(earlier) + 1:
+            _follow_to_the_end(library, session_id, path, options["carry"])
 
 
 @click.command()
@@ -131,4 +133,17 @@ def _finish(library: Library, session_id: str, change: Rewritten | None, carry: 
         if change.branched:
             say(f"`anyplay choose {change.before[-1].prompt.id}` goes back.", err=True)
         if candidates_left(library, change):
-            say(f"`anyplay edit {session_id} 1 --move-candidates` takes a session's only candidate along.", err=True)
+            _tell_how_to_move(session_id, len(change.ids))
+
+
+def _follow_to_the_end(library: Library, session_id: str, path: list[str], carry: bool) -> None:
+    for candidate in ending_early(library, session_id, path):
+        if carry:
+            library.save_candidate(replace(candidate, head_id=path[-1]))
+        else:
+            say(f"The candidate ends at turn {path.index(candidate.head_id) + 1}, and so do its exports.", err=True)
+            _tell_how_to_move(session_id, len(path))
+
+
+def _tell_how_to_move(session_id: str, length: int) -> None:
+    say(f"`anyplay candidate {session_id} --last-turn {length}` gives a candidate this version.", err=True)

@@ -13,6 +13,7 @@ from anyplay.engine.engine import Engine
 from anyplay.engine.events import EngineEvent, TurnChanged
 from anyplay_sessions.dialogue import Draft, Setup, Status, Turn, checked_strategy, now
 from anyplay_sessions.errors import BadInput
+from anyplay_sessions.store.branching import draft_of
 from anyplay_sessions.wording import encodable
 
 
@@ -45,8 +46,7 @@ def chat(session_id: str | None, title: str | None, yes: bool, as_json: bool, **
         if number := options["edit"]:
             if number > len(earlier):
                 raise BadInput(f"--edit needs --session and one of its turns, and there is no turn {number}.")
-            turn, earlier = library.turn(replaced := earlier[number - 1]), earlier[: number - 1]
-            old = Draft(turn.prompt.parts, turn.expectation, turn.prompt.mode)
+            old, earlier = draft_of(library.turn(replaced := earlier[number - 1])), earlier[: number - 1]
         draft = draft_from(library.files, earlier, options, old)
 
         def send() -> Turn:

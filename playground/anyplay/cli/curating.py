@@ -29,6 +29,7 @@ from anyplay_sessions.labels import (
     with_labels,
     with_unim_field,
 )
+from anyplay_sessions.store.authoring import turn_index
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import count, encodable, listed, shorten
 
@@ -90,10 +91,13 @@ def _given_labels(options: dict[str, Any]) -> dict[str, Any]:
 @click.command()
 @click.argument("session_id", metavar="ID")
 @click.option("--name", help="Which of the session's candidates. A new name makes a new one of the current path.")
+@click.option("--last-turn", "number", metavar="TURN", type=int, help="End it at that turn of the current path.")
 @label_options
 @click.option("--remove", is_flag=True, help="Remove the candidate. Its turns stay.")
 @json_option
-def candidate(session_id: str, name: str | None, remove: bool, as_json: bool, **options: Any) -> None:
+def candidate(
+    session_id: str, name: str | None, number: int | None, remove: bool, as_json: bool, **options: Any
+) -> None:
     """Label a session as a benchmark sample, and list what each format still lacks."""
     given = with_unim_field(_given_labels(options))
     with closing(Library(library_folder())) as library:
@@ -104,9 +108,12 @@ def candidate(session_id: str, name: str | None, remove: bool, as_json: bool, **
             raise BadInput(f"Say which with --name: {names}.")
         chosen = known[0] if known else replace(current, id=new_id(), name=encodable(name or current.name))
         chosen = replace(chosen, labels=with_labels(chosen.labels, replace(read_labels(chosen.labels), **given)))
+        if number is not None:
+            path = library.path_ids(session_id)
+            chosen = replace(chosen, head_id=path[turn_index(number, len(path))])
         if remove:
             library.remove_candidate(chosen.id)
-        elif given or name:
+        elif given or name or number:
             library.save_candidate(chosen)
         lists = {} if remove else checklist(library, chosen)
     if as_json:

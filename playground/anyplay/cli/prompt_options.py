@@ -20,8 +20,8 @@ from anyplay_sessions.dialogue import (
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.links import own_links_followed
 from anyplay_sessions.media import intake
-from anyplay_sessions.parts import AudioKind, Media, Modality, Part, Parts, Text
-from anyplay_sessions.splitting import tidy_prompt
+from anyplay_sessions.parts import Parts
+from anyplay_sessions.splitting import message_of, tidy_prompt, with_audio_kind
 from anyplay_sessions.store.authoring import BrokenLinks
 from anyplay_sessions.store.files import MediaFiles
 from anyplay_sessions.wording import encodable
@@ -52,13 +52,15 @@ def draft_from(files: MediaFiles, earlier: Sequence[str], options: dict[str, Any
     """Returns `old` with the PARTs, mode and expectation that the options give."""
     checked = check_parts(options["parts"])  # before any file is stored, so that bad input changes nothing
     expected = expectation_of(files, earlier, options, old.expectation)
-    parts = store_parts(files, checked, options["audio_kind"] or "")
-    if parts and not options["links"]:
+    parts = store_parts(files, checked) or old.parts
+    if options["audio_kind"]:
+        parts = tuple(with_audio_kind(part, options["audio_kind"]) for part in parts)
+    if not options["links"]:
         links = own_links_followed(expected.links, old.parts, parts)
         if len(links) < len(expected.links) and not options["unlink"]:
             raise BrokenLinks(["The turn would lose its link to an image of its own."])
         expected = replace(expected, links=links)
-    return Draft(parts or old.parts, expected, options["mode"] or old.mode)
+    return Draft(parts, expected, options["mode"] or old.mode)
 
 
 def expectation_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -82,7 +84,7 @@ def expectation_of(files: MediaFiles, earlier: Sequence[str], options: dict[str,
     if options["points"]:
         given["points"] = tuple(encodable(point.strip()) for point in options["points"] if point.strip())
     if options["reference"]:  # last, as it stores files
-        given["reference"] = tidy_prompt(store_parts(files, check_parts(options["reference"]), ""))
+        given["reference"] = tidy_prompt(store_parts(files, check_parts(options["reference"])))
     return replace(old, **given, reference_from=None, points_from=None).succeeding(old)
 
 
@@ -95,12 +97,5 @@ def check_parts(arguments: Sequence[str]) -> list[str | intake.Checked]:
     ]
 
 
-def store_parts(files: MediaFiles, items: Sequence[str | intake.Checked], kind: AudioKind) -> Parts:
-    parts: list[Part] = []
-    for item in items:
-        if isinstance(item, str):
-            parts.append(Text(f" {item}" if parts and isinstance(parts[-1], Text) else item))
-            continue
-        part = item.store(files)
-        parts.append(replace(part, kind=kind) if isinstance(part, Media) and part.modality is Modality.AUDIO else part)
-    return tuple(parts)
+def store_parts(files: MediaFiles, items: Sequence[str | intake.Checked]) -> Parts:
+    return message_of(item if isinstance(item, str) else item.store(files) for item in items)

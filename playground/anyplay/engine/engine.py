@@ -1,8 +1,6 @@
 """The one engine behind the window and the command line."""
 
 import asyncio
-import random
-import secrets
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -10,11 +8,10 @@ from functools import partial
 from msgspec.structs import replace
 
 from anyplay.config import Config, library_folder
-from anyplay.engine.delivery import playable_mode
 from anyplay.engine.events import EngineEvent, ReplyProgressed, ScoringProgressed, TurnChanged
-from anyplay.engine.history import MAX_EXCHANGES, is_by
+from anyplay.engine.lineup import Lineup
 from anyplay.engine.preloading import Preloader
-from anyplay.engine.reply_job import Contestant, ReplyJob
+from anyplay.engine.reply_job import Contestant, ReplyJob, begin_reply
 from anyplay.engine.scorer import Scorer
 from anyplay.engine.services import Services
 from anyplay.engine.turn_queue import Queued, TurnQueue
@@ -22,26 +19,11 @@ from anyplay.scoring.instant import instant_scores
 from anyplay.scoring.models import HELPERS
 from anyplay_adapters.runtime.catalog import Catalog
 from anyplay_adapters.runtime.pool import Confirm, Pool
-from anyplay_sessions.dialogue import (
-    MAX_SEED,
-    OWN,
-    Draft,
-    Expectation,
-    Reply,
-    Run,
-    Setup,
-    Status,
-    Turn,
-    checked_strategy,
-    digest,
-    new_id,
-    now,
-)
+from anyplay_sessions.dialogue import Draft, Expectation, Reply, Setup, Status, Turn
 from anyplay_sessions.errors import AnyplayError, BadInput, StorageError
 from anyplay_sessions.store import user_marks
 from anyplay_sessions.store.authoring import PathEditor, add_turn, checked_draft, number_of
 from anyplay_sessions.store.library import Library
-from anyplay_sessions.wording import listed
 
 _Behind = Sequence[tuple[Contestant, list[str]]]  # models with the turns that they have yet to play
 
@@ -62,6 +44,7 @@ class Engine:
         self.pool.jobs = config.jobs
         self.services = Services(library, self.catalog, self.pool, may_run)
         self.scorer = Scorer(self.services, lambda: self.config, self._publish)
+        self.lineup = Lineup(library, self.catalog, lambda: self.config)
         self.preloader = Preloader(self.services)
         self.queue = TurnQueue()
         self._closed = False
@@ -81,19 +64,9 @@ class Engine:
         """Notes that the user has picked these models, so that sessions which name them may use them."""
         user_marks.choose_models(self.library, names)
 
-    def objection_to(self, names: Sequence[str]) -> str:
-        """Why models that a stored session names may not be used, or nothing."""
-        own = (self.config.default_model, *self.config.models)
-        if not (foreign := user_marks.unchosen_models(self.library, [name for name in names if name not in own])):
-            return ""
-        return (
-            f"This session came with {listed(foreign)}, which you have not chosen here. "
-            "To use it, pick it in the list of models or name it with --model."
-        )
-
     def preload(self, name: str) -> bool:
         """Starts to load a model that the next turn will need, if it is on this machine. False if none starts."""
-        if self.is_busy() or self._replays or self._closed or self.objection_to([name]):
+        if self.is_busy() or self._replays or self._closed or self.lineup.objection_to([name]):
             return False
         return self.preloader.start(name)
 
@@ -105,7 +78,7 @@ class Engine:
         With no id it starts a session. `instead_of` a prompt it starts a branch, as `PathEditor.edit` does.
         """
         draft, library = checked_draft(draft), self.library
-        contestants = self._contestants(setup, session_id)
+        contestants = self.lineup.contestants(setup, session_id)
         names = [each.run.model for each in contestants]
         setup = replace(setup, models=tuple(sorted(names) if setup.blind else names))
         is_waiting = bool(session_id) and self.is_busy(session_id)
@@ -129,35 +102,24 @@ class Engine:
         Unless it is to have a history of its `own`, a single model leaves out the turns that another has played.
         """
         self.require_idle(session_id)
-        players = self._runs_by_prompt(session_id, head_id)
-        contestants = self._contestants(setup, session_id)
+        contestants = self.lineup.contestants(setup, session_id)
         self.choose([each.run.model for each in contestants])
-        turns = set()
+        turns, borrowing = set(), not own and len(contestants) == 1
         for each in contestants:
-            if missed := _missed(players, each, borrowing=not own and len(contestants) == 1):
+            if missed := self.lineup.missed(session_id, head_id, each, borrowing=borrowing, resuming=True):
                 self._start_catching_up(session_id, missed, each)
                 turns.update(missed)
         return len(turns)
 
     def retry(self, reply: Reply, setup: Setup) -> Turn:
-        """Adds a sibling: under the session's settings if its model is one of the session's, else under its own."""
-        turn, run = self.library.turn(reply.prompt_id), reply.run
-        names = setup.models or (self.config.default_model,)
-        if run.history == OWN and run.model in names:
-            (contestant,) = self._contestants(replace(setup, models=(run.model,)), reply.session_id)
-        elif len(names) == 1 and reply.status is Status.UNSUPPORTED:  # what one model cannot take goes to another
-            (contestant,) = self._contestants(setup, reply.session_id)
-        else:
-            self._require_chosen([run.model])
-            model = self.catalog.resolve(run.model)
-            again = replace(run, revision=model.card.revision, options=model.run_options)
-            contestant = Contestant(model, again, self.library.record(reply.id, with_given=False).system_prompt)
-        return self._start(turn, [self._prepare(turn, contestant)])
+        """Adds another reply beside that one."""
+        turn = self.library.turn(reply.prompt_id)
+        return self._start(turn, [begin_reply(self.services, turn, self.lineup.for_retry(reply, setup))])
 
     async def play(self, prompt_id: str, contestant: Contestant) -> ReplyJob:
         """Returns once the reply is committed."""
         turn = self.library.turn(prompt_id)
-        self._start(turn, [job := self._prepare(turn, contestant)])
+        self._start(turn, [job := begin_reply(self.services, turn, contestant)])
         task = next(task for task, each in self._jobs.items() if each is job)
         try:
             await asyncio.wait([task])
@@ -208,6 +170,10 @@ class Engine:
     def is_busy(self, session_id: str | None = None) -> bool:
         return bool(self._tasks(session_id) or self._catch_ups_in(session_id))
 
+    def require_idle(self, session_id: str | None) -> None:
+        if session_id and self.is_busy(session_id):
+            raise BadInput("This session is still being answered. Wait for the reply, or stop it.")
+
     def plans_ahead(self, session_id: str) -> bool:
         """Whether a model that catches up or replays may hold the ids of turns that it has yet to play."""
         return bool(self._catch_ups_in(session_id) or (self._replays and self.is_busy(session_id)))
@@ -234,8 +200,11 @@ class Engine:
     def _empty_queue(self, session_id: str | None) -> None:
         for prompt_id in self.queue.of(session_id):
             self.queue.take(prompt_id)
-            if self.library.path_ids("", prompt_id, 1):
-                self.announce(prompt_id)
+            self._announce_unless_gone(prompt_id)
+
+    def _announce_unless_gone(self, prompt_id: str) -> None:
+        if self.library.has_prompt(prompt_id):
+            self.announce(prompt_id)
 
     def _play_queued(self, session_id: str) -> None:
         """Starts the session's next queued turn, if it is idle."""
@@ -259,30 +228,6 @@ class Engine:
     def _catch_ups_in(self, session_id: str | None) -> list[asyncio.Task[None]]:
         return [task for task, own in self._catch_ups.items() if session_id in (None, own)]
 
-    def require_idle(self, session_id: str | None) -> None:
-        if session_id and self.is_busy(session_id):
-            raise BadInput("This session is still being answered. Wait for the reply, or stop it.")
-
-    def _require_chosen(self, names: Sequence[str]) -> None:
-        if objection := self.objection_to(names):
-            raise BadInput(objection)
-
-    def _contestants(self, setup: Setup, session_id: str | None) -> list[Contestant]:
-        inherited = self.library.session(session_id).setup.models if session_id else ()
-        self._require_chosen([name for name in setup.models if name in inherited])
-        models = {m.name: m for m in map(self.catalog.resolve, setup.models or [self.config.default_model])}
-        settings = (setup.sampling, setup.seed, checked_strategy(setup.strategy))
-        order = list(models.items())
-        if setup.blind:  # who answers first must not tell who it is
-            random.shuffle(order)
-        return [
-            Contestant(model, Run(name, model.card.revision, model.run_options, *settings), setup.system_prompt)
-            for name, model in order
-        ]
-
-    def _runs_by_prompt(self, session_id: str, head_id: str | None) -> dict[str, list[Run]]:
-        return self.library.players(self.library.path_ids(session_id, head_id, MAX_EXCHANGES + 1))
-
     def _start_catching_up(self, session_id: str, prompt_ids: Sequence[str], contestant: Contestant) -> None:
         async def play_missed() -> None:
             for prompt_id in prompt_ids:
@@ -295,7 +240,7 @@ class Engine:
                 self._publish(ScoringProgressed("", f"{contestant.run.model} could not go on. {error}"))
             if self.library.find_session(session_id):
                 self._play_queued(session_id)
-                self.announce(prompt_ids[-1])
+                self._announce_unless_gone(prompt_ids[-1])
             self._score_when_idle()
 
         self._catch_ups[task := asyncio.create_task(play_missed())] = session_id
@@ -303,26 +248,15 @@ class Engine:
 
     def _prepare_all(self, turn: Turn, contestants: Sequence[Contestant]) -> tuple[list[ReplyJob], _Behind]:
         """The jobs of the models that can answer at once, and the turns that the others must play up to this one."""
-        players = self._runs_by_prompt(turn.prompt.session_id, turn.prompt.id)
         jobs, behind = [], []
         for each in contestants:
             # One model takes over from another. Several are compared, so each needs a history of its own.
-            missed = _missed(players, each, borrowing=len(contestants) == 1)
+            missed = self.lineup.missed(turn.prompt.session_id, turn.prompt.id, each, borrowing=len(contestants) == 1)
             if missed == [turn.prompt.id]:
-                jobs.append(self._prepare(turn, each))
+                jobs.append(begin_reply(self.services, turn, each))
             elif missed:
                 behind.append((each, missed))
         return jobs, behind
-
-    def _prepare(self, turn: Turn, contestant: Contestant) -> ReplyJob:
-        prompt, run = turn.prompt, contestant.run
-        # A replay that is resumed must draw what it would have drawn.
-        drawn = int(digest(prompt.id), 16) % MAX_SEED if contestant.replaying else secrets.randbelow(MAX_SEED)
-        mode = playable_mode(contestant.model.card, prompt.mode, turn.expectation)
-        reply = Reply(new_id(), prompt.session_id, prompt.id, run, mode, drawn if run.seed is None else run.seed, now())
-        job = ReplyJob(self.services, contestant, prompt, turn.expectation, reply)
-        self.library.save_reply(reply, job.record)
-        return job
 
     def _start(self, turn: Turn, jobs: Sequence[ReplyJob], behind: _Behind = ()) -> Turn:
         prompt = turn.prompt
@@ -371,10 +305,3 @@ class Engine:
 def _cancel(task: asyncio.Task[None]) -> None:
     if not task.cancelling():  # a second Stop would cut short the worker's chance to stay loaded
         task.cancel()
-
-
-def _missed(players: dict[str, list[Run]], contestant: Contestant, *, borrowing: bool) -> list[str]:
-    def has_played(runs: list[Run]) -> bool:
-        return any(borrowing or is_by(run, contestant.run.model) for run in runs)
-
-    return [prompt_id for prompt_id, runs in players.items() if not has_played(runs)]

@@ -215,6 +215,9 @@ class Replay:
                 return
             if (prompt_id, task.repeat) in self._counted:
                 continue
+            if not self._library.has_prompt(prompt_id):
+                self.tally.problems.append(f"Session {task.session_id} was edited meanwhile. Replay it again.")
+                return
             turn, contestant = self._library.turn(prompt_id), self._contestant(lane, task, system_prompt)
             try:
                 outcome = await self._play_unless_current(turn, contestant)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import secrets
 import shutil
 import tempfile
 import time
@@ -34,6 +35,9 @@ from anyplay_sessions.dialogue import (
     Sampling,
     Status,
     TraceStep,
+    Turn,
+    digest,
+    new_id,
     now,
 )
 from anyplay_sessions.errors import AnyplayError, StorageError
@@ -252,3 +256,15 @@ class ReplyJob:
         self._progress = protocol.Progress("")
         if self.reply.timings.first_output is None:
             self._time(first_output=self._elapsed())
+
+
+def begin_reply(services: Services, turn: Turn, contestant: Contestant) -> ReplyJob:
+    """Stores a reply as running, and returns the job that will play it."""
+    prompt, run = turn.prompt, contestant.run
+    # A replay that is resumed must draw what it would have drawn.
+    drawn = int(digest(prompt.id), 16) % MAX_SEED if contestant.replaying else secrets.randbelow(MAX_SEED)
+    mode = playable_mode(contestant.model.card, prompt.mode, turn.expectation)
+    reply = Reply(new_id(), prompt.session_id, prompt.id, run, mode, drawn if run.seed is None else run.seed, now())
+    job = ReplyJob(services, contestant, prompt, turn.expectation, reply)
+    services.library.save_reply(reply, job.record)
+    return job

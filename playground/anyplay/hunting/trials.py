@@ -6,16 +6,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from anyplay.engine.delivery import playable_mode
 from anyplay.engine.events import ReplyProgressed
-from anyplay.engine.reply_job import Contestant, ReplyJob
+from anyplay.engine.reply_job import Contestant, ReplyJob, begin_reply
 from anyplay.engine.services import Services
 from anyplay.hunting.climb import Climb
 from anyplay.hunting.task import Task
 from anyplay.scoring.instant import instant_scores
 from anyplay.scoring.storing import stored
 from anyplay_adapters.protocol import Event
-from anyplay_sessions.dialogue import MAX_SEED, Reply, Status, Turn, digest, new_id, now
+from anyplay_sessions.dialogue import Reply, Status, Turn, now
 from anyplay_sessions.labels import PICKED, PICKED_MARK
 from anyplay_sessions.metrics import Rating, applying
 from anyplay_sessions.store import bundles
@@ -47,12 +46,7 @@ class Player:
 
     async def play(self, turn: Turn, contestant: Contestant) -> Reply:
         """A reply that is stopped, or that fails through no fault of the model, is not stored."""
-        prompt, trials = turn.prompt, self._trials
-        mode = playable_mode(contestant.model.card, prompt.mode, turn.expectation)
-        seed = int(digest(prompt.id), 16) % MAX_SEED  # as a replay draws it, so that one gives the same reply
-        reply = Reply(new_id(), prompt.session_id, prompt.id, contestant.run, mode, seed, now())
-        job = ReplyJob(self._services, contestant, prompt, turn.expectation, reply)
-        trials.save_reply(reply, job.record)
+        job, trials = begin_reply(self._services, turn, contestant), self._trials
         try:
             await job.play(self._on_progress)
             measured = await self._measure(turn, job) if job.reply.status is Status.COMPLETE else {}
@@ -64,8 +58,8 @@ class Player:
             return job.reply
         with trials.atomic():
             trials.save_reply(job.reply, job.record)
-            trials.add_scores(reply.id, instant_scores(turn, job.reply))
-            trials.add_scores(reply.id, [stored(name, each, "signal/1", turn) for name, each in measured.items()])
+            trials.add_scores(job.reply.id, instant_scores(turn, job.reply))
+            trials.add_scores(job.reply.id, [stored(name, each, "signal/1", turn) for name, each in measured.items()])
         return job.reply
 
     async def aclose(self) -> None:

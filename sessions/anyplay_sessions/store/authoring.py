@@ -5,7 +5,18 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from anyplay_sessions.dialogue import DYNAMIC, Draft, Expectation, ImageLink, Prompt, Session, Setup, Turn, new_id
+from anyplay_sessions.dialogue import (
+    DYNAMIC,
+    MAX_PROMPT_CHARACTERS,
+    Draft,
+    Expectation,
+    ImageLink,
+    Prompt,
+    Session,
+    Setup,
+    Turn,
+    new_id,
+)
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.labels import read_labels, with_labels
 from anyplay_sessions.links import drawings, images_wanted, place_after_edit, turns_referred_to
@@ -15,7 +26,6 @@ from anyplay_sessions.store.branching import Rewritten, Step, candidates_left, r
 from anyplay_sessions.store.library import Library
 from anyplay_sessions.wording import count, shorten
 
-MAX_PROMPT_CHARACTERS = 2_000_000
 _LOSSES_NAMED = 5
 
 
@@ -113,8 +123,9 @@ class PathEditor:
         """With `fork`, the turn gets a new prompt even if it asks the same."""
         with self.library.atomic():
             steps = steps_of(old := self.library.path(self.session_id))
-            key = steps[index := turn_index(number, len(old))].key
-            steps[index] = Step(key, checked_draft(draft))
+            key, was = steps[index := turn_index(number, len(old))]
+            # An imported prompt may be untidy, and tidying it would part it from its replies.
+            steps[index] = Step(key, draft if draft.parts == was.parts else checked_draft(draft))
             return self._apply(old, steps, key if fork else "")
 
     def move(self, number: int, to: int) -> Rewritten:

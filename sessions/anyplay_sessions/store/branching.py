@@ -53,17 +53,16 @@ def rewrite(
     session_id: str,
     steps: Sequence[Step],
     *,
-    head_id: str | None = None,
     fork_at: str = "",
     keep_old: bool = False,
 ) -> Rewritten:
-    """Puts the steps in place of the path that ends at `head_id`, by default the current one, and makes them current.
+    """Puts the steps in place of the current path.
 
     Leading steps that ask what the old turns ask keep their prompts and replies, up to the step with the key `fork_at`.
     """
     _require_sound(steps)
     with library.atomic():
-        old, heads = library.path(session_id, head_id), {c.id: c.head_id for c in library.candidates(session_id)}
+        old, heads = library.path(session_id), {c.id: c.head_id for c in library.candidates(session_id)}
         ids: dict[str, str] = {}
         revised: list[str] = []
         parent, shared = None, 0
@@ -95,7 +94,7 @@ def undo(library: Library, change: Rewritten, *, keep_new: bool = False) -> list
     with library.atomic():
         new, old_ids = library.path(key), [turn.prompt.id for turn in change.before]
         for turn in change.before:
-            if not library.path_ids(key, turn.prompt.id, 1):
+            if not library.has_prompt(turn.prompt.id):
                 library.save_prompt(turn.prompt)
             elif turn.prompt.id not in change.revised:
                 continue
@@ -120,6 +119,12 @@ def stranded(library: Library, session_id: str, path: Collection[str]) -> list[C
     return candidates if len(candidates) == 1 and candidates[0].head_id not in path else []
 
 
+def ending_early(library: Library, session_id: str, path: Sequence[str]) -> list[Candidate]:
+    """The session's only candidate, if the path goes on after it. Exports then lack the later turns."""
+    candidates = library.candidates(session_id)
+    return candidates if len(candidates) == 1 and candidates[0].head_id in path[:-1] else []
+
+
 def candidates_left(library: Library, change: Rewritten) -> list[Candidate]:
     """Those that this change, or an earlier one, has left on an old version."""
     return _left_by(library, change) or stranded(library, change.session_id, change.ids.values())
@@ -135,12 +140,6 @@ def move_candidates(library: Library, change: Rewritten, candidates: Sequence[Ca
                 own = {change.ids.get(key, key) for key in old[: old.index(candidate.head_id) + 1]}
                 ends = [key for key in path if key in own] or path[:1]
             library.save_candidate(replace(candidate, head_id=ends[-1]))
-
-
-def going_on_from(library: Library, prompt_id: str) -> str:
-    """The newest prompt that follows this one, or nothing. At the end of a path, that is a turn that was deleted."""
-    sql = "select id from prompts where parent_id = ? order by created_at desc limit 1"
-    return next((str(key) for (key,) in library.db.execute(sql, [prompt_id])), "")
 
 
 def _left_by(library: Library, change: Rewritten) -> list[Candidate]:

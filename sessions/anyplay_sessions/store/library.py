@@ -208,13 +208,21 @@ class Library:
             write(self.db, "prompts", to_row(prompt) | {"fingerprint": digest(before, content)}, key="id")
             search.index(self.db, prompt.id, prompt.session_id, search.searchable(prompt.parts))
 
+    def has_prompt(self, prompt_id: str) -> bool:
+        """An edit removes the prompts that nothing hangs on."""
+        return bool(self.db.execute("select 1 from prompts where id = ?", [prompt_id]).fetchone())
+
+    def newest_after(self, prompt_id: str) -> str:
+        """The newest prompt that follows this one on any branch, or nothing."""
+        sql = "select id from prompts where parent_id = ? order by created_at desc limit 1"
+        return next((str(key) for (key,) in self.db.execute(sql, [prompt_id])), "")
+
     def go_to(self, prompt_id: str) -> None:
         """Makes the newest branch through that prompt the current path."""
-        newest = "select id from prompts where parent_id = ? order by created_at desc limit 1"
         with self.atomic():
             session_id = self.turn(prompt_id).prompt.session_id
-            while child := self.db.execute(newest, [prompt_id]).fetchone():
-                (prompt_id,) = child
+            while child := self.newest_after(prompt_id):
+                prompt_id = child
             self.db.execute("update sessions set head_id = ? where id = ?", [prompt_id, session_id])
 
     def set_expectation(self, prompt_id: str, expectation: Expectation) -> None:
@@ -258,10 +266,12 @@ class Library:
         used = {key for (key,) in self.db.execute(sql, [to_json(list(session_ids))])}
         return [run for run in self.runs() if run.id in used]
 
-    def players(self, prompt_ids: Sequence[str]) -> dict[str, list[Run]]:
-        """The runs that have replied to each prompt."""
+    def players(self, prompt_ids: Sequence[str], *, in_earnest: bool = False) -> dict[str, list[Run]]:
+        """The runs that have replied to each prompt. A reply `in_earnest` was reached, and not cut off while empty."""
         runs, found = {run.id: run for run in self.runs()}, {key: list[Run]() for key in prompt_ids}
         sql = "select distinct prompt_id, run_id from replies where prompt_id in (select value from json_each(?))"
+        if in_earnest:
+            sql += " and not unreached and (parts != '[]' or status not in ('stopped', 'interrupted'))"
         for prompt_id, run_id in self.db.execute(sql, [to_json(list(prompt_ids))]):
             found[prompt_id] += [runs[run_id]] if run_id in runs else []
         return found

@@ -79,8 +79,7 @@ async def explain(
     """`on_trial` hears what is tried next, with the experiments so far. An outage raises `AnyplayError`."""
     failure = Failure(engine.library, reply_id)
     run = failure.reply.run
-    if objection := engine.objection_to([run.model]):
-        raise BadInput(objection)
+    engine.lineup.require_chosen([run.model])
     remarks, model = [], engine.catalog.resolve(run.model)
     if (model.card.revision, model.run_options) != (run.revision, run.options):
         remarks.append(f"{run.model} has another revision or other options now than when it gave this reply.")

@@ -12,6 +12,7 @@ import msgspec
 from anyplay_sessions.dialogue import (
     ANY_MODE,
     AUTO,
+    MAX_PROMPT_CHARACTERS,
     MAX_SEED,
     VERDICTS,
     Expectation,
@@ -38,7 +39,6 @@ MAX_BYTES = 10_000_000
 MAX_DIALOGUES = 10_000
 MAX_TURNS = 50_000
 MAX_ID = 200
-MAX_MESSAGE = 2_000_000  # characters
 _MOST_MISTAKES = 20
 TEXT_LABELS = ("imug-class", "imug-domain", "imug-subdomain", "unim-field", "unim-domain", "notes")
 _DIALOGUE_KEYS = (
@@ -199,8 +199,9 @@ class _Reader:
                 message.append(Attachment(self._check(section.filled(node)[1:], node.line), kind))
             else:
                 message.append(section.row.fill(written.removeprefix("@"), node.line))
-        if sum(len(item) for item in message if isinstance(item, str)) > MAX_MESSAGE:
-            raise Mistake(section.line_of(key), f"`{key}` is over the limit of {MAX_MESSAGE:,} characters. Shorten it.")
+        if sum(len(item) for item in message if isinstance(item, str)) > MAX_PROMPT_CHARACTERS:
+            reason = f"`{key}` is over the limit of {MAX_PROMPT_CHARACTERS:,} characters. Shorten it."
+            raise Mistake(section.line_of(key), reason)
         return message
 
     def _check(self, name: str, line: int) -> intake.Checked:

@@ -20,8 +20,8 @@ from anyplay_sessions.formats.importer import Importer
 from anyplay_sessions.formats.samples import current_path
 from anyplay_sessions.links import relinked
 from anyplay_sessions.media.intake import Checked
-from anyplay_sessions.parts import Code, Media, Modality, Part, Parts, Text, Value, text_of
-from anyplay_sessions.splitting import tidy_prompt
+from anyplay_sessions.parts import Code, Media, Parts, Value, text_of
+from anyplay_sessions.splitting import message_of, tidy_prompt, with_audio_kind
 from anyplay_sessions.store import bundles
 from anyplay_sessions.store.bundles import ImportedRecord
 from anyplay_sessions.store.rows import to_json
@@ -63,15 +63,10 @@ class Store:
         _Update(self, dialogue, digest(encodable(str(file.resolve())))).run()
 
     def parts(self, message: Message) -> Parts:
-        parts: list[Part] = []
-        for item in message:
-            if isinstance(item, str):
-                parts.append(Text(f" {item}" if parts and isinstance(parts[-1], Text) else item))
-            elif isinstance(part := self._take(item.file), Media) and part.modality is Modality.AUDIO:
-                parts.append(replace(part, kind=item.kind))
-            else:
-                parts.append(part)
-        return tidy_prompt(parts)
+        items = (
+            item if isinstance(item, str) else with_audio_kind(self._take(item.file), item.kind) for item in message
+        )
+        return tidy_prompt(message_of(items))
 
     def _take(self, file: Checked) -> Media | Code:
         if (key := (file.path, file.name)) not in self._stored:
@@ -172,7 +167,7 @@ class _Update:
     def _add(self, prompt: Prompt) -> str:
         """The id is the same in every library, and so are the seeds that a replay draws from it."""
         key = digest(self._key, prompt.parent_id, prompt.parts, prompt.mode)
-        if self._library.db.execute("select 1 from prompts where id = ?", [key]).fetchone():
+        if self._library.has_prompt(key):
             key = new_id()
         self._library.save_prompt(replace(prompt, id=key))
         return key
