@@ -141,6 +141,8 @@ def test_a_library_of_each_released_format_opens_whole(released, home, tmp_path)
         now = [entry.fields for entry in read_records(tmp_path / "now/sessions.jsonl")]
         for new, old in zip(now, then, strict=True):
             new["anyplay"] = old["anyplay"]
+            if released.name != "format-1":  # only that one has whole records, with private paths
+                continue
             new["replies"] = [(reply, asdict(library.record(reply["id"]))) for reply, _ in new.get("replies", ())]
             for reply, record in old.get("replies", ()):
                 record["given"] = re.sub(r"/[^\s\[]+/(?=media/|cache/)", "", record.get("given", ""))
