@@ -48,11 +48,11 @@ def tenth_turn(history):
 
 
 def tokens():
-    name, speeds = "HuggingFaceTB/SmolLM2-1.7B-Instruct", []
+    name, speeds = "HuggingFaceTB/SmolLM3-3B", []
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
     model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
     inputs = tokenizer.apply_chat_template(
-        [{"role": "user", "content": STORY}], add_generation_prompt=True, return_tensors="pt"
+        [{"role": "user", "content": STORY}], add_generation_prompt=True, enable_thinking=False, return_tensors="pt"
     )
     for limit in (2, STORY_TOKENS, STORY_TOKENS):
         model.generate(**inputs, do_sample=False, max_new_tokens=limit, streamer=(clock := Clock()))

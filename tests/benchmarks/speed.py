@@ -15,12 +15,14 @@ from contextlib import closing
 from pathlib import Path
 from statistics import median
 
+import httpx2
 import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from anyplay_sessions.store.library import Library
 from benchmarks import material
+from benchmarks.in_window import STORY, STORY_TOKENS
 from support import scripted
 from support.benchmarks import large_imug
 from support.driving import PROGRAM
@@ -100,6 +102,14 @@ def tokens(folder, options):
         show(f"Into the window, {dtype}", ours, plain, "tokens/s", inverse=True)
 
 
+def llama(folder, options):
+    ours = measure("in_window.py", "tokens", folder / "tokens", "int8")["speed"]
+    body = {"prompt": STORY, "n_predict": STORY_TOKENS, "ignore_eos": True, "temperature": 0}
+    replies = [httpx2.post(f"{options.llama}/completion", json=body, timeout=600).json() for _ in range(2)]
+    theirs = max(reply["timings"]["predicted_per_second"] for reply in replies)
+    show("Into the window, beside llama.cpp", ours, theirs, "tokens/s", inverse=True)
+
+
 def search(folder, options):
     material.many_sessions(folder / "many", 100_000)
     with closing(Library(folder / "many")) as library:
@@ -133,10 +143,11 @@ def scale(folder, options):
 
 
 def main():
-    parts = {part.__name__: part for part in (peer, length, pauses, grid, first_token, tokens, search, scale)}
+    parts = {part.__name__: part for part in (peer, length, pauses, grid, first_token, tokens, llama, search, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)}; all by default")
     parser.add_argument("--peer-python", default=sys.executable)
+    parser.add_argument("--llama", default="http://127.0.0.1:8080", help="a llama.cpp server with SmolLM3-3B")
     options = parser.parse_args()
     server, os.environ["DISPLAY"] = start_xvfb("-noreset")
     try:

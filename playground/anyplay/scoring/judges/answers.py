@@ -88,6 +88,9 @@ async def correctness(models: ModelCaller, question: str, reference: str, reply:
     answer = reply
     if len(given) > _BARE_WORDS or (len(given) > len(wanted) and set(wanted) & set(given)):
         answer = await _commitment(models, question, reference, reply)
+    # A request for a sentence has no short answer to copy.
+    if answer == NOTHING and len(wanted) > _BARE_WORDS and (await _entailment(models, "", reply, reference))[0] > 0.9:
+        return Rating(1.0, "It says what the reference says.")
     if answer in (SEVERAL, NOTHING):
         return Rating(0.0, "It offers several guesses." if answer == SEVERAL else "It commits to no answer.")
     is_right = await _agrees(models, question, reference, answer)
@@ -117,7 +120,7 @@ async def _commitment(models: ModelCaller, question: str, reference: str, reply:
     history = COMMITMENT.about(quoted(question=question, reply=reply))
 
     async def ask() -> str:
-        return (await models.say_json(LANGUAGE, history, {"type": "string", "maxLength": _COPIED}, _COPIED + 8)).text
+        return (await models.say_json(LANGUAGE, history, {"type": "string", "maxLength": _COPIED}, 4 * _COPIED)).text
 
     answer = str(json.loads(await models.remembered(LANGUAGE, [each.text for each in history], ask)))
     if answer in (SEVERAL, NOTHING):

@@ -47,7 +47,8 @@ class LocalJudge(Judge):
             return Rating(None, "The reference says nothing that could be compared. Write it in words.")
         if not (reply := "\n".join([await self._words_of(part) for part in response]).strip()):
             return Rating(0.0, "The reply is empty.")
-        if len(claims) == 1 and len(claims[0]) <= _SHORT_REFERENCE:
+        is_said = all(not isinstance(part, Media) or part.modality is Modality.AUDIO for part in reference)
+        if is_said and len(claims) == 1 and len(claims[0]) <= _SHORT_REFERENCE:
             return await answers.correctness(self._models, question, claims[0], reply)
         return await entailment.correctness(self._models, claims, reply)
 

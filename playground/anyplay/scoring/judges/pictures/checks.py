@@ -49,6 +49,8 @@ async def check(picture: Picture, fact: Fact) -> Finding:
             return await _asked(picture, first)
         case "at" if not is_place(fact.names[1]):
             return await check(picture, Fact("ask", (f"Is the {first} on or at the {fact.names[1]}?",)))
+        case "has" if first == PICTURE:
+            return Finding(None, "That is true of any picture.")
         case "has":
             return await presence(picture, first)
         case "count":

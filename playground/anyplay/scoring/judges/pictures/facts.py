@@ -18,7 +18,8 @@ LONGEST = 300  # characters of a statement
 _MOST_FACTS = 6
 # To be left of the picture's edge or middle is to be at its left.
 _SIDES = {"left": "left", "right": "right", "above": "top", "below": "bottom"}
-_FRAME = (PICTURE, "image", "photo", "edge", "side", "half", "top", "bottom", "middle", "centre", "center")
+_WHOLE = ("image", "photo", "scene", "drawing")
+_FRAME = (PICTURE, "edge", "side", "half", "top", "bottom", "middle", "centre", "center")
 _DENIALS = ("no", "not", "none", "neither", "never", "nothing", "nobody")
 _NUMBERS = {num2words(number): number for number in range(21)}
 
@@ -152,6 +153,7 @@ def parse(written: str) -> list[Fact]:
     for found in filter(None, map(_PARTS.fullmatch, written.split("; "))):
         denied, kind, inner, comparison, number, other = found.groups()
         names = [inner] if kind == "ask" else [name.strip() for name in [*inner.split(","), other] if name]
+        names = [PICTURE if name in _WHOLE else name for name in names]
         if kind in _SIDES and names[1].split()[-1] in _FRAME:
             kind, names = "at", [names[0], _SIDES[kind]]
         facts.append(Fact(kind, tuple(names), bool(denied), comparison or "", int(number) if number else None))
@@ -193,6 +195,7 @@ async def facts_in(models: ModelCaller, statement: str) -> list[Fact]:
     history = _PROMPT.about(" ".join(statement.split()))
 
     async def ask() -> str:
-        return (await models.say_json(LANGUAGE, history, {"type": "string", "pattern": GRAMMAR}, 120)).text
+        reply = await models.say_json(LANGUAGE, history, {"type": "string", "pattern": GRAMMAR}, 120)
+        return "none" if reply.cut_off else reply.text  # some of the facts could pass a point that all would fail
 
     return parse((await models.remembered(LANGUAGE, [each.text for each in history], ask)).strip('"'))
