@@ -49,10 +49,10 @@ async def draft_points(engine: Engine, turn: Turn, on_event: OnEvent) -> tuple[t
     )
     case = "".join(f"Earlier: {text}\n" for text in earlier) + f"Request: {request}"
     try:
-        said = await engine.services.resources(library.scratch, on_event).models.say(name, _POINTS.about(case), 120)
+        said = await engine.services.resources(library.scratch, on_event).models.read(name, _POINTS.about(case), 120)
     except ModelError as error:
         raise AnyplayError(str(error)) from error
-    lines = (re.sub(r"^\s*([-*•]|\d+[.)])\s*", "", line).strip() for line in said.text.split("\n"))
+    lines = (re.sub(r"^\s*([-*•]|\d+[.)])\s*", "", line).strip() for line in said.split("\n"))
     if not (points := tuple(dict.fromkeys(line for line in lines if line and not line.endswith(":")))[:6]):
         raise AnyplayError(f"{name} drafted no points. Write them yourself, or choose another judge.")
     return points, Origin(name)
