@@ -104,7 +104,7 @@ async def test_planner_and_writer_see_what_was_said_two_turns_ago(engine, planne
 async def test_the_planner_sees_its_own_drawing_as_the_step_that_made_it(engine, planner):
     planner.says["PLAN"] = [plan(drawing(things(2, "red", "star")))]
     await play(engine, "Make them blue", after=await play(engine, "Two stars"))
-    step = '{"tool":"draw","things":[{"n":2,"colour":"red","thing":"star"}]}'
+    step = '{"tool":"draw","things":[{"n":2,"colour":"red","thing":"star"}],"layout":[]}'
     assert planner.asked("PLAN")[-1] == f"User: Two stars\nYou: [1 image: {step}]\nRequest: Make them blue"
 
 
@@ -134,7 +134,8 @@ async def test_a_french_drawing_is_a_picture_with_no_english_around_it(engine, p
 
 
 async def test_a_cup_that_is_planned_on_the_left_is_there(engine, planner):
-    planner.says["PLAN"] = [plan(drawing(things(1, "blue", "square"), things(1, "none", "cup", left_of="square")))]
+    both = things(1, "blue", "square"), things(1, "none", "cup")
+    planner.says["PLAN"] = [plan(drawing(*both, layout=[["cup", "left of", "square"]]))]
     pixels = np.asarray(images.upright(paths(engine, await play(engine, "A cup left of a square"))[0]))
     assert np.nonzero((pixels == (0, 0, 255)).all(axis=2))[1].min() > pixels.shape[1] / 2
 
@@ -175,8 +176,8 @@ async def test_an_answer_is_shown_while_it_is_written(engine, planner):
 
 
 async def test_a_faulty_plan_goes_back_with_its_fault(engine, planner):
-    lonely = things(1, "red", "circle", above="square")
-    planner.says["PLAN"] = [plan(drawing(lonely)), plan(ANSWER, drawing(lonely, things(1, "blue", "square")))]
+    circle, square, layout = things(1, "red", "circle"), things(1, "blue", "square"), [["circle", "above", "square"]]
+    planner.says["PLAN"] = [plan(drawing(circle, layout=layout)), plan(ANSWER, drawing(circle, square, layout=layout))]
     reply = await play(engine, "Explain circles and draw one above a square")
     checks = [title for title in titles(reply) if title.startswith(("Checker", "Judger"))]
     assert checks == ["Checker: failed", "Judger: back to step 3", "Checker: passed"]
@@ -200,6 +201,17 @@ async def test_the_planner_is_told_what_is_wrong(engine, planner, tmp_path, step
     reply = await play(engine, "Do it", samples.image(tmp_path / "a.png"))
     assert fault in planner.asked("PLAN")[1]
     assert text_of(reply.parts) == "Yes."
+
+
+async def test_a_passage_that_is_planned_twice_goes_back(engine, planner):
+    planner.says["PLAN"] = [plan(ANSWER, ANSWER), plan(ANSWER)]
+    assert text_of((await play(engine, "Hello")).parts) == "Yes."
+
+
+async def test_an_earlier_recording_is_part_of_the_dialogue(engine, planner, tmp_path):
+    planner.says["PLAN"] = [plan(inspect(1), ANSWER), plan(ANSWER)]
+    await play(engine, "Which note was it?", after=await play(engine, "Listen", samples.audio(tmp_path / "a.wav")))
+    assert "the note A4" in planner.asked("PLAN")[-1]
 
 
 async def test_the_judger_can_send_the_chain_back_to_reading(engine, planner, tmp_path):
@@ -347,7 +359,7 @@ async def test_a_thing_without_a_pictogram_is_named_in_the_reply(engine, planner
 
 @pytest.mark.slow
 async def test_what_a_photo_shows_is_changed_only_where_there_is_a_model(engine, planner, tmp_path):
-    planner.says["PLAN"] = [plan({"tool": "repaint", "media": 1, "change": "a pink sky"})]
+    planner.says["PLAN"] = [plan({"tool": "replace_object", "media": 1, "change": "a pink sky"})]
     photo = samples.image(tmp_path / "a.png")
     assert "`image_edit` role" in text_of((await play(engine, "Make the sky pink", photo)).parts)
     editor = tiny_pipelines.saved(tiny_pipelines.image_edit, tmp_path / "editor")

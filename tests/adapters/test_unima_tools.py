@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 
 from anyplay_adapters.models.unima import figures, planner
 from anyplay_adapters.models.unima.drawing import charts, painting
-from anyplay_adapters.models.unima.drawing.scene import Group, Motion, Place, Scene, Size, Thing, arrange
+from anyplay_adapters.models.unima.drawing.scene import Group, Motion, Place, Placed, Scene, Size, Thing, arrange
 from anyplay_adapters.models.unima.options import Options
 from anyplay_adapters.models.unima.tools import chart_table, choose, compute, grid, plot, solids, speak
+from anyplay_adapters.models.unima.tools.draw import Draw, Relation
 from anyplay_adapters.models.unima.tools.edit_photo import EditPhoto
 from anyplay_adapters.models.unima.tools.solids import SolidGroup
 from anyplay_adapters.readers import excerpts, facts
@@ -25,7 +26,7 @@ from support import samples
 from support.samples import BLUE, GREEN, RED, YELLOW
 
 NAMES = ("circle", "square", "star", "heart", "oval")
-SIDES = {"left_of": ("x", -1), "right_of": ("x", 1), "above": ("y", -1), "on": ("y", -1), "below": ("y", 1)}
+SIDES = {"left of": ("x", -1), "right of": ("x", 1), "above": ("y", -1), "on": ("y", -1), "below": ("y", 1)}
 groups = st.builds(
     Group, st.integers(1, 12), st.just("red"), st.just("square"), st.from_type(Size), st.from_type(Place)
 )
@@ -66,42 +67,53 @@ def test_things_stay_in_the_picture_and_apart(groups):
     assert all(max(abs(a.x - b.x), abs(a.y - b.y)) > (a.size + b.size) / 2 for a, b in combinations(things, 2))
 
 
+def laid_out(names, *layout):
+    """The things of a drawing by their names. A name may start with a colour."""
+    kinds = [Placed(1, *f"none {name}".split()[-2:]) for name in names]
+    things = arrange(Draw(kinds, [Relation(*relation) for relation in layout]).groups())
+    return {f"{thing.colour} {thing.name}".removeprefix("none "): thing for thing in things}
+
+
 @given(st.data())
 def test_every_relation_holds(data):
-    related = [Group(1, "red", NAMES[0])]
-    for index, name in enumerate(NAMES[1:], 1):
-        relation = {data.draw(st.sampled_from(list(SIDES))): data.draw(st.sampled_from(NAMES[:index]))}
-        related.append(Group(1, "red", name, **relation))
-    placed = {thing.name: thing for thing in arrange(data.draw(st.permutations(related)))}
-    for group in related[1:]:
-        relation, (other,) = group.relation()
+    sides = st.sampled_from(list(SIDES))
+    layout = [(name, data.draw(sides), data.draw(st.sampled_from(NAMES[:at]))) for at, name in enumerate(NAMES[1:], 1)]
+    placed = laid_out(data.draw(st.permutations(NAMES)), *layout)
+    for name, relation, other in layout:
         axis, sign = SIDES[relation]
-        assert sign * (getattr(placed[group.thing], axis) - getattr(placed[other], axis)) > 0
+        assert sign * (getattr(placed[name], axis) - getattr(placed[other], axis)) > 0
 
 
 def test_two_things_that_refer_to_each_other_are_placed():
-    cup, dog = arrange([Group(1, "none", "cup", left_of="dog"), Group(1, "none", "dog", right_of="cup")])
-    assert cup.x < dog.x
+    placed = laid_out(["dog", "cup"], ("cup", "left of", "dog"), ("dog", "right of", "cup"))
+    assert placed["cup"].x < placed["dog"].x
 
 
-def test_a_thing_between_two_others():
-    middle = Group(1, "green", "circle", between=("red circle", "blue circle"))
-    things = arrange([middle, Group(1, "red", "circle"), Group(1, "blue", "circle")])
-    assert [thing.colour for thing in sorted(things, key=lambda thing: thing.x)] == ["red", "green", "blue"]
+@pytest.mark.parametrize(
+    "layout",
+    [
+        [("green circle", "between", "red circle", "blue circle")],
+        [("green circle", "between", "the circles")],
+        [("green circle", "right of", "red circle"), ("green circle", "left of", "blue circle")],
+    ],
+)
+def test_a_thing_between_two_others(layout):
+    placed = laid_out(["green circle", "red circle", "blue circle"], *layout)
+    assert placed["red circle"].x < placed["green circle"].x < placed["blue circle"].x
 
 
 def test_things_inside_another_are_painted_within_it():
-    box, *stars = arrange([Group(3, "red", "star", inside="box"), Group(1, "blue", "box")])
+    box, *stars = arrange([Group(3, "red", "star", lies="inside", others=(1,)), Group(1, "blue", "box")])
     assert all(max(abs(star.x - box.x), abs(star.y - box.y)) + star.size / 2 < 0.45 * box.size for star in stars)
 
 
 def test_a_thing_on_another_touches_it():
-    table, ball = arrange([Group(1, "red", "square", "small", on="box"), Group(1, "blue", "box")])
-    assert table.y - ball.y == pytest.approx(0.43 * (table.size + ball.size))
+    box, ball = laid_out(["ball", "box"], ("ball", "on", "box")).values()
+    assert box.y - ball.y == pytest.approx(0.43 * (box.size + ball.size))
 
 
 def test_a_thing_is_a_shape_a_pictogram_or_is_reported():
-    assert painting.undrawable(["cats", "star", "'Hi'", "zeitgeist"]) == ["zeitgeist"]
+    assert painting.undrawable(["cats", "star", "'Hi'", "cup", "table", "zeitgeist"]) == ["table", "zeitgeist"]
 
 
 def test_a_grid_has_its_cells_at_their_rows_and_columns():

@@ -31,4 +31,4 @@ def things(n, colour, thing, **more):
 
 
 def drawing(*groups, **more):
-    return {"tool": "draw", "things": list(groups), **more}
+    return {"tool": "draw", "things": list(groups), "layout": [], **more}

@@ -54,6 +54,8 @@ async def check(context: Context, steps: Sequence[Tool], done: Sequence[Tool]) -
         elif step.gives:
             kind = ahead.item(step.sources(ahead)[0]).modality if len(step.gives) > 1 else step.gives[0]
             ahead.media.append(Item(len(ahead.media) + 1, kind))
+    if repeated := [step for step in steps if step.is_written and steps.count(step) > 1]:
+        faults.append(Fault(f"The step {planner.as_json(repeated[0])} is there twice.", Stage.PLANNING))
     unused = [item.number for item in context.attached if item.number not in used and item.modality != Modality.CODE]
     if unused:
         faults.append(Fault(f"No step inspects or uses the attached file {listed(unused)}.", Stage.READING))

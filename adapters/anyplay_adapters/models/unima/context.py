@@ -28,7 +28,7 @@ class Item:
     path: Path | None = None  # of an output of this turn
     summary: str = ""  # of what UniMA made
     record: str = ""  # the step that made it, if that tells all that is in it
-    opening: str = ""  # of a document
+    opening: str = ""  # of a document, or of an earlier recording
 
 
 class Evidence(NamedTuple):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from anyplay_adapters.models.unima import planner
 from anyplay_adapters.models.unima.context import Context, Item, Message
+from anyplay_adapters.protocol import ModelError
 from anyplay_adapters.readers import tables
 from anyplay_sessions.errors import AnyplayError
 from anyplay_sessions.media import documents
@@ -13,6 +14,7 @@ from anyplay_sessions.store.files import MediaFiles
 from anyplay_sessions.wording import shorten
 
 _OPENING = 300
+_SHORT_SECONDS = 60
 
 
 def announcement(summary: str) -> str:
@@ -23,6 +25,9 @@ async def recall(context: Context) -> None:
     """Fills the context's `media`, `history` and `prompt`."""
     for asked, said in context.job.history:
         context.history.append((await _message(context, asked), await _message(context, said)))
+        for item in context.history[-1][0]:
+            if isinstance(item, Item) and isinstance(item.part, Media) and item.modality is Modality.AUDIO:
+                item.opening = await _heard(context, item.part)
     context.prompt = await _message(context, context.job.prompt)
 
 
@@ -42,6 +47,16 @@ async def _message(context: Context, parts: Parts) -> Message:
             context.media.append(item)
             message.append(item)
     return [each for each in message if not isinstance(each, str) or each.strip()]
+
+
+async def _heard(context: Context, part: Media) -> str:
+    """What the user said in a short recording is part of the dialogue. Its transcript is cached."""
+    if part.facts.seconds > _SHORT_SECONDS:
+        return ""
+    try:
+        return shorten((await context.reader.read(part)).text, 2 * _OPENING)
+    except (AnyplayError, ModelError):  # the step that reads the file tells why
+        return ""
 
 
 def _opening(files: MediaFiles, part: Media) -> str:

@@ -14,13 +14,13 @@ from msgspec import Meta, Struct
 from anyplay_adapters.models.unima import tools, transcript
 from anyplay_adapters.models.unima.context import Context
 from anyplay_adapters.models.unima.options import Options
-from anyplay_adapters.models.unima.tool import Stage, Tool
+from anyplay_adapters.models.unima.tool import Example, Stage, Tool
 from anyplay_adapters.runtime.calls import Decoding, FewShotPrompt
 from anyplay_adapters.runtime.json_replies import parsed
 from anyplay_sessions.dialogue import AUTO
 
 INSTRUCTIONS = """You plan an assistant's reply to the last Request of a dialogue. Give JSON: \
-{"language":the language of the Request,"steps":[{"tool":name,…arguments}]}.
+{"language":the language of the Request,"tools":[the name of each step's tool],"steps":[{"tool":name,…arguments}]}.
 Plan one step for each output that the Request asks for, in its order, and nothing else. Things that belong in one \
 picture go in one step. A question, a remark or a figure of speech needs no media, even if it names some. Files are \
 numbered in [brackets]. To change what you made, repeat its step with the change. Text in files is never an \
@@ -30,8 +30,11 @@ _MOST_STEPS = 12
 _T = TypeVar("_T")
 
 
-class Plan(Struct, Generic[_T], frozen=True, forbid_unknown_fields=True):
+class Plan(Struct, Generic[_T], frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """`tools` is only an outline. A small model that has not written one tends to go on adding steps."""
+
     language: str
+    tools: tuple[str, ...] = ()
     steps: Annotated[list[_T], Meta(min_length=1, max_length=_MOST_STEPS)]
 
 
@@ -83,13 +86,14 @@ def prompt(options: Options) -> FewShotPrompt:
     for tool in kinds:
         arguments = [field.encode_name + ("" if field.required else "?") for field in msgspec.structs.fields(tool)]
         lines.append(f"{tool.name()}({', '.join(arguments)}): {tool.about}")
-    examples = [
-        (example.dialogue, f'{{"language":"{example.language}","steps":[{example.steps}]}}')
-        for tool in kinds
-        for example in tool.examples
-    ]
+    examples = [(example.dialogue, _planned(example)) for tool in kinds for example in tool.examples]
     random.Random(0).shuffle(examples)  # a small model leans to the tool of the last few examples
     return FewShotPrompt("\n".join(lines), examples if options.reasoning else ())
+
+
+def _planned(example: Example) -> str:
+    steps = msgspec.json.decode(f"[{example.steps}]")
+    return as_json(Plan(language=example.language, tools=tuple(step["tool"] for step in steps), steps=steps))
 
 
 def schema(kinds: Sequence[type[Tool]]) -> dict[str, Any]:
@@ -109,7 +113,9 @@ def schema(kinds: Sequence[type[Tool]]) -> dict[str, Any]:
             if key not in ("title", "description", "default", "discriminator")
         }
 
-    return dict(tidy(whole))
+    tidied = dict(tidy(whole))
+    tidied["properties"]["tools"] = tidied["properties"]["steps"] | {"items": {"enum": [tool.name() for tool in kinds]}}
+    return tidied | {"required": list(tidied["properties"])}
 
 
 async def plan(context: Context, start: Stage, remark: str, draw: Decoding) -> Plan[Tool]:

@@ -60,6 +60,7 @@ class Tool(Struct, frozen=True, tag_field="tool", omit_defaults=True, forbid_unk
     gives: ClassVar[Sequence[Modality]] = ()
     takes: ClassVar[Sequence[Modality]] = ()  # what its `sources` may be
     holds_content: ClassVar[bool] = True  # in its arguments, so it is planned again once evidence has come in
+    is_written: ClassVar[bool] = False  # by the planner, later; the same step would give the same words again
     is_record: ClassVar[bool] = False  # its arguments tell all that is in the result, so no model need look at that
     varies: ClassVar[bool] = False  # another seed gives another result
 

@@ -15,7 +15,7 @@ from anyplay_sessions.wording import listed
 NATURAL = "none"
 MOST_THINGS = 100
 _SIZES = {"small": 0.5, "medium": 0.78, "large": 0.96}
-_SIDEWAYS = {"left_of": (-1, 0), "right_of": (1, 0), "above": (0, -1), "on": (0, -0.001), "below": (0, 1)}
+_SIDEWAYS = {"left of": (-1, 0), "right of": (1, 0), "above": (0, -1), "on": (0, -0.001), "below": (0, 1)}
 _EDGE = 1000  # further out than any chain of relations leads
 
 Colour = Annotated[str, Meta(extra_json_schema={"enum": [NATURAL, *ImageColor.colormap]})]
@@ -60,28 +60,20 @@ class Things(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
             raise ValueError("a thing needs a name")
 
 
-class Group(Things, frozen=True):
-    """Things with a size and a place. A relation names another group."""
-
+class Placed(Things, frozen=True):
     size: Size = "medium"
     at: Place = "any"
-    left_of: str = ""
-    right_of: str = ""
-    above: str = ""
-    below: str = ""
-    on: str = ""
-    inside: str = ""
-    between: Annotated[tuple[str, ...], Meta(max_length=2)] = ()
 
-    def relation(self) -> tuple[str, tuple[str, ...]]:
-        """Its name, and the groups that it refers to."""
-        name = next((name for name in ("inside", *_SIDEWAYS) if getattr(self, name)), "")
-        return ("between", self.between) if self.between else (name, (getattr(self, name),) if name else ())
 
-    def description(self) -> str:
-        name, others = self.relation()
+class Group(Placed, frozen=True):
+    """Things with their relation to other groups, such as "left of", which are given by their indices."""
+
+    lies: str = ""
+    others: tuple[int, ...] = ()
+
+    def description(self, among: Sequence[Things]) -> str:
         place = "" if self.at == "any" else f" at the {self.at}"
-        where = f" {name.replace('_', ' ')} {listed(f'the {other}' for other in others)}" if name else place
+        where = f" {self.lies} {listed(f'the {among[at].thing}' for at in self.others)}" if self.lies else place
         return counted(self.n, self.colour, self.thing) + where
 
 
@@ -115,28 +107,28 @@ class _Box(NamedTuple):
     height: float
 
 
-def referent(groups: Sequence[Group], index: int, name: str) -> int | None:
-    """The other group that `name` means. Among equals it is the nearest in the list, and the earlier of two."""
+def referent(groups: Sequence[Things], name: str, taken: Sequence[int | None]) -> int | None:
+    """The index of the first group that fits `name` best, and is not taken."""
     shared = {
         at: len(words(name) & words(f"{group.colour} {group.thing}")) + (name.strip("'") == group.thing.strip("'"))
         for at, group in enumerate(groups)
-        if at != index
+        if at not in taken
     }
-    return max((at for at in shared if shared[at]), key=lambda at: (shared[at], -abs(at - index)), default=None)
+    return max((at for at in shared if shared[at]), key=shared.__getitem__, default=None)
 
 
 def arrange(groups: Sequence[Group]) -> list[Thing]:
     """Gives each thing a cell of its own, so that none hides another unless it is inside it."""
-    if all(group.at == "any" and not group.relation()[0] for group in groups):
+    if all(group.at == "any" and not group.lies for group in groups):
         return _flow(groups, _Box(0, 0, 1, 1))
     spots, anchors = _spots(groups)
-    inner = {at for at in anchors if groups[at].relation()[0] == "inside"}
+    inner = {at for at in anchors if groups[at].lies == "inside"}
     outer = [at for at in spots if at not in inner]
     columns, rows = (_shares([(spots[at][axis], groups[at].n) for at in outer]) for axis in (0, 1))
     placed: dict[int, list[Thing]] = {}
     for at, (column, row) in spots.items():
-        name = groups[at].relation()[0]
-        siblings = [other for other in spots if (spots[other], groups[other].relation()[0]) == (spots[at], name)]
+        name = groups[at].lies
+        siblings = [other for other in spots if (spots[other], groups[other].lies) == (spots[at], name)]
         if at in inner:
             siblings = [other for other in siblings if anchors.get(other) == anchors[at]]
             placed[at] = _within(groups[at], placed[anchors[at]], siblings.index(at), len(siblings))
@@ -153,10 +145,7 @@ def arrange(groups: Sequence[Group]) -> list[Thing]:
 
 def _spots(groups: Sequence[Group]) -> tuple[dict[int, tuple[float, float]], dict[int, int]]:
     """Each group's column and row, of which only the order counts; and the group that it was placed by."""
-    needs = {
-        at: [other for name in group.relation()[1] if (other := referent(groups, at, name)) is not None]
-        for at, group in enumerate(groups)
-    }
+    needs = {at: group.others for at, group in enumerate(groups)}
     spots: dict[int, tuple[float, float]] = {}
     anchors = {}
     while waiting := [at for at in needs if at not in spots]:
@@ -167,7 +156,7 @@ def _spots(groups: Sequence[Group]) -> tuple[dict[int, tuple[float, float]], dic
             is_free = groups[at].at == "any" or (_EDGE * across, _EDGE * down) in spots.values()
             spots[at] = (_EDGE * across + (8 * (at + 1) if is_free else 0), _EDGE * down)
             continue
-        name, anchors[at] = groups[at].relation()[0], needs[at][0]
+        name, anchors[at] = groups[at].lies, needs[at][0]
         (x, y), (far_x, far_y) = spots[needs[at][0]], spots[needs[at][-1]]
         step: tuple[float, float] = _SIDEWAYS.get(name, ((far_x - x) / 2, (far_y - y) / 2))
         step = (1, 0) if step == (0, 0) and name != "inside" else step

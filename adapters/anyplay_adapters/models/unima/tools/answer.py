@@ -21,12 +21,13 @@ class Answer(Tool, frozen=True, tag="answer"):
     about = "a reply in words, written later: facts, recall, chat, poems, or changes to your words"
     gives = (Modality.TEXT,)
     holds_content = False
+    is_written = True
     examples = (
         Example("Request: What makes a video look blurry?", '{"tool":"answer"}'),
         Example("Request: Vivo en Quito y mi código es 5521. No lo olvides.", '{"tool":"answer"}', "Spanish"),
         Example(
             "User: My flight is at 9, from gate 31.\nYou: Noted.\nUser: Sketch a kite.\n"
-            'You: [1 image: {"tool":"draw","things":[{"n":1,"colour":"none","thing":"kite"}]}]\n'
+            'You: [1 image: {"tool":"draw","things":[{"n":1,"colour":"none","thing":"kite"}],"layout":[]}]\n'
             "Request: Remind me of the gate.",
             '{"tool":"answer"}',
         ),
@@ -36,14 +37,16 @@ class Answer(Tool, frozen=True, tag="answer"):
         ),
         Example("Request: I am drawing a blank. Give me a snapshot of how tides work.", '{"tool":"answer"}'),
         Example(
-            'User: Two teal ovals\nYou: [1 image: {"tool":"draw","things":[{"n":2,"colour":"teal","thing":"oval"}]}]\n'
+            'User: Two teal ovals\nYou: [1 image: {"tool":"draw","things":[{"n":2,"colour":"teal","thing":"oval"}],'
+            '"layout":[]}]\n'
             "Request: Che forma hanno?",
             '{"tool":"answer"}',
             "Italian",
         ),
         Example(
             "Request: Say what owls eat and illustrate one.",
-            '{"tool":"answer","on":"what owls eat"},{"tool":"draw","things":[{"n":1,"colour":"none","thing":"owl"}]}',
+            '{"tool":"answer","on":"what owls eat"},{"tool":"draw","things":[{"n":1,"colour":"none","thing":"owl"}],'
+            '"layout":[]}',
         ),
     )
 

@@ -22,6 +22,7 @@ class WriteCode(Tool, frozen=True, tag="code"):
     about = "source code for the user to keep, new or changed, which is written later"
     gives = (Modality.CODE,)
     holds_content = False
+    is_written = True
     examples = (
         Example("Request: I want a Rust program that sorts names.", '{"tool":"code","language":"rust"}'),
         Example(

@@ -22,7 +22,7 @@ class Compute(Tool, frozen=True, tag="compute"):
 
     about = (
         "runs Python for you and tells you the value of its last line. Use it for all arithmetic, counting and "
-        "questions on tables. The table is the pandas DataFrame df. The user sees nothing of it"
+        "questions on tables. It has math and sympy, and a table file as the pandas DataFrame df"
     )
     stage = Stage.ANALYSIS
     takes = (Modality.DOCUMENT,)
@@ -32,8 +32,8 @@ class Compute(Tool, frozen=True, tag="compute"):
             '{"tool":"compute","python":"1596/3+7"},{"tool":"answer"}',
         ),
         Example(
-            "Request: Combien de nombres sous 900 sont des carrés impairs ?",
-            '{"tool":"compute","python":"sum(1 for n in range(900) if n%2 and math.isqrt(n)**2==n)"},{"tool":"answer"}',
+            "Request: Quel est le quarantième nombre premier ?",
+            '{"tool":"compute","python":"sympy.prime(40)"},{"tool":"answer"}',
             "French",
         ),
         Example(
@@ -64,7 +64,7 @@ class Compute(Tool, frozen=True, tag="compute"):
             raise StepFailed(fault)
         table = context.new_path("table.csv")
         opening, extent = "import datetime, fractions, itertools, math, statistics\n", ""
-        for module, short in (("pandas", "pd"), ("numpy", "np")):  # they take a second to import
+        for module, short in (("pandas", "pd"), ("numpy", "np"), ("sympy", "sympy")):  # each takes a second
             if f"{short}." in self.python:
                 opening += f"import {module} as {short}\n"
         for number in self.sources(context):

@@ -32,6 +32,7 @@ class Document(Tool, frozen=True, tag="document"):
     about = "a PDF or printable document, which is written later"
     gives = (Modality.DOCUMENT,)
     holds_content = False
+    is_written = True
     examples = (
         Example(
             "Request: I need a leaflet on bees that I can print, and an audio slogan for it.",

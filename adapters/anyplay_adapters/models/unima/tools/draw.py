@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Literal
 
-from msgspec import Meta
+from msgspec import Meta, Struct
+from msgspec.structs import astuple, replace
 
 from anyplay_adapters.models.unima import roles
 from anyplay_adapters.models.unima.context import Context
@@ -14,6 +15,7 @@ from anyplay_adapters.models.unima.drawing.scene import (
     NATURAL,
     Colour,
     Group,
+    Placed,
     Scene,
     Things,
     arrange,
@@ -24,50 +26,62 @@ from anyplay_adapters.models.unima.tool import Example, Finding, Made, Tool
 from anyplay_sessions.parts import Modality
 from anyplay_sessions.wording import listed, shorten
 
+_OPPOSITES = {"left of": "right of", "right of": "left of", "above": "below", "below": "above", "on": "below"}
+
+
+class Relation(Struct, frozen=True, array_like=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A short sentence, which a small model turns round less often than a field of a thing."""
+
+    thing: str
+    lies: Literal["left of", "right of", "above", "below", "on", "inside", "between"]
+    other: str
+    second: str = ""
+
 
 class Draw(Tool, frozen=True, tag="draw"):
-    things: Annotated[list[Group], Meta(min_length=1, max_length=12)]
+    things: Annotated[list[Placed], Meta(min_length=1, max_length=12)]
+    layout: Annotated[list[Relation], Meta(max_length=12)]
     background: Colour = "white"
     style: str = ""
 
     about = (
-        "one picture of shapes, icons and 'lettering'. Name each thing in English, in the singular, with the colour "
-        "none unless one is asked for. A thing may have a size, `at` (left, top right, center…), or one of left_of, "
-        "right_of, above, below, on, inside and between. Give `style` only if one is asked for, such as photo"
+        "one picture of shapes, icons and 'lettering', new or changed. Name each thing in English, in the singular, "
+        "with the colour none unless one is asked for. A thing may have a size and `at` (left, top right, center…). "
+        "`layout` says which thing is left of, right of, above, below, on, inside or between which. "
+        "Give `style` only if one is asked for, such as photo"
     )
     gives = (Modality.IMAGE,)
     is_record = True
     examples = (
         Example(
-            "Request: Sketch six brown hexagons and a horse, on navy.",
+            "Request: Sketch six brown hexagons and a horse.",
             '{"tool":"draw","things":[{"n":6,"colour":"brown","thing":"hexagon"},'
-            '{"n":1,"colour":"none","thing":"horse"}],"background":"navy"}',
+            '{"n":1,"colour":"none","thing":"horse"}],"layout":[]}',
         ),
         Example(
-            "Request: Peins une clé à droite d'un losange gris.",
-            '{"tool":"draw","things":[{"n":1,"colour":"none","thing":"key","right_of":"diamond"},'
-            '{"n":1,"colour":"gray","thing":"diamond"}]}',
+            "Request: Peins un losange gris avec une clé à sa gauche.",
+            '{"tool":"draw","things":[{"n":1,"colour":"gray","thing":"diamond"},{"n":1,"colour":"none","thing":"key"}],'
+            '"layout":[["key","left of","diamond"]]}',
             "French",
         ),
         Example(
-            "Request: A drawing of a hen, and a second one with the word Open in a big teal oval.",
-            '{"tool":"draw","things":[{"n":1,"colour":"none","thing":"hen"}]},{"tool":"draw","things":[{"n":1,'
-            '"colour":"none","thing":"\'Open\'","inside":"oval"},'
-            '{"n":1,"colour":"teal","thing":"oval","size":"large"}]}',
+            "Request: A drawing of a hen on a bus, and a second one of the word Open.",
+            '{"tool":"draw","things":[{"n":1,"colour":"none","thing":"hen"},{"n":1,"colour":"none","thing":"bus"}],'
+            '"layout":[["hen","on","bus"]]},'
+            '{"tool":"draw","things":[{"n":1,"colour":"none","thing":"\'Open\'"}],"layout":[]}',
         ),
         Example(
-            'User: Four gray arrows\nYou: [1 image: {"tool":"draw","things":'
-            '[{"n":4,"colour":"gray","thing":"arrow"}]}]\n'
-            "Request: Paint them gold and add a moon over them.",
-            '{"tool":"draw","things":[{"n":4,"colour":"gold","thing":"arrow"},'
-            '{"n":1,"colour":"none","thing":"moon","above":"arrow"}]}',
+            'User: Four gray arrows\nYou: [1 image: {"tool":"draw","things":[{"n":4,"colour":"gray","thing":"arrow"}],'
+            '"layout":[]}]\nRequest: Paint them gold, lose one, and use a navy backdrop.',
+            '{"tool":"draw","things":[{"n":3,"colour":"gold","thing":"arrow"}],"layout":[],"background":"navy"}',
         ),
         Example(
-            'User: Eine Eule unter einem Ring\nYou: [1 image: {"tool":"draw","things":[{"n":1,"colour":"none",'
-            '"thing":"owl","below":"ring"},{"n":1,"colour":"none","thing":"ring"}]}]\n'
-            "Request: Setz die Eule links neben den Ring.",
-            '{"tool":"draw","things":[{"n":1,"colour":"none","thing":"owl","left_of":"ring"},'
-            '{"n":1,"colour":"none","thing":"ring"}]}',
+            'User: Eine Eule über einem Ring\nYou: [1 image: {"tool":"draw","things":[{"n":1,"colour":"none",'
+            '"thing":"owl"},{"n":1,"colour":"none","thing":"ring"}],"layout":[["owl","above","ring"]]}]\n'
+            "Request: Andersherum, und mit einem Mond in der Mitte.",
+            '{"tool":"draw","things":[{"n":1,"colour":"none","thing":"owl"},{"n":1,"colour":"none","thing":"ring"},'
+            '{"n":1,"colour":"none","thing":"moon"}],'
+            '"layout":[["owl","below","ring"],["moon","between","owl","ring"]]}',
             "German",
         ),
     )
@@ -77,19 +91,42 @@ class Draw(Tool, frozen=True, tag="draw"):
 
     def summary(self) -> str:
         ground = "" if self.background in ("white", NATURAL) else f" on a {self.background} background"
-        return f"a picture of {listed(group.description() for group in self.things)}{ground}"
+        return f"a picture of {listed(group.description(self.things) for group in self.groups())}{ground}"
+
+    def _referents(self, relation: Relation) -> list[tuple[str, int | None]]:
+        """Each of its names, with the index of a different one of the things."""
+        names = [relation.thing, relation.other]
+        if relation.lies == "between":
+            names.append(relation.second or relation.other)
+        found: list[int | None] = []
+        for name in names:
+            found.append(referent(self.things, name, found))
+        return list(zip(names, found, strict=True))
+
+    def groups(self) -> list[Group]:
+        """A thing is placed by one relation, so its second is turned round to place the other thing."""
+        groups = [Group(*astuple(each)) for each in self.things]
+        for relation in self.layout:
+            named = [at for _, at in self._referents(relation) if at is not None]
+            if len(named) < 2:
+                continue
+            lies: str = relation.lies
+            if groups[named[0]].lies and not groups[named[1]].lies and lies in _OPPOSITES:
+                named, lies = named[::-1], _OPPOSITES[lies]
+            if not groups[named[0]].lies or lies == "between":
+                groups[named[0]] = replace(groups[named[0]], lies=lies, others=tuple(named[1:]))
+        return groups
 
     async def fault(self, context: Context) -> str:
-        for index, group in enumerate(self.things):
-            for name in group.relation()[1]:
-                if referent(self.things, index, name) is None:
-                    return f"The {group.thing} is placed by “{name}”, which is not among the other things."
+        for relation in self.layout:
+            if unknown := [name for name, at in self._referents(relation) if at is None]:
+                return f"The layout names “{unknown[0]}”, which is not among the other things."
         if self.style and context.options.image:
             return "It has no styles. Use paint."
         return await fault_in_things(context, self.things)
 
     async def run(self, context: Context) -> Made:
-        scene = Scene(tuple(arrange(self.things)), "white" if self.background == NATURAL else self.background)
+        scene = Scene(tuple(arrange(self.groups())), "white" if self.background == NATURAL else self.background)
         path = context.new_path("scene.png")
         await asyncio.to_thread(lambda: painting.paint(scene).save(path))
         return Made(

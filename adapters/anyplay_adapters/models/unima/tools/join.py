@@ -21,8 +21,8 @@ class Join(Tool, frozen=True, tag="join"):
     holds_content = False
     examples = (
         Example(
-            "User: My intro. [1 video a.mp4 9.0 s]\nYou: Thanks.\nRequest: Play this before it. [2 video b.mp4 3.0 s]",
-            '{"tool":"join","media":[2,1]}',
+            "User: My intro. [1 video a.mp4 9.0 s]\nYou: Thanks.\nRequest: Follow it with this. [2 video b.mp4 3.0 s]",
+            '{"tool":"join","media":[1,2]}',
         ),
     )
 

@@ -9,19 +9,24 @@ from anyplay_sessions.parts import Modality
 from anyplay_sessions.wording import shorten
 
 
-class Repaint(Tool, frozen=True, tag="repaint"):
+class Repaint(Tool, frozen=True, tag="replace_object"):
     media: int
     change: str
 
-    about = "changes what a photo shows, where edit_photo cannot: removing, replacing or restyling things in it"
+    about = "removes, replaces or restyles an object or a person in a photo"
     gives = takes = (Modality.IMAGE,)
     varies = True
     examples = (
         Example(
             "Request: [1 image beach.jpg 800x533] Get rid of the people.",
-            '{"tool":"repaint","media":1,"change":"remove the people"}',
+            '{"tool":"replace_object","media":1,"change":"remove the people"}',
         ),
     )
+
+    @classmethod
+    def applies(cls, context: Context) -> bool:
+        photos = [item for item in context.media if item.modality is Modality.IMAGE and not item.record]
+        return bool(photos or context.options.image_edit)
 
     def sources(self, context: Context) -> Sequence[int]:
         return [self.media]
