@@ -181,7 +181,7 @@ async def test_a_faulty_plan_goes_back_with_its_fault(engine, planner):
     reply = await play(engine, "Explain circles and draw one above a square")
     checks = [title for title in titles(reply) if title.startswith(("Checker", "Judger"))]
     assert checks == ["Checker: failed", "Judger: back to step 3", "Checker: passed"]
-    assert "“square”, which is not among the other things" in planner.asked("PLAN")[1]
+    assert "“square”, which is not among the things" in planner.asked("PLAN")[1]
     assert text_of(reply.parts) == "Yes.\n\nHere is a picture of a red circle above the square and a blue square:\n\n"
     assert reply.notices == ()
 

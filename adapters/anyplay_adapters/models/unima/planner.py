@@ -86,9 +86,11 @@ def prompt(options: Options) -> FewShotPrompt:
     for tool in kinds:
         arguments = [field.encode_name + ("" if field.required else "?") for field in msgspec.structs.fields(tool)]
         lines.append(f"{tool.name()}({', '.join(arguments)}): {tool.about}")
-    examples = [(example.dialogue, _planned(example)) for tool in kinds for example in tool.examples]
+    examples = [example for tool in kinds for example in tool.examples if not example.last]
     random.Random(0).shuffle(examples)  # a small model leans to the tool of the last few examples
-    return FewShotPrompt("\n".join(lines), examples if options.reasoning else ())
+    examples += [example for tool in reversed(kinds) for example in tool.examples if example.last]
+    worked = [(example.dialogue, _planned(example)) for example in examples if options.reasoning]
+    return FewShotPrompt("\n".join(lines), worked)
 
 
 def _planned(example: Example) -> str:

@@ -27,6 +27,7 @@ class Example(NamedTuple):
     dialogue: str
     steps: str
     language: str = "English"
+    last: bool = False  # stands at the prompt's end, where a small model heeds it most
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,12 @@ class Answer(Tool, frozen=True, tag="answer"):
             '{"tool":"answer","on":"what owls eat"},{"tool":"draw","things":[{"n":1,"colour":"none","thing":"owl"}],'
             '"layout":[]}',
         ),
+        Example(
+            'User: A gold key\nYou: [1 image: {"tool":"draw","things":[{"n":1,"colour":"gold","thing":"key"}],'
+            '"layout":[]}]\nRequest: Lovely. Who invented locks?',
+            '{"tool":"answer"}',
+            last=True,
+        ),
     )
 
     def summary(self) -> str:

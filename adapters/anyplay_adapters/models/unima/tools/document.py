@@ -38,6 +38,11 @@ class Document(Tool, frozen=True, tag="document"):
             "Request: I need a leaflet on bees that I can print, and an audio slogan for it.",
             '{"tool":"document","title":"Bees"},{"tool":"speak","text":"Be kind to bees, and they will feed you!"}',
         ),
+        Example(
+            "User: When does the pool open?\nYou: At 7.\nRequest: Put that on a sign, as a PDF.",
+            '{"tool":"document","title":"Opening hours"}',
+            last=True,
+        ),
     )
 
     def summary(self) -> str:

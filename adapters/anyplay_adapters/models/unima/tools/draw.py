@@ -93,22 +93,21 @@ class Draw(Tool, frozen=True, tag="draw"):
         ground = "" if self.background in ("white", NATURAL) else f" on a {self.background} background"
         return f"a picture of {listed(group.description(self.things) for group in self.groups())}{ground}"
 
-    def _referents(self, relation: Relation) -> list[tuple[str, int | None]]:
-        """Each of its names, with the index of a different one of the things."""
+    def _referents(self, relation: Relation) -> list[int]:
+        """The index of a different one of the things for each of its names."""
         names = [relation.thing, relation.other]
         if relation.lies == "between":
             names.append(relation.second or relation.other)
         found: list[int | None] = []
         for name in names:
             found.append(referent(self.things, name, found))
-        return list(zip(names, found, strict=True))
+        return [at for at in found if at is not None]
 
     def groups(self) -> list[Group]:
         """A thing is placed by one relation, so its second is turned round to place the other thing."""
         groups = [Group(*astuple(each)) for each in self.things]
         for relation in self.layout:
-            named = [at for _, at in self._referents(relation) if at is not None]
-            if len(named) < 2:
+            if len(named := self._referents(relation)) < 2:
                 continue
             lies: str = relation.lies
             if groups[named[0]].lies and not groups[named[1]].lies and lies in _OPPOSITES:
@@ -118,9 +117,9 @@ class Draw(Tool, frozen=True, tag="draw"):
         return groups
 
     async def fault(self, context: Context) -> str:
-        for relation in self.layout:
-            if unknown := [name for name, at in self._referents(relation) if at is None]:
-                return f"The layout names “{unknown[0]}”, which is not among the other things."
+        for name in (name for relation in self.layout for name in (relation.thing, relation.other)):
+            if referent(self.things, name, ()) is None:
+                return f"The layout names “{name}”, which is not among the things."
         if self.style and context.options.image:
             return "It has no styles. Use paint."
         return await fault_in_things(context, self.things)

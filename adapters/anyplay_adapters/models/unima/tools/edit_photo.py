@@ -200,6 +200,12 @@ class EditPhoto(Tool, frozen=True, tag="edit_photo"):
         ),
     )
 
+    @classmethod
+    def applies(cls, context: Context) -> bool:
+        """A small planner would take it for every change to its own drawings, which it can seldom make."""
+        photos = [item for item in context.media if item.modality is Modality.IMAGE and not item.record]
+        return bool(photos or context.options.image or not context.small_planner)
+
     def sources(self, context: Context) -> Sequence[int]:
         return [self.media]
 
