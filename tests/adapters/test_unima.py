@@ -150,7 +150,7 @@ async def test_a_photo_is_turned_grey_without_a_model(engine, planner, tmp_path)
 @pytest.mark.parametrize(("letter_only", "text"), [(True, "B"), (False, "B. Paris")])
 async def test_the_letter_is_that_of_the_chosen_words(engine, planner, letter_only, text):
     planner.says["PLAN"] = [plan({"tool": "choose", "letter_only": letter_only})]
-    planner.says["CHOICE"] = [{"reason": "It is A, Paris.", "options": ["Paris"]}]
+    planner.says["CHOICE"] = [{"reason": "It is A, Paris.", "answer": ["Paris"]}]
     assert text_of((await play(engine, "The capital? A. Lyon B. Paris C. Nice")).parts) == text
 
 

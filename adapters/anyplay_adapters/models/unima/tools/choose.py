@@ -17,14 +17,14 @@ from anyplay_sessions.wording import shorten
 _LETTER = re.compile(r"(?<![^\s:;,?？：，。])[(（]?([A-Za-z])(?:[)）．、]|[.:](?=\s))\s*")
 CHOICE = (
     "Answer the multiple-choice question. Reply in JSON: "
-    '{"reason": one short sentence that works out the answer, "options": [the words of the right option]}. '
+    '{"reason": one short sentence that works out the answer, "answer": [the words of the right option]}. '
     "Give several options only if several are right."
 )
 
 
 class Choice(Struct):
     reason: str
-    options: Annotated[list[str], Meta(min_length=1)]
+    answer: Annotated[list[str], Meta(min_length=1)]
 
 
 class Choose(Tool, frozen=True, tag="choose"):
@@ -60,16 +60,16 @@ class Choose(Tool, frozen=True, tag="choose"):
             raise ModelError("The request has no lettered options.")
         history = await transcript.for_writing(context, f"{CHOICE} {writing.MATERIAL}", "")
         schema, planner = schema_of(Choice, {}), context.options.planner
-        schema["properties"]["options"] |= {
+        schema["properties"]["answer"] |= {
             "items": {"enum": list(dict.fromkeys(options.values()))},
-            "maxItems": len(options),
+            "maxItems": 1 if context.small_planner else len(options),  # a small one would copy them all
         }
         schema["properties"]["reason"]["maxLength"] = 240 if context.small_planner else 1500
         choice = parsed((await context.models.say_json(planner, history, schema, 1024)).text, Choice, planner)
-        await context.step("Chose an option", f"{choice.reason}\n→ {'; '.join(choice.options)}")
-        chosen = {letter: words for letter, words in options.items() if words in choice.options}
+        await context.step("Chose an option", f"{choice.reason}\n→ {'; '.join(choice.answer)}")
+        chosen = {letter: words for letter, words in options.items() if words in choice.answer}
         if not chosen:
-            raise ModelError(f"{planner} chose “{shorten(choice.options[0], 80)}”, which is none of the options.")
+            raise ModelError(f"{planner} chose “{shorten(choice.answer[0], 80)}”, which is none of the options.")
         if self.letter_only:
             await context.say(", ".join(chosen))
         else:

@@ -84,6 +84,12 @@ class Draw(Tool, frozen=True, tag="draw"):
             '"layout":[["owl","below","ring"],["moon","between","owl","ring"]]}',
             "German",
         ),
+        Example(
+            "Request: I want a teal heart inside a ring, and a bee above the ring.",
+            '{"tool":"draw","things":[{"n":1,"colour":"teal","thing":"heart"},{"n":1,"colour":"none","thing":"ring"},'
+            '{"n":1,"colour":"none","thing":"bee"}],"layout":[["heart","inside","ring"],["bee","above","ring"]]}',
+            last=True,
+        ),
     )
 
     def __post_init__(self) -> None:
