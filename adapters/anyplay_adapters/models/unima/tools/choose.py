@@ -1,4 +1,4 @@
-"""The answer to a multiple-choice question. The planner picks an option's words, so the letter matches them."""
+"""The answer to a multiple-choice question. Letter and words are picked as one, so they cannot differ."""
 
 import re
 from itertools import pairwise
@@ -17,7 +17,7 @@ from anyplay_sessions.wording import shorten
 _LETTER = re.compile(r"(?<![^\s:;,?？：，。])[(（]?([A-Za-z])(?:[)）．、]|[.:](?=\s))\s*")
 CHOICE = (
     "Answer the multiple-choice question. Reply in JSON: "
-    '{"reason": one short sentence that works out the answer, "answer": [the words of the right option]}. '
+    '{"reason":"one short sentence that works out the answer","answer":["the right letter. Its words"]}. '
     "Give several options only if several are right."
 )
 
@@ -59,21 +59,22 @@ class Choose(Tool, frozen=True, tag="choose"):
         if not (options := _options(context)):
             raise ModelError("The request has no lettered options.")
         history = await transcript.for_writing(context, f"{CHOICE} {writing.MATERIAL}", "")
+        lines = {letter: f"{letter}. {words}" for letter, words in options.items()}
         schema, planner = schema_of(Choice, {}), context.options.planner
         schema["properties"]["answer"] |= {
-            "items": {"enum": list(dict.fromkeys(options.values()))},
+            "items": {"enum": list(lines.values())},
             "maxItems": 1 if context.small_planner else len(options),  # a small one would copy them all
         }
         schema["properties"]["reason"]["maxLength"] = 240 if context.small_planner else 1500
         choice = parsed((await context.models.say_json(planner, history, schema, 1024)).text, Choice, planner)
         await context.step("Chose an option", f"{choice.reason}\n→ {'; '.join(choice.answer)}")
-        chosen = {letter: words for letter, words in options.items() if words in choice.answer}
+        chosen = [letter for letter in options if {lines[letter], options[letter], letter} & set(choice.answer)]
         if not chosen:
             raise ModelError(f"{planner} chose “{shorten(choice.answer[0], 80)}”, which is none of the options.")
         if self.letter_only:
             await context.say(", ".join(chosen))
         else:
-            await context.say("\n".join(f"{letter}. {words}" for letter, words in chosen.items()))
+            await context.say("\n".join(lines[letter] for letter in chosen))
 
 
 def options_in(text: str) -> dict[str, str]:
