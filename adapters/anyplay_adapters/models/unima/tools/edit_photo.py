@@ -181,7 +181,8 @@ class EditPhoto(Tool, frozen=True, tag="edit_photo"):
     edits: Annotated[list[_Edit], Meta(min_length=1, max_length=8)]
 
     about = (
-        "changes an image file. `do` is grey, invert, crop(keep: left, top, center, square…, percent?), "
+        "changes an image file. `do` is grey (black and white), invert (a negative), "
+        "crop(keep: left, top, center, square…, percent?), "
         "rotate(clockwise), mirror, flip_vertically, resize(width?, height?, percent?), brighten, darken, blur, "
         "sharpen, overlay(colour, thing, at) or write(text, colour, at)"
     )
