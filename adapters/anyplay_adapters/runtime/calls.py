@@ -124,7 +124,7 @@ class ModelCaller:
 
     async def fill(self, name: str, history: Sequence[Message], kind: type[_T]) -> _T:
         """A value of `kind`."""
-        ask = partial(self.say_json, name, history, schema_of(kind, {}))
+        ask = partial(self.say_json, name, history, schema_of(kind))
         return parsed((await _with_room_to_think(ask, _JSON_TOKENS)).text, kind, name)
 
     async def make(self, name: str, message: Message, mode: str, seed: int) -> Completion:

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import msgspec
@@ -44,7 +43,7 @@ def parsed(text: str, kind: type[_T], name: str) -> _T:
         ) from error
 
 
-def schema_of(kind: type, choices: dict[str, Sequence[str]]) -> dict[str, Any]:
+def schema_of(kind: type) -> dict[str, Any]:
     """The JSON schema of `kind`: closed, all fields required and no references, as servers' strict modes demand."""
     whole = msgspec.json.schema(kind)
 
@@ -54,8 +53,8 @@ def schema_of(kind: type, choices: dict[str, Sequence[str]]) -> dict[str, Any]:
         if "items" in node:
             node["items"] = tidy(node["items"])
         if fields := node.get("properties"):
-            narrowed = {key: {"enum": list(choices[key])} if key in choices else tidy(fields[key]) for key in fields}
-            node |= {"properties": narrowed, "required": list(fields), "additionalProperties": False}
+            tidied = {key: tidy(field) for key, field in fields.items()}
+            node |= {"properties": tidied, "required": list(fields), "additionalProperties": False}
         return node
 
     return tidy(whole)

@@ -60,7 +60,7 @@ class Choose(Tool, frozen=True, tag="choose"):
             raise ModelError("The request has no lettered options.")
         history = await transcript.for_writing(context, f"{CHOICE} {writing.MATERIAL}", "")
         lines = {letter: f"{letter}. {words}" for letter, words in options.items()}
-        schema, planner = schema_of(Choice, {}), context.options.planner
+        schema, planner = schema_of(Choice), context.options.planner
         schema["properties"]["answer"] |= {
             "items": {"enum": list(lines.values())},
             "maxItems": 1 if context.small_planner else len(options),  # a small one would copy them all
