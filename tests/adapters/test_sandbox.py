@@ -34,3 +34,10 @@ async def test_time_memory_and_output_are_limited(runner, tmp_path):
     assert "limit of 1 s" in (await sandbox.run("while True: print('x' * 999)", tmp_path, seconds=1)).output
     assert "MemoryError" in (await sandbox.run(f"bytearray({sandbox.MEMORY})", tmp_path)).output
     assert len((await sandbox.run("print('x' * 10**6)", tmp_path)).output) <= 4000
+
+
+async def test_a_forbidden_bubblewrap_is_not_called_missing(runner, tmp_path, monkeypatch):
+    (refusing := tmp_path / "bwrap").write_text("#!/bin/sh\necho 'bwrap: uid map: Permission denied'\nexit 1\n")
+    refusing.chmod(0o755)
+    monkeypatch.setattr(sandbox.shutil, "which", lambda name: str(refusing))
+    assert "this system forbids it (bwrap: uid map: Permission denied)" in await sandbox.obstacle(tmp_path)

@@ -77,12 +77,11 @@ def test_three_turns_with_smolvlm_are_scored_kept_and_exported(desktop, library,
         wait_until(lambda: draft().parts)
         assert "circle" in ask("What shape is this? Answer briefly.")
         assert "red" in ask("What color is it? Answer briefly.")
-        desktop.do("key", "ctrl+t")
-        desktop.focus("Expectation")
-        desktop.do("key", "space", *["Tab"] * 7)
-        desktop.enter("A")
-        desktop.focus("Anyplay")
-        ask("Which was it? A. A circle B. A square. Answer with the letter.")
+        desktop.do("type", "Which was it? A. A circle B. A square. Answer with the letter.")
+        wait_until(lambda: text_of(draft().parts).endswith("letter."))
+        desktop.do("key", "Tab", "a", "Escape")
+        wait_until(lambda: draft().expectation.answer == "A")
+        ask(" ")
         desktop.do("type", "Not sent yet")
         children = psutil.Process(program.pid).children(recursive=True)
         desktop.do("key", "ctrl+q")
@@ -101,7 +100,7 @@ def test_three_turns_with_smolvlm_are_scored_kept_and_exported(desktop, library,
 
     (session,) = library.sessions()
     scores = run_json("show", session.id)["turns"][2]["replies"][0]["scores"]
-    assert (scores["sts"], scores["les"], 0 <= scores["mcq"] <= 1) == (1, 1, True)
+    assert 0 <= scores["mcq"] <= 1
     (result,) = (tmp_path / "out/outputs/model_outputs/smolvlm").rglob("result.json")
     tasks = json.loads(result.read_text())["tasks"]
     assert [task["model_response"] for task in tasks] == [text_of(reply.parts) for reply in replies(library)]

@@ -5,8 +5,8 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from anyplay_adapters.models.unima import prompts
 from support import samples, tiny_native, tiny_nextgpt, tiny_pipelines, tiny_unified
-from support.planners import ANSWER, drawing, plan, prompt_name, things
 from support.servers import chatting
 
 SERVER_CONTEXT = 3000  # characters of text
@@ -51,11 +51,13 @@ def _model_server(folder, server):
 
 
 def _unima(folder, server):
-    def reply(system, asked):
-        step = drawing(things(1, "red", "circle")) if "must be: text" not in asked else ANSWER
-        return plan(step) if prompt_name(system) == "PLAN" else "They are round."
-
-    server.answer = chatting(reply)
+    thing = {"count": 1, "colour": "red", "thing": "circle", "size": "medium", "place": "any"}
+    answers = {
+        prompts.RESTATE.instructions: {"request": "Hello"},
+        prompts.PLAN.instructions: {"outputs": [{"make": "picture", "of": "a red circle"}]},
+        prompts.SCENE.instructions: {"things": [thing], "background": "white"},
+    }
+    server.answer = chatting(lambda system, asked: answers.get(system, "They are round."))
     url = f"openai:{server.url}/v1#m"
     return {"model": "unima", "profile": "cpu", "planner": url, "vision": url, "image": "none", "verification": False}
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
 import msgspec
@@ -43,7 +44,17 @@ def parsed(text: str, kind: type[_T], name: str) -> _T:
         ) from error
 
 
-def schema_of(kind: type) -> dict[str, Any]:
+def strays(value: Any, choices: dict[str, Sequence[str]]) -> Iterator[str]:
+    """The fields of a decoded reply that hold something outside their choices."""
+    for name, inner in (
+        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    ):
+        if name in choices and inner not in choices[name]:
+            yield f"the {name} “{inner}”"
+        yield from strays(inner, choices)
+
+
+def schema_of(kind: type, choices: dict[str, Sequence[str]]) -> dict[str, Any]:
     """The JSON schema of `kind`: closed, all fields required and no references, as servers' strict modes demand."""
     whole = msgspec.json.schema(kind)
 
@@ -53,8 +64,8 @@ def schema_of(kind: type) -> dict[str, Any]:
         if "items" in node:
             node["items"] = tidy(node["items"])
         if fields := node.get("properties"):
-            tidied = {key: tidy(field) for key, field in fields.items()}
-            node |= {"properties": tidied, "required": list(fields), "additionalProperties": False}
+            narrowed = {key: {"enum": list(choices[key])} if key in choices else tidy(fields[key]) for key in fields}
+            node |= {"properties": narrowed, "required": list(fields), "additionalProperties": False}
         return node
 
     return tidy(whole)

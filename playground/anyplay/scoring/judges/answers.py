@@ -128,6 +128,8 @@ async def _commitment(models: ModelCaller, question: str, reference: str, reply:
     # Words that are not in the reply would be the model's own answer.
     if not (copied := _words(answer)) or len(answer) >= _COPIED or not set(copied) <= set(_words(reply)):
         return reply
+    if re.fullmatch(r"\W*[A-G]\W*", answer) and len(reference) > 3:  # only its words can match a reference in words
+        return reply
     return SEVERAL if "or" in copied and "or" not in _words(reference) else answer
 
 

@@ -1,1 +1,1 @@
-"""One file for each tool. The planner is offered every `Tool` that is defined here."""
+"""What UniMA makes without a model: scenes, animations, charts, solids and documents."""

@@ -1,6 +1,6 @@
-"""A PDF, which the planner writes in Markdown."""
+"""Writes PDF and CSV files."""
 
-import asyncio
+import csv
 import re
 from pathlib import Path
 from xml.sax.saxutils import escape
@@ -12,58 +12,18 @@ from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.platypus import Paragraph, SimpleDocTemplate, Table
 
-from anyplay_adapters.models.unima import writing
-from anyplay_adapters.models.unima.context import Context
-from anyplay_adapters.models.unima.drawing.pictograms import text_font
-from anyplay_adapters.models.unima.tool import Example, Made, Tool
-from anyplay_adapters.protocol import ModelError
-from anyplay_sessions.parts import Modality
-from anyplay_sessions.wording import shorten
+from anyplay_adapters.models.unima.tools.pictograms import text_font
+from anyplay_adapters.readers.tables import Sheet
 
 _FACES = {"Body": "DejaVuSans", "Bold": "DejaVuSans-Bold", "Mono": "DejaVuSansMono"}
-DOCUMENT = writing.Genre(
-    "Write the short document that is asked for, in Markdown, starting with its title. Write nothing else.", 260, 2048
-)
+_FORMULA = re.compile(r"[=@\t\r]|[-+](?![\d.,\s%]*$)")
 
 
-class Document(Tool, frozen=True, tag="document"):
-    title: str
-
-    about = "a PDF or printable document, which is written later"
-    gives = (Modality.DOCUMENT,)
-    holds_content = False
-    is_written = True
-    examples = (
-        Example(
-            "Request: I need a leaflet on bees that I can print, and an audio slogan for it.",
-            '{"tool":"document","title":"Bees"},{"tool":"speak","text":"Be kind to bees, and they will feed you!"}',
-        ),
-        Example(
-            "User: When does the pool open?\nYou: At 7.\nRequest: Put that on a sign, as a PDF.",
-            '{"tool":"document","title":"Opening hours"}',
-            last=True,
-        ),
-    )
-
-    def summary(self) -> str:
-        return f"a PDF, “{shorten(self.title, 80)}”"
-
-    async def run(self, context: Context) -> Made:
-        note = writing.note_on(context, f"the document “{self.title}”")
-        if not (markdown := _titled(await writing.write(context, DOCUMENT, note), self.title)):
-            raise ModelError("The planner wrote nothing for it. Try again in other words.")
-        if await asyncio.to_thread(missing_letters, markdown):
-            await context.notice("The PDF's font lacks some of these letters, which show as boxes.")
-        await asyncio.to_thread(write_pdf, markdown, path := context.new_path("document.pdf"))
-        return Made(path, Modality.DOCUMENT, f"{context.options.planner} and the PDF writer")
-
-
-def _titled(text: str, title: str) -> str:
-    """The document in a reply, without a line that announces it or a fence around it."""
-    text = re.sub(r"\A[^#\n]*:\s*\n+(?=#|```)", "", text)
-    text = re.sub(r"(?s)\A```(?:markdown|md)?\n(.*?)(?:```.*)?\Z", r"\1", text).strip()
-    text = re.sub(r"\A\*\*(.+)\*\* *(?=\n)", r"# \1", text)
-    return text if not text or text.startswith("#") else f"# {title}\n\n{text}"
+def write_csv(sheet: Sheet, path: Path) -> None:
+    """A cell that a spreadsheet would run as a formula gets an apostrophe."""
+    rows = [[f"'{cell}" if _FORMULA.match(cell) else cell for cell in row] for row in [sheet.header, *sheet.rows]]
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(rows)
 
 
 def missing_letters(text: str) -> bool:

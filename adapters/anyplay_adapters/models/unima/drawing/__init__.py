@@ -1,1 +1,0 @@
-"""What several tools draw with: scenes, pictograms and charts."""
