@@ -16,7 +16,8 @@ from anyplay_sessions.media import documents, images, video
 from anyplay_sessions.parts import Code, Media, Text, modality_of
 
 _TEXTS = {
-    "sales.csv": "region,month,units\nNorth,Jan,120\nSouth,Jan,95\nWest,Jan,210\nNorth,Feb,160\nSouth,Feb,243\nWest,Feb,185\n",
+    "sales.csv": "region,month,units\nNorth,Jan,120\nSouth,Jan,95\nWest,Jan,210\n"
+    "North,Feb,160\nSouth,Feb,243\nWest,Feb,185\n",
     "scores.csv": "student,score\nAda,91\nTom,48\nInes,77\nWei,62\nRaj,85\nMia,72\n",
     "memo.txt": "To all tenants\n\nThe lifts will be serviced on 2 March. The fire inspection is on 14 March.\n"
     "For questions on the inspection call Mr Okafor. For the lifts, call Ms Lindqvist.\n",

@@ -81,6 +81,10 @@ class Drafter:
         # The planner's summary drops details, so it is used only to tell several outputs apart.
         self._brief = shorten(state.request, 1000) if alone else spec.of
         self._task = state.request if alone else f"{state.request}\n\nOf that, write only this {spec.make}: {spec.of}"
+        if spec.make == "answer" and not alone:
+            self._task = (
+                f"{state.request}\n\nThe files are made separately. Give only your reply in words to: {spec.of}"
+            )
         media = [each for each in before if each.modality is not Modality.TEXT]
         planned = [Artifact(each.modality, state.turn, True, None, each.content, "") for each in media]
         self._artifacts = [

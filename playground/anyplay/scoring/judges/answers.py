@@ -128,8 +128,9 @@ async def _commitment(models: ModelCaller, question: str, reference: str, reply:
     # Words that are not in the reply would be the model's own answer.
     if not (copied := _words(answer)) or len(answer) >= _COPIED or not set(copied) <= set(_words(reply)):
         return reply
-    if re.fullmatch(r"\W*[A-G]\W*", answer) and len(reference) > 3:  # only its words can match a reference in words
-        return reply
+    if (letter := re.fullmatch(r"\W*([A-G])\W*", answer)) and len(reference) > 3:
+        # Only the words beside an option's letter can match a reference in words.
+        return re.sub(rf"(^|[,.;:])[^,.;:]*\b{letter[1]}\b\)?([.,:]|$)", " ", reply).strip() or reply
     return SEVERAL if "or" in copied and "or" not in _words(reference) else answer
 
 
