@@ -7,7 +7,7 @@ from decimal import Decimal
 from itertools import product
 
 from anyplay.scoring.models import ENTAILMENT, LANGUAGE
-from anyplay_adapters.readers.excerpts import excerpt, sentences
+from anyplay_adapters.readers.excerpts import excerpt, sentences, words
 from anyplay_adapters.readers.numerals import readings
 from anyplay_adapters.runtime.calls import FewShotPrompt, ModelCaller
 from anyplay_sessions.metrics import Rating
@@ -143,9 +143,15 @@ async def _agrees(models: ModelCaller, question: str, reference: str, answer: st
         return False
     case = quoted(question=question, reference=reference, answer=answer)
     chance = (await models.choose(LANGUAGE, AGREEMENT.about(case), ["Yes", "No"]))[0]
-    if chance < 0.1 or (chance > 0.9 and (set(wanted) <= set(given) or set(given) <= set(wanted))):
-        return chance > 0.5
+    # The language model can take added detail for another answer.
+    holds_the_point = bool(point := words(reference) - words(question)) and point <= words(answer)
+    if chance > 0.9 and (set(wanted) <= set(given) or set(given) <= set(wanted)):
+        return True
+    if chance < 0.1 and not holds_the_point:
+        return False
     follows, clashes = await _entailment(models, question, answer, reference)
+    if chance < 0.1:
+        return True if follows > 0.5 else False if clashes > 0.5 else None
     if follows > 0.5 or (await _entailment(models, question, reference, answer))[0] > 0.5:  # "Lincoln" will do
         return True
     if chance > 0.9:
