@@ -128,7 +128,7 @@ def _prose(parts: Parts) -> str:
 
 
 def _words_for(parts: Parts, place: int) -> str:
-    """An output's own words. Those after it are its own only if none stand before it, and no output follows them."""
+    """An output's own words. Those after it are its own only in a reply that opens with an output."""
     if place and isinstance(before := parts[place - 1], Text):
         said = sentences(before.text)
         return said[-1] if said and (said[-1].endswith(":") or len(said) > 2) else " ".join(said)

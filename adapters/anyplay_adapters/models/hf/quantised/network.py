@@ -77,10 +77,8 @@ class _Builder:
         base = (self._config.get("rope_parameters") or self._config).get("rope_theta", 10_000)
         rates = np.tile(base ** -(np.arange(0, self._width, 2) / self._width), 2).astype(np.float32)
         angles = op.multiply(op.unsqueeze(self._positions, 1), rates)
-        cos, sin = (
-            op.cos(angles),
-            op.multiply(op.sin(angles), np.repeat(np.array([-1, 1], np.float32), self._width // 2)),
-        )
+        signs = np.repeat(np.array([-1, 1], np.float32), self._width // 2)
+        cos, sin = op.cos(angles), op.multiply(op.sin(angles), signs)
 
         def turn(heads: Any) -> Any:
             first, second = op.split(heads, -1, 2).outputs()
