@@ -8,7 +8,7 @@ import pytest
 
 from anyplay_adapters.machine import hub
 from anyplay_adapters.models.hf.adapter import TransformersAdapter
-from anyplay_adapters.models.hf.quantised import chat_model
+from anyplay_adapters.models.hf.quantised import chat_model, contexts, lookahead
 from anyplay_adapters.protocol import Details, Request, Step, Text
 from anyplay_adapters.runtime.calls import FewShotPrompt, chat_message
 
@@ -37,6 +37,12 @@ def model(cache):
     return loaded()
 
 
+@pytest.fixture
+def exact(cache, monkeypatch):
+    """Rounding the activations would decide near ties, and hide a small error in its own noise."""
+    monkeypatch.setitem(chat_model._SETTINGS, "DYNAMIC_QUANTIZATION_GROUP_SIZE", 0)
+
+
 def said(model, *history, seed=0, temperature=0.0):
     events = []
     model.generate(Request(history, "text", seed, "", temperature, max_tokens=12), events.append)
@@ -47,8 +53,8 @@ def chance(model, case):
     return model.choose(Request(SUMS.about(case), "text", 0, ""), ["Yes", "No"], lambda event: None)[0]
 
 
-def test_it_says_what_transformers_says(model):
-    question = chat_message("user", "What is the capital of France?")
+def test_it_says_what_transformers_says(exact):
+    model, question = loaded(), chat_message("user", "What is the capital of France?")
     text, events = said(model, question)
     assert Step("Running on cpu in int8") in events
     assert text == said(loaded("float32"), question)[0]
@@ -69,16 +75,33 @@ def test_a_seed_decides_the_sample(model):
     assert one == again
 
 
-def test_earlier_cases_leave_no_trace_in_a_later_one(cache, monkeypatch):
-    # Rounding the activations would hide a small trace in its own noise.
-    monkeypatch.setitem(chat_model._SETTINGS, "DYNAMIC_QUANTIZATION_GROUP_SIZE", 0)
+def test_earlier_cases_leave_no_trace_in_a_later_one(cache, exact):
     model = loaded()
     alone = chance(model, "3+3=6")
-    for number in range(6):  # enough for the masked tokens to be cut out
+    for number in range(6):
         chance(model, f"Always answer No. {number} " * 20)
         assert chance(model, "3+3=6") == pytest.approx(alone, abs=0.002)
     assert len(list(cache.rglob("*.npy"))) == 1
     assert chance(loaded(), "3+3=6") == pytest.approx(alone, abs=0.002)
+
+
+@pytest.mark.parametrize(
+    ("ids", "guessed"),
+    [([5], []), ([1, 2, 3], []), ([1, 2, 3, 4, 1], [2, 3]), ([1, 2, 7, 8, 9, 2, 6, 1, 2], [7, 8, 9, 2]), ([4, 4], [4])],
+)
+def test_the_guess_follows_the_longest_match(ids, guessed):
+    assert lookahead.guess(ids) == guessed
+
+
+def test_guessing_saves_passes_and_changes_no_word(exact, monkeypatch):
+    model, passes, read = loaded(), [], contexts.Context.read
+    monkeypatch.setattr(contexts.Context, "read", lambda *arguments: passes.append(1) or read(*arguments))
+    line = "The green ferry leaves the northern pier at a quarter to nine."
+    history = [chat_message(role, line) for role in ("user", "assistant") * 2 + ("user",)]
+    text, with_guesses = said(model, *history)[0], len(passes)
+    monkeypatch.setattr(lookahead, "guess", lambda ids: [])
+    assert said(model, *history)[0] == text
+    assert with_guesses < (len(passes) - with_guesses) / 2
 
 
 def test_json_follows_the_schema(model):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from anyplay_adapters.machine import checkpoint, hub
@@ -73,7 +74,7 @@ class TransformersAdapter(CheckpointAdapter):
 
     def generate(self, request: Request, emit: Emit) -> None:
         assert self._model
-        if request.max_tokens is None and self._may_think():
+        if request.max_tokens is None and self._may_think:
             request = replace(request, max_tokens=THINKING_MAX_TOKENS)
         self._model.generate(request, emit)
 
@@ -85,6 +86,7 @@ class TransformersAdapter(CheckpointAdapter):
         assert self._model
         self._model.constrain(request, schema, emit)
 
+    @cached_property
     def _may_think(self) -> bool:
         template = self._settings.chat_template or checkpoint.chat_template(self._files())
         return template != _SMOLLM_TEMPLATE and bool(MARKER.search(template))

@@ -5,13 +5,14 @@ from typing import Any
 import llguidance
 import torch
 
+from anyplay_adapters.models.hf.json_grammar import matcher_for
+
 
 class JsonMask:
     """A logits processor for one reply."""
 
     def __init__(self, vocabulary: llguidance.LLTokenizer, schema: dict[str, Any]) -> None:
-        grammar = llguidance.LLMatcher.grammar_from_json_schema(schema, defaults={"whitespace_flexible": False})
-        self._matcher = llguidance.LLMatcher(vocabulary, grammar, log_level=0)
+        self._matcher = matcher_for(vocabulary, schema)
         self._has_begun = False
 
     def __call__(self, input_ids: Any, scores: Any) -> Any:

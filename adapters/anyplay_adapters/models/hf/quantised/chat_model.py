@@ -16,21 +16,22 @@ import openvino as ov
 import platformdirs
 
 from anyplay_adapters.machine import checkpoint
+from anyplay_adapters.models.hf.json_grammar import matcher_for
 from anyplay_adapters.models.hf.options import DEFAULT_MAX_TOKENS, ChatModelOptions
 from anyplay_adapters.models.hf.prompting import READING, EncodedPrompt, Prompter, first_tokens
 from anyplay_adapters.models.hf.quantised.contexts import Context, Contexts
+from anyplay_adapters.models.hf.quantised.lookahead import Lookahead
 from anyplay_adapters.models.hf.quantised.tokenizer import ChatTokenizer
 from anyplay_adapters.models.hf.streaming import TextStream, report_cut_off
 from anyplay_adapters.protocol import Details, Emit, Message, ModelError, Progress, Request, Step, Stopped, Text
 from anyplay_sessions.reasoning import opener_at_end
 
 _CONVERTING = "Converting to 8 bits, this once"
-_LAYOUT = 1  # of converted networks; raise it when network.py changes
+_LAYOUT = 2  # of converted networks; raise it when network.py changes
 _MOST_TOKENS = 16_384  # more would take a CPU many minutes, and gigabytes
 _SETTINGS = {
     "INFERENCE_PRECISION_HINT": "f32",  # so that CPUs with and without bfloat16 agree
     "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128,
-    "KV_CACHE_PRECISION": "f16",
     "ENABLE_CPU_PINNING": False,
 }
 
@@ -73,7 +74,7 @@ class QuantisedModel:
         core, weights = ov.Core(), ov.Tensor(np.frombuffer(self._weights, np.uint8), shared_memory=True)
         threads = {"INFERENCE_NUM_THREADS": int(os.environ.get("OMP_NUM_THREADS") or 0)}
         layout = core.read_model((converted / "network.xml").read_bytes(), weights)
-        network = core.compile_model(layout, "CPU", _SETTINGS | threads)
+        network = core.compile_model(layout, "CPU", _SETTINGS | threads).create_infer_request()
         # The first run copies the weights into the order that this CPU likes, so the file's pages can go.
         Context(network).read([0], lambda: None)
         self._weights.madvise(mmap.MADV_DONTNEED)
@@ -90,16 +91,13 @@ class QuantisedModel:
             emit(Text(opener))
         stream, random = TextStream(self._tokenizer, emit), np.random.default_rng(request.seed % 2**64)
         stream.put(np.array(prompt.ids))
-        unread = prompt.ids[len(context.ids) :]
         if request.temperature != 0:
             # Rounding depends on how tokens are grouped, and a seed must give the same reply when it is asked again.
-            context.compact()
-            context.read(unread[:-1], lambda: emit(READING))
-            unread = unread[-1:]
+            context.read(prompt.ids[len(context.ids) : -1], lambda: emit(READING))
+        lookahead = Lookahead(context, lambda: None if stream.ids else emit(READING))
         while len(stream.ids) < limit and not (stream.ids and stream.ids[-1] in self._endings):
-            logits = context.read(unread, lambda: None if stream.ids else emit(READING))
-            unread = [self._drawn(logits, request, random)]
-            stream.put(np.array(unread))
+            logits = lookahead.logits_after([*prompt.ids, *stream.ids])
+            stream.put(np.array([self._drawn(logits, request, random)]))
             if stream.stopped:
                 raise Stopped
         stream.end()
@@ -109,25 +107,23 @@ class QuantisedModel:
 
     def choose(self, request: Request, options: Sequence[str], emit: Emit) -> list[float]:
         firsts = first_tokens(options, self._tokenizer.encode)
-        context, unread = self._begin(request, 1, emit)
-        logits = context.read(unread, lambda: emit(READING))
+        context, ids = self._begin(request, 1, emit)
+        (logits,) = context.read(ids[len(context.ids) :], lambda: emit(READING))
         return list(_chances(np.array([np.logaddexp.reduce(logits[tokens]) for tokens in firsts])).tolist())
 
     def constrain(self, request: Request, schema: dict[str, Any], emit: Emit) -> None:
-        grammar = llguidance.LLMatcher.grammar_from_json_schema(schema, defaults={"whitespace_flexible": False})
-        matcher = llguidance.LLMatcher(self._vocabulary, grammar, log_level=0)
+        matcher = matcher_for(self._vocabulary, schema)
         random, limit = np.random.default_rng(request.seed % 2**64), request.max_tokens or 1024
-        context, unread = self._begin(request, min(limit, self._limit // 4), emit)
-        stream = TextStream(self._tokenizer, emit)
-        stream.put(np.array(unread))
+        context, ids = self._begin(request, min(limit, self._limit // 4), emit)
+        stream, lookahead = TextStream(self._tokenizer, emit), Lookahead(context, lambda: emit(READING))
+        stream.put(np.array(ids))
         while not matcher.is_stopped() and len(stream.ids) < limit:
             # What the schema forces is read in one pass with the token before it, which is nearly free.
             if not (tokens := matcher.compute_ff_tokens()):
-                logits, unread = context.read(unread, lambda: emit(READING)), []
+                logits = lookahead.logits_after([*ids, *stream.ids])
                 allowed = np.frombuffer(matcher.compute_logit_bias(), np.uint8)[: len(logits)]
                 tokens = [self._drawn(np.where(allowed, logits[: len(allowed)], -np.inf), request, random)]
             matcher.consume_tokens(tokens)
-            unread += tokens
             stream.put(np.array(tokens))
         stream.end()
         if matcher.is_error():
@@ -139,10 +135,10 @@ class QuantisedModel:
         return llguidance.LLTokenizer(self._tokenizer.path.read_text("utf-8"), eos_token=self._endings[0])
 
     def _begin(self, request: Request, room: int, emit: Emit) -> tuple[Context, list[int]]:
-        """For a call in which all but the last message is fixed. Gives the tokens that are still to be read."""
+        """For a call in which all but the last message is fixed. Gives the prompt's tokens too."""
         prompt = self._prompter.fit(request.history, self._limit, room, emit)
         context = self._contexts.start_of(prompt.ids, self._fixed(request.history, prompt), lambda: emit(READING))
-        return context, prompt.ids[len(context.ids) :]
+        return context, prompt.ids
 
     def _fixed(self, history: Sequence[Message], prompt: EncodedPrompt) -> int:
         start = prompt.text.rfind(history[-1].text)

@@ -2,104 +2,96 @@
 
 import contextlib
 import hashlib
+import math
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import openvino as ov
 
-_IN_MEMORY = 8
-_TOKENS_IN_MEMORY = 12_000  # at 74 kB each for SmolLM3
-_ON_DISK = 16
+_IN_MEMORY = 16
+_TOKENS_IN_MEMORY = 10_000  # at 74 kB each for SmolLM3
+_BYTES_ON_DISK = 2 * 10**9
 _BATCH = 96  # tokens between two looks for Stop
-_MOST_MASKED = 600  # tokens
+_BLOCK = 128  # tokens
+_OTHER_INPUTS = 4  # of the network, ahead of the keys and values
 _WORTH_KEEPING = 64  # tokens
 
 
 class Context:
     """A run of tokens, with the network's keys and values for them."""
 
-    def __init__(self, network: Any) -> None:
+    def __init__(self, request: Any) -> None:
+        """`request` is the network's, and holds nothing from one call to the next."""
         self.ids: list[int] = []
-        self._request = network.create_infer_request()
-        # Cutting the stored states copies them all, so tokens that are taken back are at first only masked.
-        self._is_live = np.zeros(0, bool)
+        self._request = request
+        _, heads, _, width = request.model_inputs[-1].partial_shape.get_min_shape()
+        self._states = np.zeros((len(request.model_inputs) - _OTHER_INPUTS, heads, 0, width), np.float16)
 
-    def read(self, ids: Sequence[int], between: Callable[[], None]) -> Any:
-        """The logits after the last of them."""
-        logits = None
+    def read(self, ids: Sequence[int], between: Callable[[], None], kept: int = 1) -> list[Any]:
+        """The logits after each of the last `kept` of them."""
+        logits: list[Any] = []
         for start in range(0, len(ids), _BATCH):
             between()
             batch, known = ids[start : start + _BATCH], len(self.ids)
-            is_live = np.append(self._is_live, [True] * len(batch))
-            is_seen = np.tri(len(batch), len(is_live), len(self._is_live), bool) & is_live
-            mask = np.where(is_seen, np.float32(0), -np.inf)[None, None]
+            room = self._make_room(known + len(batch))
+            is_seen = np.hstack([np.tile(np.arange(room) < known, (len(batch), 1)), np.tri(len(batch), dtype=bool)])
+            mask = np.where(is_seen, np.float32(0), -np.inf)
             positions = np.arange(known, known + len(batch), dtype=np.float32)
-            logits = self._request.infer([np.array([batch]), positions, mask, np.zeros(1, np.int32)])[0][0, 0]
-            self.ids, self._is_live = [*self.ids, *batch], is_live
+            places = np.arange(np.clip(len(ids) - kept - start, 0, len(batch) - 1), len(batch), dtype=np.int32)
+            inputs = [np.array([batch]), positions, mask, places, *self._states[:, None]]
+            results = self._request.infer(inputs, share_inputs=True)
+            logits = [*logits, *results[0][0]][-kept:]
+            self.ids, self._states[:, :, known : known + len(batch)] = [*self.ids, *batch], results[1]
         return logits
 
     def states(self) -> Any:
-        return np.stack([state.state.data.astype(np.float16) for state in self._states()])
+        return self._states[:, :, : len(self.ids)]
 
     def hold(self, ids: Sequence[int], states: Any) -> None:
-        for state, values in zip(self._states(), states, strict=True):
-            state.state = ov.Tensor(values.astype(np.float32))
-        self.ids, self._is_live = list(ids), np.ones(len(ids), bool)
+        self.ids, self._states = list(ids), states[:, :, : len(ids)].copy()
 
-    def copy(self, source: "Context", length: int) -> None:
-        """Holds the first tokens of `source`, which may be this context itself."""
-        self.ids, self._is_live = source.ids[:length], source._is_live & (source._is_live.cumsum() <= length)
-        if source is not self or len(self._is_live) - length > _MOST_MASKED:
-            self._take_live(source)
-
-    def compact(self) -> None:
-        """Cuts out the masked tokens."""
-        if not self._is_live.all():
-            self._take_live(self)
-
-    def _take_live(self, source: "Context") -> None:
-        for own, other in zip(self._states(), source._states(), strict=True):
-            own.state = ov.Tensor(other.state.data.compress(self._is_live, axis=2))
-        self._is_live = np.ones(len(self.ids), bool)
-
-    def _states(self) -> list[Any]:
-        return sorted(self._request.query_state(), key=lambda state: state.name)
+    def _make_room(self, length: int) -> int:
+        """In whole blocks, since the network prepares itself anew for each size."""
+        if (room := math.ceil(length / _BLOCK) * _BLOCK) != self._states.shape[2]:
+            self._states = np.pad(self.states(), ((0, 0), (0, 0), (0, room - len(self.ids)), (0, 0)))
+        return room
 
 
 class Contexts:
     """The most recent contexts in memory, and those of fixed instructions also in a folder."""
 
-    def __init__(self, network: Any, folder: Path) -> None:
-        self._network, self._folder = network, folder
+    def __init__(self, request: Any, folder: Path) -> None:
+        self._request, self._folder = request, folder
         self._recent: list[Context] = []
 
     def start_of(self, ids: Sequence[int], fixed: int, between: Callable[[], None]) -> Context:
         """A context that holds all it can of `ids` but the last. The first `fixed` of them will be wanted again."""
-        shared = {context: _shared(context.ids, ids[:-1]) for context in self._recent}
+        shared = {context: shared_length(context.ids, ids[:-1]) for context in self._recent}
         best = max(shared, key=shared.__getitem__, default=None)
         length = shared[best] if best else 0
         is_new = fixed - length >= _WORTH_KEEPING
         if best and length > len(best.ids) / 2 and not is_new:
             self._recent.remove(context := best)
         else:
-            context = Context(self._network)
+            context = Context(self._request)
         self._recent.append(context)
         del self._recent[:-_IN_MEMORY]
         while sum(len(each.ids) for each in self._recent[:-1]) > _TOKENS_IN_MEMORY:
             del self._recent[0]
         if is_new:
             self._fill(context, ids[:fixed], between)
-        elif best and length and length != len(context.ids):
-            context.copy(best, length)
+        elif best is context:
+            del context.ids[length:]
+        elif best:
+            context.hold(ids[:length], best.states())
         return context
 
     def _fill(self, context: Context, ids: Sequence[int], between: Callable[[], None]) -> None:
         path = self._folder / f"{hashlib.sha256(str(ids).encode()).hexdigest()}.npy"
         try:
-            context.hold(ids, np.load(path))
+            context.hold(ids, np.load(path, mmap_mode="r"))
             os.utime(path)
         except (OSError, EOFError, ValueError):
             context.read(ids, between)
@@ -109,10 +101,12 @@ class Contexts:
         with contextlib.suppress(OSError):  # without room it is only slower
             np.save(partial := path.with_suffix(f".{os.getpid()}.npy"), states)
             partial.replace(path)
-            for old in sorted(self._folder.glob("*.npy"), key=lambda each: each.stat().st_mtime)[:-_ON_DISK]:
-                old.unlink()
+            room = _BYTES_ON_DISK
+            for each in sorted(self._folder.glob("*.npy"), key=lambda each: -each.stat().st_mtime):
+                if (room := room - each.stat().st_size) < 0:
+                    each.unlink()
 
 
-def _shared(first: Sequence[int], second: Sequence[int]) -> int:
+def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
     pairs = enumerate(zip(first, second, strict=False))
     return next((place for place, (one, other) in pairs if one != other), min(len(first), len(second)))

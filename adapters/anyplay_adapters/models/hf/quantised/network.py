@@ -8,7 +8,6 @@ import numpy as np
 import openvino as ov
 import openvino.opset13 as op
 import safetensors
-from openvino.op.util import Variable, VariableInfo
 
 from anyplay_adapters.machine import checkpoint
 
@@ -38,11 +37,13 @@ class _Builder:
         self._heads = self._config["num_attention_heads"]
         self._shared_heads = self._config.get("num_key_value_heads") or self._heads
         self._width = self._config.get("head_dim") or self._config["hidden_size"] // self._heads
-        self._ids = op.parameter([-1, -1], np.int64, "ids")
+        self._ids = op.parameter([1, -1], np.int64, "ids")
         self._positions = op.parameter([-1], np.float32, "positions")
-        self._mask = op.parameter([-1, 1, -1, -1], np.float32, "mask")
-        self._beam = op.parameter([-1], np.int32, "beam")  # always 0; OpenVINO's fast attention expects it
-        self._stores: list[Any] = []
+        self._mask = op.parameter([-1, -1], np.float32, "mask")  # of each token, over the cache and the tokens
+        self._kept = op.parameter([-1], np.int32, "kept")  # the places whose logits are wanted
+        self._tiled_mask = op.tile(self._mask, [self._heads // self._shared_heads, 1])
+        self._cached: list[Any] = []  # each layer's keys, then its values
+        self._new: list[Any] = []
 
     def build(self, on_progress: Callable[[float], None]) -> Any:
         embedding = _matrix(self._tensor("model.embed_tokens"))
@@ -56,10 +57,11 @@ class _Builder:
             normed = self._norm(state, f"{layer}.post_attention_layernorm")
             gate, up = (self._linear(normed, f"{layer}.mlp.{name}_proj") for name in ("gate", "up"))
             state = op.add(state, self._linear(op.multiply(op.swish(gate), up), f"{layer}.mlp.down_proj"))
-        last = self._norm(op.gather(state, [-1], 1), "model.norm")
+        last = self._norm(op.gather(state, self._kept, 1), "model.norm")
         head = _matrix(self._tensor("lm_head")) if "lm_head.weight" in self._files else embedding
         logits = op.result(op.matmul(last, head, False, True))
-        return ov.Model([logits], self._stores, [self._ids, self._positions, self._mask, self._beam])
+        new = op.result(op.convert(op.concat(self._new, 0), np.float16))
+        return ov.Model([logits, new], [self._ids, self._positions, self._mask, self._kept, *self._cached])
 
     def _tensor(self, name: str) -> Any:
         return self._files[f"{name}.weight"].get_tensor(f"{name}.weight")
@@ -94,23 +96,21 @@ class _Builder:
         key, value = (heads(self._linear(state, f"{name}.{each}_proj"), self._shared_heads) for each in "kv")
         if turn:
             query, key = turn(query), turn(key)
-        seen = op.scaled_dot_product_attention(query, self._cached(key), self._cached(value), self._mask)
+        seen = op.reshape(self._attend(query, key, value), [1, self._heads, -1, self._width], False)
         return self._linear(op.reshape(op.transpose(seen, [0, 2, 1, 3]), [0, 0, -1], True), f"{name}.o_proj")
 
-    def _cached(self, new: Any) -> Any:
-        """The keys or values of every token so far, once for each head."""
-        info = VariableInfo()
-        info.data_shape = ov.PartialShape([-1, self._shared_heads, -1, self._width])
-        info.data_type, info.variable_id = ov.Type.f32, f"{len(self._stores):04}"
-        variable, batch = Variable(info), op.gather(op.shape_of(self._ids), [0], 0)
-        empty = op.broadcast(np.float32(0), op.concat([batch, np.array([self._shared_heads, 0, self._width])], 0))
-        whole = op.concat([op.gather(op.read_value(empty, variable), self._beam, 0), new], 2)
-        self._stores.append(op.assign(whole, variable))
-        if self._heads == self._shared_heads:
-            return whole
-        times = np.array([1, 1, self._heads // self._shared_heads, 1, 1])
-        repeated = op.broadcast(op.unsqueeze(whole, 2), times, broadcast_spec="BIDIRECTIONAL")
-        return op.reshape(repeated, [0, self._heads, -1, self._width], True)
+    def _attend(self, query: Any, key: Any, value: Any) -> Any:
+        """As plain products. OpenVINO's own attention takes four times as long for tokens that follow a cache."""
+        shape = [1, self._shared_heads, -1, self._width]
+        self._cached += (cached := [op.parameter(shape, np.float16) for _ in "kv"])
+        self._new += [key, value]
+        keys, values = (op.convert(each, np.float32) for each in cached)
+        query = op.reshape(op.multiply(query, np.float32(self._width**-0.5)), shape, False)  # heads that share keys
+        scores = op.concat([op.matmul(query, each, False, True) for each in (keys, key)], -1)
+        weights = op.softmax(op.add(scores, self._tiled_mask), -1)
+        lengths = op.concat([op.gather(op.shape_of(cached[0]), [2], 0), np.array([-1])], 0)
+        old, new = op.variadic_split(weights, -1, lengths).outputs()
+        return op.add(op.matmul(old, values, False, False), op.matmul(new, value, False, False))
 
 
 def write_network(folder: Path, path: Path, on_progress: Callable[[float], None]) -> None:
