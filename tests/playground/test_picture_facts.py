@@ -14,7 +14,7 @@ from anyplay.scoring.judges.pictures.colours import has_colour, shares
 from anyplay.scoring.judges.pictures.eyes import Eyes
 from anyplay.scoring.judges.pictures.finding import Picture
 from anyplay.scoring.judges.pictures.scene import read_scene
-from anyplay.scoring.judges.pictures.statements import Viewing
+from anyplay.scoring.judges.pictures.statements import Viewing, rate_among
 
 pytestmark = pytest.mark.usefixtures("runner")
 SIDES = {"triangle": 3, "square": 4, "pentagon": 5, "hexagon": 6}
@@ -121,6 +121,24 @@ async def test_a_change_cannot_be_told_without_an_earlier_picture(tmp_path):
     rating = await rated("has(star); same(star)", drawn(tmp_path / "a.png", ROW))
     assert rating.value is None
     assert "No earlier picture is linked." in rating.reason
+
+
+@pytest.mark.parametrize(
+    ("statement", "written", "value"),
+    [
+        ("The circle has its colour of Turn 1.", "same_colour(circle)", 1),
+        ("The circle has its colour of turn 2.", "same_colour(circle)", 0),
+        ("The circle has its first colour.", "same_colour(circle)", None),
+        ("The circle has not moved.", "same_place(circle)", 1),
+    ],
+)
+async def test_of_several_linked_pictures_none_is_picked_by_guess(tmp_path, monkeypatch, statement, written, value):
+    async def facts_in(models, statement):
+        return facts.parse(written)
+
+    monkeypatch.setattr("anyplay.scoring.judges.pictures.statements.facts_in", facts_in)
+    red, blue = (looked_at(drawn(tmp_path / f"{each}.png", [("circle", each, 0.5, 0.5)])) for each in ("red", "blue"))
+    assert (await rate_among(statement, [(1, Viewing(None, red, red)), (2, Viewing(None, red, blue))])).value == value
 
 
 async def test_one_false_fact_fails_the_point_and_is_named_with_what_was_found(tmp_path):

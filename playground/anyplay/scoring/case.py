@@ -76,7 +76,9 @@ class Case:
     def _images(self, number: int, side: str) -> list[Shown]:
         turn = self.path[number - 1]
         if side == "input":
-            return [Shown(f"the user's image in turn {number}", image) for image in images_in(turn.prompt.parts)]
+            legend = f"the user's image in turn {number}"
+            return [Shown(legend, image, number) for image in images_in(turn.prompt.parts)]
         legend = f"the model's image in turn {number}, for “{shorten(text_of(turn.prompt.parts), 300)}”"
         seen = {reply.id: reply.parts for reply in turn.replies} | {turn.prompt.id: turn.expectation.reference}
-        return [Shown(legend, image) for key, parts in seen.items() if key in self.saw for image in images_in(parts)]
+        images = (image for key, parts in seen.items() if key in self.saw for image in images_in(parts))
+        return [Shown(legend, image, number) for image in images]

@@ -17,6 +17,7 @@ class Shown:
 
     legend: str
     image: Media
+    turn: int = 0  # its number in the dialogue
 
 
 class Judge(ABC):

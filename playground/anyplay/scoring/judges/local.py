@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from anyplay.scoring.judges import answers, entailment, prose
 from anyplay.scoring.judges.base import Judge, Shown
 from anyplay.scoring.judges.pictures.eyes import Eyes
-from anyplay.scoring.judges.pictures.facts import LONGEST, Fact, facts_in
+from anyplay.scoring.judges.pictures.facts import LONGEST, Fact, facts_in, left_out
 from anyplay.scoring.judges.pictures.finding import Picture
 from anyplay.scoring.judges.pictures.scene import read_scene
-from anyplay.scoring.judges.pictures.statements import Viewing
+from anyplay.scoring.judges.pictures.statements import Viewing, rate_among
 from anyplay.scoring.models import LANGUAGE
 from anyplay_adapters.readers.excerpts import sentences, words
 from anyplay_adapters.readers.reader import Reader
@@ -87,8 +87,11 @@ class LocalJudge(Judge):
     async def points(
         self, instruction: str, image: Media, linked: Sequence[Shown], points: Sequence[str]
     ) -> list[Rating]:
-        viewing = await self._viewing(image, linked[-1].image if linked else None)
-        return [await viewing.rate(point) for point in points]
+        viewings = [(shown, await self._viewing(image, shown.image)) for shown in linked]
+        if not viewings:
+            alone = await self._viewing(image)
+            return [await alone.rate(point) for point in points]
+        return [await rate_among(point, [(shown.turn, each) for shown, each in viewings]) for point in points]
 
     async def answer(self, question: str, drawn: Sequence[Shown]) -> tuple[str, str]:
         if len(drawn) > 2:
@@ -111,9 +114,10 @@ class LocalJudge(Judge):
     async def _picture_fit(self, part: Media, *texts: str) -> list[ScoreItem]:
         facts: list[Fact] = []
         for text in texts:
-            if 0 < len(text) <= LONGEST:
+            # Facts that have lost a word of their text, such as "no", may say its opposite.
+            if 0 < len(text) <= LONGEST and not left_out(text, found := await facts_in(self._models, text)):
                 # An edit's words need the earlier picture, and a question would only be the model's own guess.
-                facts += [f for f in await facts_in(self._models, text) if not f.is_about_change and f.kind != "ask"]
+                facts += [fact for fact in found if not fact.is_about_change and fact.kind != "ask"]
         return list((await (await self._viewing(part)).rate_facts(list(dict.fromkeys(facts)))).items) if facts else []
 
     async def _speech_fit(self, part: Media, spoken: str, context: str) -> ScoreItem:

@@ -17,6 +17,8 @@ from anyplay_sessions.metrics import Rating
 _LOOKS_BACK = re.compile(r"\b(chang|unchang|replac|convert|preserv|previous|earlier|original|before|reference)")
 _SEVERAL = re.compile(r"(?i)all that apply|select all|one or more|multi-?select|multiple (answers|options)")
 
+_TURN = re.compile(r"(?i)\bturn[ -]?(\d{1,4})\b")
+
 
 class Viewing:
     """A picture under judgement, with the earlier one that it may be compared with."""
@@ -91,6 +93,16 @@ class Viewing:
         boxes = tuple(thing.box for thing in finding.things)
         value = None if finding.holds is None else float(finding.holds)
         return ScoreItem(fact.in_words(), value, finding.seen, image=1, boxes=boxes)
+
+
+async def rate_among(statement: str, viewings: Sequence[tuple[int, Viewing]]) -> Rating:
+    """Against the earlier picture of the turn that it names, or else against each. They come with their turns."""
+    named = {int(number) for number in _TURN.findall(statement)}
+    meant = [viewing for turn, viewing in viewings if turn in named] or [viewing for _, viewing in viewings]
+    ratings = [await viewing.rate(statement) for viewing in meant]
+    if len({None if rating.value is None else rating.value == 1 for rating in ratings}) == 1:
+        return ratings[-1]
+    return Rating(None, "It depends on which linked picture is meant. Link only that one, or name its turn: “turn 2”.")
 
 
 def _bare(option: str) -> str:
