@@ -5,8 +5,8 @@ import pytest
 from msgspec.structs import replace
 from scipy import ndimage
 
-from anyplay_adapters.models.unima.tools import painting
-from anyplay_adapters.models.unima.tools.scene import Scene, Thing
+from anyplay_adapters.models.unima.drawing import painting
+from anyplay_adapters.models.unima.drawing.scene import Scene, Thing
 from anyplay_sessions.dialogue import Status
 from anyplay_sessions.media import documents, images, video
 from anyplay_sessions.parts import Media, modality_of, text_of
@@ -37,7 +37,7 @@ async def test_five_turns_take_and_give_all_seven_modalities_and_an_edit_keeps_p
     assert "green" in text_of(replies[-1].parts).lower()
 
     (paper,) = await ask("Write a two-line PDF note of what this recording says. ", speech)
-    assert "the garden is full of flowers" in replies[-1].trace[1].detail.lower()
+    assert "the garden is full of flowers" in " ".join(step.detail for step in replies[-1].trace).lower()
     assert "garden" in documents.as_text(paper).lower()
 
     await ask(

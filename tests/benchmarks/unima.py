@@ -9,18 +9,19 @@ import argparse
 import ast
 import asyncio
 import json
+import re
 from contextlib import closing
 from pathlib import Path
 from statistics import fmean, median
 
 import numpy as np
 import trimesh
+from num2words import num2words
 from PIL import ImageColor
-from scipy import ndimage
+from unima_checks import blobs
 
 from anyplay.config import Config
 from anyplay.engine.engine import Engine
-from anyplay_adapters.models.unima.cues import in_digits
 from anyplay_adapters.models.unima.options import SWITCHES
 from anyplay_adapters.readers.excerpts import words
 from anyplay_adapters.readers.reader import Reader, ReaderSettings
@@ -32,10 +33,10 @@ from anyplay_sessions.store.library import Library
 REQUESTS = [json.loads(line) for line in Path(__file__).with_name("unima_requests.jsonl").read_text().splitlines()]
 
 
-def blobs(picture, colour):
-    near = np.abs(np.asarray(picture, int) - ImageColor.getrgb(colour)).max(axis=2) < 40
-    labels, _ = ndimage.label(near)
-    return int((np.bincount(labels.ravel())[1:] > near.size / 1000).sum())
+def in_digits(text):
+    for number in range(1, 13):
+        text = re.sub(rf"(?i)\b{num2words(number)}\b", str(number), text)
+    return text
 
 
 async def holds(reader, files, part, test, *arguments):

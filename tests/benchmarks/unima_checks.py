@@ -63,8 +63,8 @@ async def attachment(folder, name, models):
     return path
 
 
-def _near(picture, colour):
-    return np.abs(np.asarray(picture, int) - ImageColor.getrgb(colour)).max(axis=2) < 40
+def _near(picture, colour, within=40):
+    return np.abs(np.asarray(picture, int) - ImageColor.getrgb(colour)).max(axis=2) < within
 
 
 def _regions(mask):
@@ -76,8 +76,8 @@ def blobs(picture, colour):
     return _regions(_near(picture, colour))
 
 
-def _foreground(picture):
-    return ~_near(picture, "#{:02x}{:02x}{:02x}".format(*picture.getpixel((0, 0))))
+def _foreground(picture, within=40):
+    return ~_near(picture, "#{:02x}{:02x}{:02x}".format(*picture.getpixel((0, 0))), within)
 
 
 def _centres(picture, colours):
@@ -110,8 +110,8 @@ def _picture_holds(picture, test, wanted, folder):
     match test:
         case "count":
             return all(blobs(picture, colour) == number for colour, number in wanted.items())
-        case "things":
-            return _regions(ndimage.binary_dilation(_foreground(picture), iterations=6)) == wanted
+        case "things":  # a pictogram's pale parts belong to it
+            return _regions(ndimage.binary_dilation(_foreground(picture, 10), iterations=6)) == wanted
         case "left" | "above":
             return _in_order(picture, wanted, int(test == "left"))
         case "inside":

@@ -2,8 +2,8 @@
 
     python tests/benchmarks/unima_dialogues.py FOLDER building|held_out [--without SWITCH] [--only ID,ID] [--minutes N]
 
-FOLDER becomes a library, so a run resumes, and the window can show its replies. The photos are scikit-image's, so
-that package must be installed. The dialogues are model-written. Prompts may be tuned on the building half only.
+FOLDER becomes a library, so a run resumes, and the window can show its replies.
+The dialogues are model-written. Prompts may be tuned on the building half only.
 """
 
 import argparse

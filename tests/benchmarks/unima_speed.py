@@ -9,12 +9,14 @@ models are downloaded and converted. The first reply's time counts from the star
 
 import argparse
 import asyncio
+import configparser
 import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
+import tomllib
 from contextlib import closing
 from pathlib import Path
 from statistics import median
@@ -44,12 +46,24 @@ async def play(requests):
             await engine.close()
 
 
+def write_entry_points(checkout, folder):
+    """The checkout's own, which hide the installed ones."""
+    groups = configparser.ConfigParser()
+    groups.read_dict(tomllib.loads((checkout / "pyproject.toml").read_text())["project"]["entry-points"])
+    (info := folder / "anyplay-0.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: anyplay\nVersion: 0\n")
+    with (info / "entry_points.txt").open("w") as file:
+        groups.write(file)
+
+
 def timed(checkout, requests):
     """The seconds to the first reply, and those of each later one."""
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(str(checkout / root) for root in ROOTS)}
-    started = time.time()
     command = [sys.executable, "-P", str(HERE), "--play", json.dumps(requests)]
-    lines = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout.splitlines()
+    with tempfile.TemporaryDirectory() as folder:
+        write_entry_points(checkout, Path(folder))
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join([folder, *(str(checkout / root) for root in ROOTS)])}
+        started = time.time()
+        lines = subprocess.check_output(command, env=environment).splitlines()
     ends, seconds, errors = zip(*map(json.loads, lines), strict=True)
     if any(errors):
         sys.exit(f"{checkout}: {next(filter(None, errors))}")

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from anyplay_adapters.models.unima import prompts
 from anyplay_sessions.media import intake
 from anyplay_sessions.parts import text_of
 from support import samples, tagged
 from support.driving import play
+from support.planners import ANSWER, next_in, script
 from support.servers import chatting, serving
 
 CASES = Path(__file__).parents[1] / "documents"
@@ -18,13 +18,8 @@ CASES = Path(__file__).parents[1] / "documents"
 
 @pytest.fixture
 def unima(engine):
-    answers = {
-        prompts.RESTATE.instructions: {"request": "The same."},
-        prompts.ANALYSIS.instructions: {"code": "print(df['revenue'].sum())"},
-        prompts.PLAN.instructions: {"outputs": [{"make": "answer", "of": "the question"}]},
-        prompts.ANSWER: "It is 880.",
-    }
-    with serving(chatting(lambda system, asked: answers.get(system, {"passes": True, "fault": ""}))) as server:
+    answers = script({"tool": "compute", "python": "len(df)"}, ANSWER) | {"ANSWER": ["It is 880."]}
+    with serving(chatting(lambda system, asked: next_in(answers, system))) as server:
         url = f"openai:{server.url}/v1#m"
         models = {"unima": {"profile": "cpu", "planner": url, "vision": url, "image": "none"}}
         engine.configure(replace(engine.config, default_model="unima", models=engine.config.models | models))

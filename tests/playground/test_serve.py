@@ -18,12 +18,12 @@ from PIL import Image
 
 from anyplay.serving import requests
 from anyplay.serving.server import MAX_REQUEST_BYTES
-from anyplay_adapters.models.unima import prompts
 from anyplay_sessions.dialogue import Sampling
 from anyplay_sessions.errors import BadInput
 from anyplay_sessions.parts import text_of
 from support import samples
 from support.driving import PATIENCE, PROGRAM, play, run
+from support.planners import drawing, next_in, script, things
 from support.servers import chatting, serving
 
 
@@ -115,13 +115,8 @@ def test_the_server_relays_refuses_and_keeps_nothing(tmp_path, home):
 
 @pytest.mark.slow
 def test_unima_is_served_with_its_history(tmp_path, home):
-    thing = {"count": 2, "colour": "red", "thing": "circle", "size": "medium", "place": "any"}
-    answers = {
-        prompts.RESTATE.instructions: {"request": "Draw two red circles"},
-        prompts.PLAN.instructions: {"outputs": [{"make": "picture", "of": "two red circles"}]},
-        prompts.SCENE.instructions: {"things": [thing], "background": "white"},
-    }
-    with serving(chatting(lambda system, asked: answers.get(system, {"passes": True, "fault": ""}))) as planner:
+    answers = script(drawing(things(2, "red", "circle")))
+    with serving(chatting(lambda system, asked: next_in(answers, system))) as planner:
         home.mkdir()
         roles = "".join(f'{role} = "openai:{planner.url}/v1#m"\n' for role in ("planner", "vision"))
         (home / "config.toml").write_text(f'[models.unima]\nprofile = "cpu"\nimage = "none"\n{roles}')

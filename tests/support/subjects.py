@@ -5,8 +5,8 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from anyplay_adapters.models.unima import prompts
 from support import samples, tiny_native, tiny_nextgpt, tiny_pipelines, tiny_unified
+from support.planners import ANSWER, drawing, next_in, script, things
 from support.servers import chatting
 
 SERVER_CONTEXT = 3000  # characters of text
@@ -51,13 +51,11 @@ def _model_server(folder, server):
 
 
 def _unima(folder, server):
-    thing = {"count": 1, "colour": "red", "thing": "circle", "size": "medium", "place": "any"}
-    answers = {
-        prompts.RESTATE.instructions: {"request": "Hello"},
-        prompts.PLAN.instructions: {"outputs": [{"make": "picture", "of": "a red circle"}]},
-        prompts.SCENE.instructions: {"things": [thing], "background": "white"},
-    }
-    server.answer = chatting(lambda system, asked: answers.get(system, "They are round."))
+    def reply(system, asked):
+        step = drawing(things(1, "red", "circle")) if "must be: text" not in asked else ANSWER
+        return next_in(script(step) | {"ANSWER": ["They are round."]}, system)
+
+    server.answer = chatting(reply)
     url = f"openai:{server.url}/v1#m"
     return {"model": "unima", "profile": "cpu", "planner": url, "vision": url, "image": "none", "verification": False}
 

@@ -12,8 +12,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-import msgspec
-
 from anyplay_adapters.protocol import (
     Card,
     Details,
@@ -29,7 +27,7 @@ from anyplay_adapters.protocol import (
     Unreachable,
 )
 from anyplay_adapters.runtime.catalog import Catalog
-from anyplay_adapters.runtime.json_replies import Unreadable, parsed, schema_of, strays
+from anyplay_adapters.runtime.json_replies import parsed, schema_of
 from anyplay_adapters.runtime.pool import Pool
 from anyplay_adapters.runtime.worker_client import OnEvent, Worker, ignore, is_outage
 from anyplay_sessions.parts import Reasoning, answer_of
@@ -124,21 +122,10 @@ class ModelCaller:
         await self._tell_of_losses(name, *result.losses)
         return result
 
-    async def fill(
-        self,
-        name: str,
-        history: Sequence[Message],
-        kind: type[_T],
-        draw: Decoding = GREEDY,
-        choices: dict[str, Sequence[str]] | None = None,
-    ) -> _T:
-        """A value of `kind`. `choices` narrows what the fields of those names may hold."""
-        ask = partial(self.say_json, name, history, schema_of(kind, choices or {}), draw=draw)
-        text = (await _with_room_to_think(ask, _JSON_TOKENS)).text
-        value = parsed(text, kind, name)
-        if stray := next(strays(msgspec.to_builtins(value), choices or {}), None):
-            raise Unreadable(f"{name} answered with {stray}, which is not among the choices.", text)
-        return value
+    async def fill(self, name: str, history: Sequence[Message], kind: type[_T]) -> _T:
+        """A value of `kind`."""
+        ask = partial(self.say_json, name, history, schema_of(kind))
+        return parsed((await _with_room_to_think(ask, _JSON_TOKENS)).text, kind, name)
 
     async def make(self, name: str, message: Message, mode: str, seed: int) -> Completion:
         """Asks for media. The result has at least one output of the modality `mode`, with an absolute path."""

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
 import msgspec
@@ -11,6 +10,7 @@ from anyplay_adapters.protocol import ModelError
 from anyplay_sessions.wording import shorten
 
 _T = TypeVar("_T")
+_LEFT_OUT = ("title", "description", "default", "discriminator", "pattern")  # few servers know Python's patterns
 _OBJECT_START = re.compile(r'\{\s*"')
 
 
@@ -44,28 +44,29 @@ def parsed(text: str, kind: type[_T], name: str) -> _T:
         ) from error
 
 
-def strays(value: Any, choices: dict[str, Sequence[str]]) -> Iterator[str]:
-    """The fields of a decoded reply that hold something outside their choices."""
-    for name, inner in (
-        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    ):
-        if name in choices and inner not in choices[name]:
-            yield f"the {name} “{inner}”"
-        yield from strays(inner, choices)
-
-
-def schema_of(kind: type, choices: dict[str, Sequence[str]]) -> dict[str, Any]:
+def schema_of(kind: type) -> dict[str, Any]:
     """The JSON schema of `kind`: closed, all fields required and no references, as servers' strict modes demand."""
+    return _schema(kind, all_required=True)
+
+
+def loose_schema_of(kind: type) -> dict[str, Any]:
+    """The same, but a field with a default may be left out."""
+    return _schema(kind, all_required=False)
+
+
+def _schema(kind: type, *, all_required: bool) -> dict[str, Any]:
     whole = msgspec.json.schema(kind)
 
     def tidy(node: dict[str, Any]) -> dict[str, Any]:
         node = whole["$defs"][node["$ref"].rpartition("/")[2]] if "$ref" in node else node
-        node = {key: value for key, value in node.items() if key not in ("title", "description", "default")}
-        if "items" in node:
+        node = {key: value for key, value in node.items() if key not in _LEFT_OUT}
+        if isinstance(node.get("items"), dict):
             node["items"] = tidy(node["items"])
+        node |= {key: [tidy(each) for each in node[key]] for key in ("anyOf", "prefixItems") if key in node}
         if fields := node.get("properties"):
-            narrowed = {key: {"enum": list(choices[key])} if key in choices else tidy(fields[key]) for key in fields}
-            node |= {"properties": narrowed, "required": list(fields), "additionalProperties": False}
+            tidied = {key: tidy(field) for key, field in fields.items()}
+            required = list(fields) if all_required else node["required"]
+            node |= {"properties": tidied, "required": required, "additionalProperties": False}
         return node
 
     return tidy(whole)

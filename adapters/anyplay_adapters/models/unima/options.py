@@ -15,7 +15,7 @@ ROLES = {
     "hearing": "Writes down speech",
     "speech": "Speaks",
     "image": "Makes pictures; without it they are drawn as scenes",
-    "image_edit": "Edits photos",
+    "image_edit": "Changes what a photo shows",
     "video": "Makes video; without it scenes are animated",
     "music": "Makes music",
     "sound": "Makes other sounds",
@@ -23,20 +23,25 @@ ROLES = {
 }
 REQUIRED = ("planner", "vision", "hearing")
 SWITCHES = {
-    "reasoning": "Evidence chain: restate, analyse and plan from examples",
+    "reasoning": "Evidence chain: choose what to read and compute, and plan from examples",
     "dense_captions": "Read inputs with the question in view",
     "verification": "Check the plan, and what was made",
 }
 _LARGE_GPU = 22_000 * 2**20
 _SMALL_DIFFUSERS = ("stabilityai/sd-turbo", "segmind/tiny-sd", "stable-diffusion-v1-5/stable-diffusion-v1-5")
-_VOICE = "piper:en_US-ljspeech-medium"
+ENGLISH_VOICE = "piper:en_US-ljspeech-medium"
 _PROFILES = {
-    "cpu": {"planner": "smollm", "vision": "smolvlm", "hearing": "whisper:openai/whisper-base", "speech": _VOICE},
+    "cpu": {
+        "planner": "smollm",
+        "vision": "smolvlm",
+        "hearing": "whisper:openai/whisper-base",
+        "speech": ENGLISH_VOICE,
+    },
     "gpu": {
         "planner": "hf:mistralai/Ministral-3-8B-Instruct-2512-BF16",
         "vision": "hf:mistralai/Ministral-3-8B-Instruct-2512-BF16",
         "hearing": "whisper:openai/whisper-large-v3-turbo",
-        "speech": _VOICE,
+        "speech": ENGLISH_VOICE,
         "image": "diffusers:black-forest-labs/FLUX.2-klein-4B",
         "image_edit": "diffusers:black-forest-labs/FLUX.2-klein-4B",
         "video": "diffusers:Wan-AI/Wan2.2-TI2V-5B-Diffusers",
@@ -73,8 +78,12 @@ class Options(Struct, frozen=True):
         usual = {"image": _installed_diffuser()} | _PROFILES[profile]
         names = {role: getattr(self, role).strip() or usual.get(role, "") for role in ROLES}
         roles = {role: "" if name == NONE else name for role, name in names.items()}
-        small = names["planner"] == _PROFILES["cpu"]["planner"] if self.small_planner is None else self.small_planner
-        return replace(self, profile=profile, small_planner=small, **roles)
+        return replace(self, profile=profile, **roles)
+
+
+def suggested(role: str) -> str:
+    """A model to name to a user who has none in that role."""
+    return f"diffusers:{_SMALL_DIFFUSERS[0]}" if role == "image" else _PROFILES["gpu"][role]
 
 
 def _installed_diffuser() -> str:

@@ -141,7 +141,7 @@ class ChatJudge(Judge):
 
         async def ask() -> object:
             history = [chat_message("system", instructions), chat_message("user", data, *pictures)]
-            reply = await self._models.say_json(self.name, history, schema_of(kind, {}), self._max_tokens)
+            reply = await self._models.say_json(self.name, history, schema_of(kind), self._max_tokens)
             if reply.cut_off:
                 limit = f"its limit of {self._max_tokens:,} tokens"
                 raise Unreadable(

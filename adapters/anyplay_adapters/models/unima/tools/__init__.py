@@ -1,1 +1,1 @@
-"""What UniMA makes without a model: scenes, animations, charts, solids and documents."""
+"""One file for each tool. The planner is offered every `Tool` that is defined here."""

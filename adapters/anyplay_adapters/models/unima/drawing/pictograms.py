@@ -1,5 +1,6 @@
 """Finds and draws the emoji of a thing's name."""
 
+import re
 from functools import cache
 from pathlib import Path
 
@@ -24,11 +25,16 @@ def _font() -> ImageFont.FreeTypeFont | None:
     return None
 
 
+def _noun(name: str) -> set[str]:
+    """A cup with straw is a cup, but table tennis is no table."""
+    return words(re.split(r"_(?:with|face|on|in|of)(?:_|$)", name.strip(":"))[0].rpartition("_")[2])
+
+
 @cache
-def _names() -> list[tuple[str, set[str], bool]]:
-    """Each single-character emoji with the words of one of its names, and whether that is its main name."""
+def _names() -> list[tuple[str, set[str], bool, set[str]]]:
+    """Each single-character emoji with the words of one of its names, whether that is its main name, and its noun."""
     return [
-        (sign, words(name.replace("_", " ")), name == data["en"])
+        (sign, words(name.replace("_", " ")), name == data["en"], _noun(name))
         for sign, data in emoji.EMOJI_DATA.items()
         if len(sign.rstrip("\ufe0f")) == 1 and data["status"] == emoji.STATUS["fully_qualified"] and data["E"] <= 14
         for name in (data["en"], *data.get("alias", ()))
@@ -37,10 +43,10 @@ def _names() -> list[tuple[str, set[str], bool]]:
 
 @cache
 def pictogram(name: str) -> Image.Image | None:
-    """The name's last word, which is its noun, must be in the emoji's name."""
+    """The name's last word, which is its noun, must be the emoji's noun too."""
     noun = name.lower().split()[-1]
     wanted, head = words(_USUAL.get(noun, name)), words(_USUAL.get(noun, noun))
-    fitting = [entry for entry in _names() if head and head <= entry[1]]
+    fitting = [entry for entry in _names() if head and head <= entry[1] and head & entry[3]]
     if not fitting or not (font := _font()):
         return None
     sign = max(fitting, key=lambda entry: (len(entry[1] & wanted), -len(entry[1] - wanted), entry[2]))[0]

@@ -1,6 +1,6 @@
-"""Writes PDF and CSV files."""
+"""A PDF, which the planner writes in Markdown."""
 
-import csv
+import asyncio
 import re
 from pathlib import Path
 from xml.sax.saxutils import escape
@@ -12,18 +12,49 @@ from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.platypus import Paragraph, SimpleDocTemplate, Table
 
-from anyplay_adapters.models.unima.tools.pictograms import text_font
-from anyplay_adapters.readers.tables import Sheet
+from anyplay_adapters.models.unima import writing
+from anyplay_adapters.models.unima.context import Context
+from anyplay_adapters.models.unima.drawing.pictograms import text_font
+from anyplay_adapters.models.unima.tool import Made, PlanExample, Tool
+from anyplay_adapters.protocol import ModelError
+from anyplay_sessions.parts import Modality
 
 _FACES = {"Body": "DejaVuSans", "Bold": "DejaVuSans-Bold", "Mono": "DejaVuSansMono"}
-_FORMULA = re.compile(r"[=@\t\r]|[-+](?![\d.,\s%]*$)")
+DOCUMENT = writing.Genre(
+    "Write the text of the document that is asked for, in Markdown, starting with its title. It is turned into a PDF "
+    "for you. Write nothing else, and no more than 100 words unless more are asked for.",
+    260,
+    2048,
+)
 
 
-def write_csv(sheet: Sheet, path: Path) -> None:
-    """A cell that a spreadsheet would run as a formula gets an apostrophe."""
-    rows = [[f"'{cell}" if _FORMULA.match(cell) else cell for cell in row] for row in [sheet.header, *sheet.rows]]
-    with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows(rows)
+class Document(Tool, frozen=True, tag="pdf"):
+    about = "a PDF or another document to print: a notice, a letter, a list, a report"
+    gives = (Modality.DOCUMENT,)
+    plans = (
+        PlanExample(
+            "Request: I need a leaflet on bees that I can print, and an audio slogan for it.",
+            {"a leaflet on bees": "pdf", "a slogan on bees": "speak"},
+        ),
+    )
+
+    def summary(self) -> str:
+        return "the PDF"
+
+    async def run(self, context: Context) -> Made:
+        if not (markdown := _bare(await writing.write(context, DOCUMENT, writing.note_on(context)))):
+            raise ModelError("The planner wrote nothing for it. Try again in other words.")
+        if await asyncio.to_thread(missing_letters, markdown):
+            await context.notice("The PDF's font lacks some of these letters, which show as boxes.")
+        await asyncio.to_thread(write_pdf, markdown, path := context.new_path("document.pdf"))
+        return Made(path, Modality.DOCUMENT, f"{context.options.planner} and the PDF writer")
+
+
+def _bare(text: str) -> str:
+    """The document in a reply, without a line that announces it or a fence around it."""
+    text = re.sub(r"\A[^#\n]*:\s*\n+(?=#|```)", "", text)
+    text = re.sub(r"(?s)\A```(?:markdown|md)?\n(.*?)(?:```.*)?\Z", r"\1", text).strip()
+    return re.sub(r"\A\*\*(.+)\*\* *(?=\n)", r"# \1", text)
 
 
 def missing_letters(text: str) -> bool:

@@ -1,17 +1,17 @@
 """Draws a scene, still or at a moment of its animation."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from PIL import Image, ImageColor, ImageDraw, ImageFont, ImageOps
 
-from anyplay_adapters.models.unima.tools.pictograms import pictogram, text_font
-from anyplay_adapters.models.unima.tools.scene import NATURAL, Scene, Thing
+from anyplay_adapters.models.unima.drawing.pictograms import pictogram, text_font
+from anyplay_adapters.models.unima.drawing.scene import NATURAL, Scene, Thing
 
 FRAME_RATE = 24
 _SPRITE = 1024
-_PLAIN = "steelblue"
+_PLAIN = ("steelblue", "goldenrod", "teal", "slateblue", "coral")  # so that one shape shows inside another
 _Points = list[tuple[float, float]]
 
 
@@ -56,16 +56,20 @@ def shape_named(name: str) -> str:
     return "" if known in ("ball", "ring", "box") and " " in name.strip() and pictogram(name) else known
 
 
-def undrawable(scene: Scene) -> list[str]:
-    names = dict.fromkeys(thing.name for thing in scene.things if not thing.lettering)
-    return [name for name in names if not shape_named(name) and not pictogram(name)]
+def pictured(names: Iterable[str]) -> list[str]:
+    """Those that are neither lettering nor a plain shape."""
+    return [name for name in dict.fromkeys(names) if not name.startswith("'") and not shape_named(name)]
+
+
+def undrawable(names: Iterable[str]) -> list[str]:
+    return [name for name in pictured(names) if not pictogram(name)]
 
 
 def _is_dark(colour: str) -> bool:
     return ImageColor.getcolor(colour, "L") < 110  # type: ignore[operator]
 
 
-def _lettering(text: str, colour: str) -> Image.Image:
+def lettering_sprite(text: str, colour: str) -> Image.Image:
     font = ImageFont.truetype(text_font(), 160)
     left, top, right, bottom = map(int, font.getbbox(text))
     sprite = Image.new("RGBA", (right - left + 8, bottom - top + 8))
@@ -77,7 +81,7 @@ def _lettering(text: str, colour: str) -> Image.Image:
 def _sprite(name: str, lettering: str, colour: str, background: str, side: int, widest: int) -> Image.Image:
     ink = "white" if _is_dark(background) else "black"
     if not lettering and (shape := shape_named(name)):
-        fill = _PLAIN if colour == NATURAL else colour
+        fill = _PLAIN[len(_SHAPES[shape]) % len(_PLAIN)] if colour == NATURAL else colour
         gap = math.dist(ImageColor.getrgb(fill), ImageColor.getrgb(background))
         sprite = Image.new("RGBA", (_SPRITE, _SPRITE))
         pen, half = ImageDraw.Draw(sprite), _SPRITE / 2
@@ -92,7 +96,7 @@ def _sprite(name: str, lettering: str, colour: str, background: str, side: int, 
             sprite = ImageOps.colorize(ImageOps.autocontrast(found.convert("L")), "black", "white", colour, 0, 255, 150)
             sprite.putalpha(found.getchannel("A"))
     else:
-        sprite = _lettering(lettering or f"[{name}]", ink if colour == NATURAL else colour)
+        sprite = lettering_sprite(lettering or f"[{name}]", ink if colour == NATURAL else colour)
         return ImageOps.contain(sprite, (widest if lettering else side, max(1, side // 2)), Image.Resampling.LANCZOS)
     return ImageOps.contain(sprite, (side, side), Image.Resampling.LANCZOS)
 
@@ -121,18 +125,23 @@ def _pose(thing: Thing, scene: Scene, time: float) -> tuple[float, float, float,
 
 
 def paint(scene: Scene, side: int = 768, time: float = 0.0) -> Image.Image:
-    canvas = Image.new("RGB", (side, side), scene.background)
+    return paint_on(Image.new("RGB", (side, side), scene.background), scene, time)
+
+
+def paint_on(canvas: Image.Image, scene: Scene, time: float = 0.0) -> Image.Image:
+    """Sizes are shares of the canvas's shorter side."""
     for thing in scene.things:
         x, y, scale, angle = _pose(thing, scene, time)
-        widest = round(side * 1.8 * min(thing.x, 1 - thing.x))
-        size = max(2, round(side * thing.size))
+        widest = round(canvas.width * 1.8 * min(thing.x, 1 - thing.x))
+        size = max(2, round(min(canvas.size) * thing.size))
         sprite = _sprite(thing.name, thing.lettering, thing.colour, scene.background, size, max(2, widest))
         if scale != 1:
             sprite = ImageOps.scale(sprite, max(scale, 2 / min(sprite.size)))
         if angle:
             sprite = sprite.rotate(angle, Image.Resampling.BICUBIC, expand=True)
         if scale:
-            canvas.paste(sprite, (round(x * side - sprite.width / 2), round(y * side - sprite.height / 2)), sprite)
+            corner = (round(x * canvas.width - sprite.width / 2), round(y * canvas.height - sprite.height / 2))
+            canvas.paste(sprite, corner, sprite)
     return canvas
 
 

@@ -1,0 +1,1 @@
+"""What several tools draw with: scenes, pictograms and charts."""
