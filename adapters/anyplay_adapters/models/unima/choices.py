@@ -14,9 +14,9 @@ from anyplay_sessions.wording import shorten
 
 _LETTER = re.compile(r"(?<![^\s:;,?？：，。])[(（]?([A-Za-z])(?:[)）．、]|[.:](?=\s))\s*")
 CHOICE = (
-    "Answer the multiple-choice question. Reply in JSON: "
-    '{"reason":"one short sentence that works out the answer","answer":["the right option (its letter)"]}. '
-    "Give several options only if several are right."
+    "Answer the multiple-choice question. Reply in JSON, such as "
+    '{"reason":"The only metal here is zinc.","answer":["zinc (B)"]}. '
+    "The reason is one short sentence that goes straight to the answer. Give several options only if several are right."
 )
 
 
