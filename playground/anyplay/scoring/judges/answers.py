@@ -125,8 +125,8 @@ async def _commitment(models: ModelCaller, question: str, reference: str, reply:
     answer = str(json.loads(await models.remembered(LANGUAGE, [each.text for each in history], ask)))
     if answer in (SEVERAL, NOTHING):
         return answer
-    # Words that are not in the reply would be the model's own answer.
-    if not (copied := _words(answer)) or len(answer) >= _COPIED or not set(copied) <= set(_words(reply)):
+    # Words that are not in the reply would be the model's own answer, and a copy near the limit is broken off.
+    if not (copied := _words(answer)) or len(answer) > _COPIED - 10 or not set(copied) <= set(_words(reply)):
         return reply
     if (letter := re.fullmatch(r"\W*([A-G])\W*", answer)) and len(reference) > 3:
         # Only the words beside an option's letter can match a reference in words.
@@ -154,7 +154,10 @@ async def _agrees(models: ModelCaller, question: str, reference: str, answer: st
         return True if follows > 0.5 else False if clashes > 0.5 else None
     if follows > 0.5 or (await _entailment(models, question, reference, answer))[0] > 0.5:  # "Lincoln" will do
         return True
-    if chance > 0.9:
+    if holds_the_point and chance > 0.5 and clashes < 0.9:
+        return True
+    # With no word in common, the language model may be judging by its own knowledge, and not by the reference.
+    if chance > (0.9 if point & words(answer) else 0.98):
         return True if clashes < 0.9 else None if chance > 0.98 else False
     return False
 
