@@ -15,9 +15,11 @@ from anyplay_sessions.wording import shorten
 _LETTER = re.compile(r"(?<![^\s:;,?？：，。])[(（]?([A-Za-z])(?:[)）．、]|[.:](?=\s))\s*")
 CHOICE = (
     "Answer the multiple-choice question. Reply in JSON, such as "
-    '{"reason":"The only metal here is zinc.","answer":["zinc (B)"]}. '
+    '{"reason":"The only metal here is zinc.","answer":["zinc"]}. '
     "The reason is one short sentence that goes straight to the answer. Give several options only if several are right."
 )
+
+_NO_LETTER = "(The letter is added for you. As `answer`, copy the words of the right option.)"
 
 
 class Choice(Struct):
@@ -28,12 +30,13 @@ class Choice(Struct):
 async def choose(context: Context) -> dict[str, str]:
     """The words of the options that the planner picks, by their letters."""
     options, schema, planner = options_of(context), schema_of(Choice), context.options.planner
-    # The words come first, as a small model that has found them may still miscount the letter.
-    offered = {letter: f"{words} ({letter})" for letter, words in options.items()}
+    # By their words, as a small model that has found those may still miscount the letter.
+    are_distinct = len(set(options.values())) == len(options)
+    offered = {letter: words if are_distinct else f"{words} ({letter})" for letter, words in options.items()}
     most = 1 if context.small_planner else len(options)  # a small one would copy them all
     schema["properties"]["answer"] |= {"items": {"enum": list(offered.values())}, "maxItems": most}
     schema["properties"]["reason"]["maxLength"] = 240 if context.small_planner else 1500
-    history = await transcript.for_writing(context, CHOICE, "")
+    history = await transcript.for_writing(context, CHOICE, _NO_LETTER)
     choice = parsed((await context.models.say_json(planner, history, schema, 8192)).text, Choice, planner)
     await context.step("Chose an option", f"{choice.reason}\n→ {'; '.join(choice.answer)}")
     chosen = {letter: words for letter, words in options.items() if {offered[letter], words, letter} & {*choice.answer}}

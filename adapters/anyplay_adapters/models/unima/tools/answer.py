@@ -57,6 +57,7 @@ class Answer(Tool, frozen=True, tag="answer"):
         "Request: Explain each of these: a) tides b) winds": '{"form":"free"}',
         "User: Give only letters from now on.\nYou: OK.\nRequest: 2+2? (A) 4 (B) 5": '{"form":"letter"}',
         "Request: Who wrote Emma?\nA. Austen\nB. Woolf\nC. Eliot": '{"form":"option"}',
+        "Request: Where is Lima?\nA. Chile\nB. Peru\nReply with the letter alone.": '{"form":"letter"}',
         "Request: ¿Es (A) grande o (B) pequeño?": '{"form":"option"}',
     }
 

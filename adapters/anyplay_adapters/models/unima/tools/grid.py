@@ -42,9 +42,16 @@ class Grid(Tool, frozen=True, tag="grid"):
     cells: list[Cell]
 
     about = "only a grid or board of cells"
-    gives = (Modality.IMAGE,)
+    gives = takes = (Modality.IMAGE,)  # an attached grid is drawn anew, and a small model's caption would mislead
     is_record = True
-    plans = (PlanExample("Request: Draw a 4x4 grid, with one gold cell.", {"a grid with a gold cell": "grid"}),)
+    plans = (
+        PlanExample("Request: Draw a 4x4 grid, with one gold cell.", {"a grid with a gold cell": "grid"}),
+        PlanExample(
+            "Request: [1 image g.png 500x500] Paint the first cell of this empty 5x5 grid navy.",
+            {"the grid with a navy cell": "grid"},
+            inspect=False,
+        ),
+    )
     usage = (
         "draws a grid. List only the cells that are coloured or hold a thing. A row is a number from 1, top, middle, "
         "bottom or all; a column a number, left, middle, right or all. "
