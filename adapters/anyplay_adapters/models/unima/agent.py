@@ -46,11 +46,11 @@ class Agent:
         report = f"{_listing(plan)}\nEvidence: {evidence}"
         await context.step("4. The report", report)
         await context.emit(Details(given=given, raw=f"{planner.as_json(plan)}\n\n{report}"))
-        failures = []
+        tools, failures = planner.all_tools(), []
         for wanted in plan.outputs:
             context.brief, context.others = wanted.of, [other for other in plan.outputs if other is not wanted]
             try:
-                await self._deliver(planner.all_tools()[wanted.tool].stands_for(context))
+                await self._deliver(tools[tools[wanted.tool].stands_for(context)])
             except Exception as error:  # whatever a tool fails with, the other outputs can still be made
                 is_not_ours = isinstance(error, ModelError) and is_outage(error)
                 failures.append(error if is_not_ours else ModelError(f"Could not make {wanted}. {error}"))

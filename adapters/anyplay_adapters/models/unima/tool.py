@@ -65,8 +65,9 @@ class Tool(Struct, frozen=True, tag_field="tool", omit_defaults=True, forbid_unk
         return True
 
     @classmethod
-    def stands_for(cls, context: Context) -> type["Tool"]:
-        return cls
+    def stands_for(cls, context: Context) -> str:
+        """The name of the tool that does the work."""
+        return cls.name()
 
     @classmethod
     def has_arguments(cls, context: Context) -> bool:

@@ -1,6 +1,5 @@
 """A change to UniMA's own drawing, grid or chart, by the tool that made it."""
 
-from anyplay_adapters.models.unima import planner
 from anyplay_adapters.models.unima.context import Context
 from anyplay_adapters.models.unima.tool import PlanExample, Tool
 from anyplay_sessions.parts import Modality
@@ -23,6 +22,6 @@ class Redraw(Tool, frozen=True, tag="edit_drawing"):
         return not pictures or any(item.record for item in pictures)
 
     @classmethod
-    def stands_for(cls, context: Context) -> type[Tool]:
+    def stands_for(cls, context: Context) -> str:
         makers = [item.tool for item in context.media if item.record and item.modality is Modality.IMAGE]
-        return planner.all_tools()[makers[-1] if makers else "draw"]
+        return makers[-1] if makers else "draw"
