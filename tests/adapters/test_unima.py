@@ -161,6 +161,12 @@ async def test_the_letter_is_that_of_the_chosen_words(engine, planner, form, tex
     assert text_of((await play(engine, "The capital? A. Lyon B. Paris C. Nice")).parts) == text
 
 
+@pytest.mark.parametrize(("picked", "letter"), [("A", "B"), ("AB", "A"), ("C", "C")])
+async def test_an_option_whose_words_are_a_letter_is_not_taken_for_that_letter(engine, planner, picked, letter):
+    planner.says |= script({"tool": "answer", "form": "letter"}) | {"CHOICE": [{"reason": "", "answer": [picked]}]}
+    assert text_of((await play(engine, "Which blood type?\nA. AB\nB. A\nC. O")).parts) == letter
+
+
 async def test_an_answer_is_shown_while_it_is_written(engine, planner):
     def answer(request):
         if prompt_name(request.body["messages"][0]["content"]) != "ANSWER":

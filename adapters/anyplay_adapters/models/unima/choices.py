@@ -18,7 +18,6 @@ CHOICE = (
     '{"reason":"The only metal here is zinc.","answer":["zinc"]}. '
     "The reason is one short sentence that goes straight to the answer. Give several options only if several are right."
 )
-
 _NO_LETTER = "(The letter is added for you. As `answer`, copy the words of the right option.)"
 
 
@@ -39,7 +38,9 @@ async def choose(context: Context) -> dict[str, str]:
     history = await transcript.for_writing(context, CHOICE, _NO_LETTER)
     choice = parsed((await context.models.say_json(planner, history, schema, 8192)).text, Choice, planner)
     await context.step("Chose an option", f"{choice.reason}\n→ {'; '.join(choice.answer)}")
-    chosen = {letter: words for letter, words in options.items() if {offered[letter], words, letter} & {*choice.answer}}
+    # A server may ignore the schema and give a letter. An option's words may be a letter too, and then they count.
+    letters = {letter: letter for letter in options} | {words: letter for letter, words in offered.items()}
+    chosen = {letter: words for letter, words in options.items() if letter in map(letters.get, choice.answer)}
     if not chosen:
         raise ModelError(f"{planner} chose “{shorten(choice.answer[0], 80)}”, which is none of the options.")
     return chosen

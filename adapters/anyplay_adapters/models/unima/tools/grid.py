@@ -53,12 +53,14 @@ class Grid(Tool, frozen=True, tag="grid"):
         ),
     )
     usage = (
-        "draws a grid. List only the cells that are coloured or hold a thing. A row is a number from 1, top, middle, "
+        "draws a grid of white cells. List only those that get another colour or a thing. "
+        "A row is a number from 1, top, middle, "
         "bottom or all; a column a number, left, middle, right or all. "
         "To change your grid, repeat its cells and add the change"
     )
     examples = {
-        "Request: A board of 5 by 4, navy at the bottom left, with a crown in row 2, column 3.": (
+        "Request: On a board of 5 by 4 white cells, make the bottom left navy, and put a crown in row 2, column 3. "
+        "Keep the rest, and show all of it.": (
             '{"rows":5,"columns":4,"cells":[{"row":"bottom","column":"left","colour":"navy"},'
             '{"row":2,"column":3,"colour":"none","thing":"crown"}]}'
         ),
