@@ -308,6 +308,18 @@ async def test_a_number_that_the_code_only_states_is_no_computed_result(engine, 
     assert "of 17*23/1: 391\n" in planner.asked("ANSWER")[0]
 
 
+async def test_only_a_whole_number_loses_its_decimal_zero(engine, planner):
+    planner.says |= script(compute("print('10.0.0.1', '2.0.1', 280/2)"), ANSWER)
+    await play(engine, "Which address, version and mean?")
+    assert ": 10.0.0.1 2.0.1 140\n" in planner.asked("ANSWER")[0]
+
+
+async def test_a_grid_that_stands_in_for_an_attached_one_says_so(engine, planner, tmp_path):
+    planner.says |= script({"tool": "grid", "rows": 2, "columns": 2, "cells": []})
+    reply = await play(engine, "Draw this grid", samples.image(tmp_path / "a.png"))
+    assert "drawn anew" in reply.notices[0]
+
+
 async def test_a_writer_that_keeps_a_wrong_figure_gives_way_to_the_result(engine, planner):
     planner.says |= script(compute("7-12"), ANSWER) | {"ANSWER": ["It is 5."]}
     assert text_of((await play(engine, "7 less 12?")).parts) == "-5"

@@ -116,7 +116,7 @@ class Compute(Tool, frozen=True, tag="compute"):
             last_line = shorten(outcome.output.rpartition("\n")[2], 200) or "It printed nothing."
             raise StepFailed(f"The code failed: {last_line}")
         result = re.sub(r"\n?(Name: .*, )?dtype: \w+$", "", outcome.output)
-        result = re.sub(r"(?<=\d)\.0\b", "", result)
+        result = re.sub(r"(?<![\w.])(\d+)\.0(?![\w.])", r"\1", result)
         result = re.sub(r"-?\d+\.\d{13,}(?![\de])", lambda found: f"{float(found[0]):.12g}", result)  # 0.1 + 0.2
         context.evidence.append(Evidence(f"The computed result of {shorten(self.python, 200)}", result))
 

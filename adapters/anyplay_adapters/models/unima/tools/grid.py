@@ -91,6 +91,8 @@ class Grid(Tool, frozen=True, tag="grid"):
         return "It has no row {}, column {}.".format(*outside[0]) if outside else ""
 
     async def run(self, context: Context) -> Made:
+        if any(item.modality is Modality.IMAGE and not item.record for item in context.attached):
+            await context.notice("The grid is drawn anew, so nothing is copied from the attached picture's cells.")
         path = context.new_path("grid.png")
         await asyncio.to_thread(lambda: self.picture().save(path))
         return Made(path, Modality.IMAGE, "grid painter")
