@@ -8,7 +8,7 @@ from typing import Any
 from PIL import Image, ImageOps
 
 from anyplay_adapters.models.hf.checkpoint_adapter import CheckpointAdapter
-from anyplay_adapters.protocol import Card, Emit, Progress
+from anyplay_adapters.protocol import Adapter, Card, Emit, Progress
 
 _LOOKING = Progress("Looking")
 _MARGIN = 0.08  # of a box's longer side
@@ -28,10 +28,10 @@ def _view(path: str, box: Sequence[float]) -> Image.Image:
 
 
 class _VisionModel(CheckpointAdapter):
-    _about = _model_class = ""
+    _model_class = ""
 
     def describe(self) -> Card:
-        return self._completed(Card(self._about, ("text", "image")))
+        return self._completed(Card())
 
     def load(self, emit: Emit) -> None:
         import transformers
@@ -62,7 +62,7 @@ class _VisionModel(CheckpointAdapter):
 class Siglip(_VisionModel):
     """Tells how well texts fit a picture."""
 
-    _about, _model_class = "A SigLIP model, which tells how well a text fits a picture.", "SiglipModel"
+    _repository, _model_class = "google/siglip-base-patch16-224", "SiglipModel"
 
     def load(self, emit: Emit) -> None:
         super().load(emit)
@@ -87,7 +87,7 @@ class Siglip(_VisionModel):
 class Blip(_VisionModel):
     """Answers short questions about a picture."""
 
-    _about, _model_class = "A BLIP model, which answers short questions about a picture.", "BlipForQuestionAnswering"
+    _repository, _model_class = "Salesforce/blip-vqa-base", "BlipForQuestionAnswering"
 
     def answer(self, path: str, box: Sequence[float], question: str, emit: Emit) -> str:
         with self._running(emit):
@@ -128,7 +128,7 @@ class Blip(_VisionModel):
 class Detr(_VisionModel):
     """Finds everyday things in a photo."""
 
-    _about, _model_class = "A DETR model, which finds everyday things in a photo.", "DetrForObjectDetection"
+    _repository, _model_class = "facebook/detr-resnet-50", "DetrForObjectDetection"
 
     def detect(self, path: str, emit: Emit) -> dict[str, Any]:
         """The name, probability and box of each thing that may be there."""
@@ -137,3 +137,31 @@ class Detr(_VisionModel):
             (found,) = self._processor.post_process_object_detection(self._model(**pixels), threshold=0.6)
         names = [self._model.config.id2label[label] for label in found["labels"].tolist()]
         return {"names": names, "chances": found["scores"].tolist(), "boxes": found["boxes"].clamp(0, 1).tolist()}
+
+
+class VisionModels(Adapter):
+    """All three in one worker, since each process with torch takes some 450 MB and seconds to start."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._models = siglip, blip, detr = Siglip("", self.options), Blip("", self.options), Detr("", self.options)
+        self.match, self.answer, self.weigh, self.detect = siglip.match, blip.answer, blip.weigh, detr.detect
+
+    def describe(self) -> Card:
+        cards = [model.describe() for model in self._models]
+        return Card(
+            "SigLIP, BLIP and DETR, which look at pictures for the local judge.",
+            ("text", "image"),
+            revision=" ".join(card.revision for card in cards),
+            memory=sum(card.memory for card in cards),
+            needs=[need for card in cards for need in card.needs],
+            download=sum(card.download or 0 for card in cards),
+        )
+
+    def download(self, emit: Emit, agreed: bool) -> None:
+        for model in self._models:
+            model.download(emit, agreed)
+
+    def load(self, emit: Emit) -> None:
+        for model in self._models:
+            model.load(emit)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from anyplay.scoring.judges.pictures.scene import Thing, rounded
-from anyplay.scoring.models import ANSWERER, DETECTOR, LANGUAGE, MATCHER
+from anyplay.scoring.models import LANGUAGE, VISION
 from anyplay_adapters import protocol
 from anyplay_adapters.runtime.calls import FewShotPrompt, ModelCaller, chat_message
 from anyplay_sessions.dialogue import Box
@@ -45,7 +45,7 @@ class Eyes:
     async def answer(self, question: str, box: Box | None = None) -> str:
         if self.large and box is None:
             return await self._ask_large(f"{question} Answer in a word or two.")
-        return str(await self._call(ANSWERER, "answer", box=box or (), question=question))
+        return str(await self._call("answer", box=box or (), question=question))
 
     async def chance(self, question: str, box: Box | None = None, earlier: "Eyes | None" = None) -> float:
         """Of Yes. Only a large model can be shown an `earlier` picture too."""
@@ -55,15 +55,15 @@ class Eyes:
         return (await self.weigh(question, ("yes", "no"), box))[0]
 
     async def weigh(self, question: str, options: Sequence[str], box: Box | None = None) -> list[float]:
-        return list(await self._call(ANSWERER, "weigh", box=box or (), question=question, options=options))
+        return list(await self._call("weigh", box=box or (), question=question, options=options))
 
     async def match(self, text: str, box: Box | None = None) -> float:
         """The log-odds that the text describes what is seen."""
-        return float(await self._call(MATCHER, "match", box=box or (), text=text))
+        return float(await self._call("match", box=box or (), text=text))
 
     async def detected(self) -> list[tuple[Thing, float]]:
         """The everyday things that may be in a photo, each with its probability."""
-        found = await self._call(DETECTOR, "detect")
+        found = await self._call("detect")
         return [
             (Thing(rounded(left, top, right, bottom), (right - left) * (bottom - top), name=name), chance)
             for name, chance, (left, top, right, bottom) in zip(*found.values(), strict=True)
@@ -78,7 +78,7 @@ class Eyes:
         pictures = [protocol.Part("image", path=str(each.path)) for each in (earlier, self) if each]
         return (await self._models.read(self.large, [chat_message("user", question, *pictures)], None)).lower()
 
-    async def _call(self, model: str, action: str, **arguments: Any) -> Any:
+    async def _call(self, action: str, **arguments: Any) -> Any:
         question = [action, self.path.name, arguments]  # a stored file is named by its content
         arguments = {"path": str(self.path), **arguments}
-        return await self._models.remembered(model, question, lambda: self._models.call(model, action, arguments))
+        return await self._models.remembered(VISION, question, lambda: self._models.call(VISION, action, arguments))
