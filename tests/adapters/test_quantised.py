@@ -8,7 +8,7 @@ import pytest
 
 from anyplay_adapters.machine import hub
 from anyplay_adapters.models.hf.adapter import TransformersAdapter
-from anyplay_adapters.models.hf.quantised import chat_model, contexts, lookahead
+from anyplay_adapters.models.hf.quantised import contexts, loading, lookahead
 from anyplay_adapters.protocol import Details, Request, Step, Text
 from anyplay_adapters.runtime.calls import FewShotPrompt, chat_message
 
@@ -17,8 +17,8 @@ SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SUMS = FewShotPrompt("Say whether each sum is right. " * 12, [("2+2=4", "Yes"), ("2+3=4", "No")])
 
 
-def loaded(dtype="int8"):
-    adapter = TransformersAdapter(SMOLLM, {"dtype": dtype})
+def loaded(dtype="int8", kind=TransformersAdapter):
+    adapter = kind(SMOLLM, {"dtype": dtype})
     adapter.load(lambda event: None)
     return adapter
 
@@ -40,7 +40,7 @@ def model(cache):
 @pytest.fixture
 def exact(cache, monkeypatch):
     """Rounding the activations would decide near ties, and hide a small error in its own noise."""
-    monkeypatch.setitem(chat_model._SETTINGS, "DYNAMIC_QUANTIZATION_GROUP_SIZE", 0)
+    monkeypatch.setitem(loading._SETTINGS, "DYNAMIC_QUANTIZATION_GROUP_SIZE", 0)
 
 
 def said(model, *history, seed=0, temperature=0.0):
@@ -68,8 +68,8 @@ def test_a_later_turn_reads_only_what_is_new(model):
     assert counts[1].cached_tokens >= counts[0].prompt_tokens
 
 
-def test_a_seed_decides_the_sample(model):
-    story = chat_message("user", "Tell a story.")
+def test_a_seed_decides_the_sample(cache):
+    model, story = loaded(kind=Drafted), chat_message("user", "Tell a story.")
     one, two, again = (said(model, story, seed=seed, temperature=1.5)[0] for seed in (1, 2, 1))
     assert one != two
     assert one == again
@@ -93,15 +93,53 @@ def test_the_guess_follows_the_longest_match(ids, guessed):
     assert lookahead.guess(ids) == guessed
 
 
+def test_a_draft_model_guesses_unless_the_match_is_long():
+    assert lookahead.guess([1, 2, 3, 4, 1], lambda ids: [9]) == [9]
+    assert lookahead.guess([1, 2, 3, 4, 5, 1, 2, 3, 4], lambda ids: [9]) == [5, 1, 2, 3, 4]
+
+
 def test_guessing_saves_passes_and_changes_no_word(exact, monkeypatch):
     model, passes, read = loaded(), [], contexts.Context.read
     monkeypatch.setattr(contexts.Context, "read", lambda *arguments: passes.append(1) or read(*arguments))
     line = "The green ferry leaves the northern pier at a quarter to nine."
     history = [chat_message(role, line) for role in ("user", "assistant") * 2 + ("user",)]
     text, with_guesses = said(model, *history)[0], len(passes)
-    monkeypatch.setattr(lookahead, "guess", lambda ids: [])
+    monkeypatch.setattr(lookahead, "guess", lambda ids, draft: [])
     assert said(model, *history)[0] == text
     assert with_guesses < (len(passes) - with_guesses) / 2
+
+
+class Drafted(TransformersAdapter):
+    _draft_repository = SMOLLM
+
+
+def test_a_draft_model_saves_passes_and_changes_no_word(exact, monkeypatch):
+    passes, logits_after = [], lookahead.Lookahead.logits_after
+
+    def counted(self, ids):
+        passes.append(contexts.shared_length(self._context.ids, ids) < len(ids))
+        return logits_after(self, ids)
+
+    monkeypatch.setattr(lookahead.Lookahead, "logits_after", counted)
+    question = chat_message("user", "Name some animals. " + "Please. " * 200)  # longer than the draft model reads
+    alone, passes_alone = said(loaded(), question)[0], sum(passes)
+    passes.clear()
+    text, events = said(loaded(kind=Drafted), question)
+    assert Step("Running on cpu in int8, with a draft model") in events
+    assert text == alone
+    assert sum(passes) < passes_alone
+
+
+def test_a_draft_model_that_cannot_be_had_is_done_without(cache, monkeypatch):
+    def refuse(repository, *arguments, **keywords):
+        raise hub.Refused(repository)
+
+    monkeypatch.setattr(hub, "fetch", refuse)
+    monkeypatch.setattr(Drafted, "_draft_repository", "nobody/nothing")
+    Drafted(SMOLLM, {"dtype": "int8"}).download(lambda event: None, agreed=False)
+    text, events = said(loaded(kind=Drafted), chat_message("user", "What is the capital of France?"))
+    assert Step("Running on cpu in int8") in events
+    assert "Paris" in text
 
 
 def test_json_follows_the_schema(model):

@@ -69,8 +69,11 @@ async def measure(engine, folder):
     prompt = Text("What is this? Say it aloud."), take_in(files, path)
     engine.send(None, Draft(prompt, Expectation()), Setup(("unima",)))
     await engine.wait()
-    processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
-    print(f"{sum(each.memory_full_info().pss for each in processes) / 2**30:.1f} GB with {engine.pool.loaded_names()}")
+    engine.send(None, Draft((Text("Greet me."),), Expectation()), Setup(("smollm",)))  # which loads its draft model
+    await engine.wait()
+    maps = [part for each in (psutil.Process(), *psutil.Process().children(True)) for part in each.memory_maps()]
+    total, own = (sum(getattr(part, field) for part in maps) / 2**30 for field in ("pss", "anonymous"))
+    print(f"{total:.1f} GiB, of which {total - own:.1f} are mapped files, with {engine.pool.loaded_names()}")
 
 
 async def main():

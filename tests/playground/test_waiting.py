@@ -44,9 +44,9 @@ def note(engine, *names, judge="none"):
     ("names", "judge", "said"),
     [
         (["smolvlm"], "none", "First use downloads about 518 MB for smolvlm."),
-        (["unima"], "none", "about 7.0 GB for unima."),
-        (["unima", "smolvlm"], "none", "about 7.0 GB for unima and smolvlm."),
-        (["unima"], "local", "about 11 GB in all: about 7.0 GB for unima, and the rest for the judge."),
+        (["unima"], "none", "about 7.3 GB for unima."),
+        (["unima", "smolvlm"], "none", "about 7.3 GB for unima and smolvlm."),
+        (["unima"], "local", "about 11 GB in all: about 7.3 GB for unima, and the rest for the judge."),
         (["scripted:all"], "local", "First use downloads about 11 GB for the judge"),
         (["smolvlm", "hf:some/model"], "none", "about 518 MB plus 1 model of unknown size"),
     ],
@@ -142,7 +142,7 @@ def test_it_is_said_why_a_model_cannot_run_here(table, state, reason):
 
 def test_a_download_must_fit_the_disk(engine, monkeypatch):
     monkeypatch.setattr("anyplay_adapters.machine.hub.free_disk", lambda: 10**9)
-    assert readiness(engine.catalog, engine.catalog.resolve("unima")).reason == "Needs 7.0 GB of disk; 1.0 GB is free."
+    assert readiness(engine.catalog, engine.catalog.resolve("unima")).reason == "Needs 7.3 GB of disk; 1.0 GB is free."
 
 
 async def test_the_picker_starts_with_the_models_that_can_run(open_window):

@@ -1,8 +1,10 @@
 """`hf:ID_OR_FOLDER`, and the presets built on it."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from anyplay_adapters.machine import checkpoint, hub
@@ -10,7 +12,7 @@ from anyplay_adapters.models.hf import quantised
 from anyplay_adapters.models.hf.checkpoint_adapter import CheckpointAdapter
 from anyplay_adapters.models.hf.options import THINKING_MAX_TOKENS, ChatModelOptions
 from anyplay_adapters.options import checked
-from anyplay_adapters.protocol import Card, Emit, Request
+from anyplay_adapters.protocol import Card, Emit, ModelError, Request
 from anyplay_sessions.reasoning import MARKER
 
 if TYPE_CHECKING:
@@ -42,6 +44,7 @@ class TransformersAdapter(CheckpointAdapter):
 
     _about = "A transformers chat model, run on this machine."
     _may_take: Sequence[str] = ("text", "image", "audio", "video")  # until the download tells
+    _draft_repository = ""  # of a tiny model that helps this one to write faster in 8 bits
     _model: "ChatModel | QuantisedModel | None" = None
 
     @property
@@ -59,11 +62,17 @@ class TransformersAdapter(CheckpointAdapter):
             card = replace(card, memory=card.memory * 2 // 3)  # half of it, and what the model has read
         return replace(card, least_memory=card.memory // 2) if folder and checkpoint.is_float32(folder) else card
 
+    def download(self, emit: Emit, agreed: bool) -> None:
+        super().download(emit, agreed)
+        if self._draft_repository and self._is_quantised() and not self._draft_folder():
+            with contextlib.suppress(ModelError):  # without it the model only writes more slowly
+                hub.fetch(self._draft_repository, "main", emit, agreed=agreed)
+
     def load(self, emit: Emit) -> None:
         if self._is_quantised():
             from anyplay_adapters.models.hf.quantised.chat_model import QuantisedModel
 
-            self._model = QuantisedModel(self._files(), self._settings, emit)
+            self._model = QuantisedModel(self._files(), self._settings, emit, self._draft_folder())
             return
         from anyplay_adapters.models.hf.chat_model import ChatModel
         from anyplay_adapters.models.hf.janus import JanusModel
@@ -95,6 +104,10 @@ class TransformersAdapter(CheckpointAdapter):
         is_asked = self._settings.dtype == "int8" and self._settings.device in ("auto", "cpu")
         return is_asked and ((folder := self._folder()) is None or quantised.can_run(folder))
 
+    def _draft_folder(self) -> Path | None:
+        folder = hub.cached(self._draft_repository, "main") if self._draft_repository else None
+        return folder if folder and checkpoint.is_whole(folder) else None
+
     def _wanted_files(self, names: list[str]) -> list[str]:
         wanted = hub.wanted_files(names, with_code=self._settings.trust_remote_code)
         return [_VOICES, *wanted] if wanted and _VOICES in names else wanted
@@ -120,6 +133,7 @@ class SmolLM(TransformersAdapter):
 
     _about = "SmolLM3-3B (Apache-2.0), in 8 bits on the CPU: UniMA's planner and the local judge's reader."
     _repository = "HuggingFaceTB/SmolLM3-3B"
+    _draft_repository = "HuggingFaceTB/SmolLM2-135M-Instruct"
     _may_take = ("text",)
 
     @property

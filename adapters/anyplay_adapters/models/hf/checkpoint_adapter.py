@@ -13,7 +13,7 @@ from anyplay_sessions.wording import file_size
 # Megabytes of the repositories that Anyplay itself names. That of any other is known only once it is looked up.
 _SIZES = {
     "HuggingFaceTB/SmolVLM-256M-Instruct": 518,
-    "HuggingFaceTB/SmolLM3-3B": 6167,
+    "HuggingFaceTB/SmolLM3-3B": 6439,  # with the draft model of `smollm`
     "deepseek-community/Janus-Pro-1B": 4000,
     "Qwen/Qwen2.5-Omni-3B": 12_000,
     "facebook/bart-large-mnli": 1632,

@@ -54,5 +54,8 @@ class ChatTokenizer:
     def decode(self, ids: list[int], **options: Any) -> str:
         return str(self._tokenizer.decode(ids, skip_special_tokens=False))
 
+    def vocabulary(self) -> dict[str, int]:
+        return dict(self._tokenizer.get_vocab())
+
     def apply_chat_template(self, messages: list[dict[str, Any]], **options: Any) -> str:
         return self._template.render(messages=messages, **options)
