@@ -1,6 +1,7 @@
 """Generates with a quantised chat model. For workers only."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -39,14 +40,13 @@ class QuantisedModel:
         endings: list[Any] = [self._usual.get("eos_token_id") or config["eos_token_id"], self._tokenizer.end or []]
         self._endings = [int(token) for token in np.hstack(endings)]
         self._limit = min(config["max_position_embeddings"], _MOST_TOKENS)
-        self._network = LoadedNetwork(folder, emit)
+        with ThreadPoolExecutor(1) as beside:  # loading mostly keeps only one core busy
+            drafting = beside.submit(DraftModel, draft, self._tokenizer) if draft else None
+            self._network = LoadedNetwork(folder, emit)
+        self._draft = drafting.result() if drafting else None
         self._contexts = Contexts(self._network.request, self._network.folder)
-        self._draft_folder = draft
-        self._draft: DraftModel | None = None
 
     def generate(self, request: Request, emit: Emit) -> None:
-        if self._draft_folder and not self._draft:  # only now, as a judge never needs it
-            self._draft = DraftModel(self._draft_folder, self._tokenizer, emit)
         emit(Step("Running on cpu in int8" + (", with a draft model" if self._draft else "")))
         wanted = request.max_tokens or DEFAULT_MAX_TOKENS
         prompt = self._prompter.fit(request.history, self._limit, min(wanted, self._limit // 4), emit)

@@ -11,7 +11,6 @@ from anyplay_adapters.models.hf.quantised.loading import LoadedNetwork
 from anyplay_adapters.models.hf.quantised.lookahead import Guesser
 from anyplay_adapters.models.hf.quantised.sampling import Sampler, softmax
 from anyplay_adapters.models.hf.quantised.tokenizer import ChatTokenizer
-from anyplay_adapters.protocol import Emit
 
 _WINDOW = 192  # it sees from this many tokens to twice as many, so that their start seldom moves
 _MOST_GUESSED = 7
@@ -21,8 +20,9 @@ _WORTH_GOING_ON = 0.3  # its own chance that all of the guess so far is right
 class DraftModel:
     """The two models may cut text into different tokens, so they meet in text."""
 
-    def __init__(self, folder: Path, larger: ChatTokenizer, emit: Emit) -> None:
-        self._network, self._own, self._larger = LoadedNetwork(folder, emit), ChatTokenizer(folder, None), larger
+    def __init__(self, folder: Path, larger: ChatTokenizer) -> None:
+        self._network = LoadedNetwork(folder, lambda event: None)  # the progress to show is the larger one's
+        self._own, self._larger = ChatTokenizer(folder, None), larger
         theirs = larger.vocabulary()
         self._lanes = np.zeros(checkpoint.read_json(folder / "config.json")["vocab_size"], int)
         for text, token in self._own.vocabulary().items():
