@@ -10,6 +10,7 @@ from PIL import Image
 from anyplay_adapters.machine import hub
 from anyplay_adapters.models.unima import sandbox
 from anyplay_adapters.models.unima.options import Options
+from anyplay_adapters.models.unima.tools.grid import Cell, Grid
 from anyplay_sessions.dialogue import Status
 from anyplay_sessions.media import documents, images, sound, video
 from anyplay_sessions.parts import Media, images_in, modality_of, text_of
@@ -316,8 +317,17 @@ async def test_only_a_whole_number_loses_its_decimal_zero(engine, planner):
 
 async def test_a_grid_that_stands_in_for_an_attached_one_says_so(engine, planner, tmp_path):
     planner.says |= script({"tool": "grid", "rows": 2, "columns": 2, "cells": []})
-    reply = await play(engine, "Draw this grid", samples.image(tmp_path / "a.png"))
+    reply = await play(engine, "Draw this grid", samples.disc(tmp_path / "a.png", "red"))
     assert "drawn anew" in reply.notices[0]
+
+
+async def test_an_attached_grid_keeps_its_coloured_cells(engine, planner, tmp_path):
+    Grid(2, 3, [Cell(1, 1, "red"), Cell(2, 3, "green")]).picture().save(path := tmp_path / "a.jpg")
+    cells = [{"row": 2, "column": 3, "colour": "blue"}]
+    planner.says |= script({"tool": "grid", "rows": 2, "columns": 3, "cells": cells})
+    reply = await play(engine, "Make the last cell blue", path)
+    assert "with a red cell (row 1 column 1) and a blue cell (row 2 column 3)" in text_of(reply.parts)
+    assert not reply.notices
 
 
 async def test_a_writer_that_keeps_a_wrong_figure_gives_way_to_the_result(engine, planner):

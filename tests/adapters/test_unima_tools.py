@@ -1,6 +1,6 @@
 """UniMA's tools on their own, and the readers that they use."""
 
-from itertools import combinations
+from itertools import combinations, product
 from typing import get_args
 
 import llguidance
@@ -10,9 +10,11 @@ import pytest
 import trimesh
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image, ImageDraw
 
 from anyplay_adapters.models.unima import choices, figures, planner
 from anyplay_adapters.models.unima.drawing import charts, painting
+from anyplay_adapters.models.unima.drawing.cells import cell_colours
 from anyplay_adapters.models.unima.drawing.scene import Group, Place, Placed, Scene, Size, Thing, arrange
 from anyplay_adapters.models.unima.options import Options
 from anyplay_adapters.models.unima.tools import chart, compute, grid, plot, solids, speak
@@ -125,6 +127,25 @@ def test_a_grid_has_its_cells_at_their_rows_and_columns():
     cells = np.asarray(picture.resize((3, 2), 0)).tolist()
     white = [255, 255, 255]
     assert cells == [[white, white, [255, 0, 0]], [[0, 0, 255], white, white]]
+
+
+@pytest.mark.parametrize(("side", "line", "suffix"), [(40, 1, "png"), (90, 6, "jpg"), (700, 9, "png")])
+def test_a_ruled_grids_cells_are_read_only_at_its_own_size(tmp_path, side, line, suffix):
+    picture = Image.new("RGB", (4 * side + 30, 3 * side + 50), "white")
+    fills = {(1, 1): "black", (1, 2): "black", (2, 4): (220, 30, 30), (3, 2): (30, 160, 60), (3, 3): (30, 60, 220)}
+    for row, column in product(range(3), range(4)):
+        box = (10 + column * side, 20 + row * side, 10 + (column + 1) * side, 20 + (row + 1) * side)
+        ImageDraw.Draw(picture).rectangle(box, fills.get((row + 1, column + 1)), "black", line)
+    picture.save(path := tmp_path / f"grid.{suffix}")
+    assert cell_colours(path, 3, 4) == {
+        (1, 1): "black",
+        (1, 2): "black",
+        (2, 4): "red",
+        (3, 2): "green",
+        (3, 3): "blue",
+    }
+    for size in ((3, 3), (3, 2), (6, 4), (1, 1)):
+        assert cell_colours(path, *size) is None
 
 
 def test_a_grids_cells_can_be_named_and_a_later_one_replaces_an_earlier():

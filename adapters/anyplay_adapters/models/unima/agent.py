@@ -139,6 +139,7 @@ class Agent:
         await context.progress(f"Using {tool.name()}")
         ask, check = partial(planner.step, context, tool), partial(checking.fault_in_step, context)
         step = await self._until_sound(Stage.PLANNING, ask, check) if tool.has_arguments(context) else tool()
+        step = await step.completed(context)
         await context.progress(f"Making {step.summary()}")
         if not (made := await step.run(context)):
             return

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 from msgspec import Struct
 
@@ -98,6 +98,10 @@ class Tool(Struct, frozen=True, tag_field="tool", omit_defaults=True, forbid_unk
     async def fault(self, context: Context) -> str:
         """What is wrong with the arguments, in words for the planner. The sources are known to be right."""
         return ""
+
+    async def completed(self, context: Context) -> Self:
+        """With the arguments that it can measure for itself."""
+        return self
 
     async def run(self, context: Context) -> Made | None:
         """Makes a file, or else adds words to the reply or evidence to the context."""

@@ -4,13 +4,15 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import product
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 from PIL import Image, ImageDraw
 
 from anyplay_adapters.models.unima.context import Context
 from anyplay_adapters.models.unima.drawing import painting
+from anyplay_adapters.models.unima.drawing.cells import cell_colours
 from anyplay_adapters.models.unima.drawing.scene import NATURAL, Colour, Scene, Thing, counted
 from anyplay_adapters.models.unima.tool import Made, PlanExample, Tool
 from anyplay_sessions.parts import Modality
@@ -42,7 +44,7 @@ class Grid(Tool, frozen=True, tag="grid"):
     cells: list[Cell]
 
     about = "only a grid or board of cells"
-    gives = takes = (Modality.IMAGE,)  # an attached grid is drawn anew, and a small model's caption would mislead
+    gives = takes = (Modality.IMAGE,)  # an attached grid is measured, and a small model's caption would mislead
     is_record = True
     plans = (
         PlanExample("Request: Draw a 4x4 grid, with one gold cell.", {"a grid with a gold cell": "grid"}),
@@ -90,9 +92,19 @@ class Grid(Tool, frozen=True, tag="grid"):
         outside = [(row, column) for row, column in self.filled() if row > self.rows or column > self.columns]
         return "It has no row {}, column {}.".format(*outside[0]) if outside else ""
 
+    async def completed(self, context: Context) -> Self:
+        """An attached grid keeps its coloured cells, under those that the planner lists."""
+        attached = [item for item in context.attached if item.modality is Modality.IMAGE and not item.record]
+        if not attached:
+            return self
+        path = await context.reader.picture(await context.file(attached[-1].number))
+        if (colours := await asyncio.to_thread(cell_colours, path, self.rows, self.columns)) is None:
+            size = f"{self.rows} by {self.columns}"
+            await context.notice(f"The grid is drawn anew: the attached picture is no grid of {size} plain cells.")
+            return self
+        return replace(self, cells=[*(Cell(*place, colour) for place, colour in colours.items()), *self.cells])
+
     async def run(self, context: Context) -> Made:
-        if any(item.modality is Modality.IMAGE and not item.record for item in context.attached):
-            await context.notice("The grid is drawn anew, so nothing is copied from the attached picture's cells.")
         path = context.new_path("grid.png")
         await asyncio.to_thread(lambda: self.picture().save(path))
         return Made(path, Modality.IMAGE, "grid painter")
