@@ -39,6 +39,8 @@ def test_other_numbers_and_periods_differ(one, other):
         ("1295", "the 13th and 14th centuries"),
         ("1450", "from the 13th to the 16th century"),
         ("1961", "the late 1950s, and above all 1961"),
+        ("1870", "in the second half of the century"),
+        ("the 17th century", "about 400 years ago"),
         ("the Middle Ages", "the 12th century"),
     ],
 )

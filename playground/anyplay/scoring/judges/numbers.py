@@ -14,8 +14,9 @@ _ORDINALS = {
     for form in ("ordinal", "ordinal_num")
 }
 _ORDINAL = re.compile(rf"\b({'|'.join(_ORDINALS)})\b")
+_CENTURIES = re.compile(rf".*{_ORDINAL.pattern}(?= centur)")  # with those before it, as in "13th and 14th"
 _DECADE = re.compile(r"\b(\d{3}0) ?s\b")
-_YEAR = re.compile(r"\b\d{3,4}\b")
+_YEAR = re.compile(r"\b\d{3,4}\b(?! years)")
 
 
 def differ(wanted: list[str], given: list[str]) -> bool:
@@ -52,7 +53,8 @@ def _has_other_period(*answers: str) -> bool:
 
 def _bounds(answer: str) -> list[int]:
     """The first and last year of each century and decade."""
-    ends = [100 * _ORDINALS[name] for name in _ORDINAL.findall(answer.rpartition(" centur")[0])]
+    centuries = _CENTURIES.match(answer)
+    ends = [100 * _ORDINALS[name] for name in _ORDINAL.findall(centuries[0])] if centuries else []
     starts = [int(year) for year in _DECADE.findall(answer)]
     # People put 1900 in either century, and mean by "the 1900s" either ten years or a hundred.
     return [*ends, *(end - 100 for end in ends), *starts, *(year + (9 if year % 100 else 99) for year in starts)]
