@@ -2,8 +2,8 @@
 
 import pytest
 
-from anyplay.scoring.judges.answers import _words
 from anyplay.scoring.judges.numbers import differ
+from anyplay.scoring.judges.texts import tokens
 
 
 @pytest.mark.parametrize(
@@ -20,8 +20,8 @@ from anyplay.scoring.judges.numbers import differ
     ],
 )
 def test_other_numbers_and_periods_differ(one, other):
-    assert differ(_words(one), _words(other))
-    assert differ(_words(other), _words(one))
+    assert differ(tokens(one), tokens(other))
+    assert differ(tokens(other), tokens(one))
 
 
 @pytest.mark.parametrize(
@@ -45,5 +45,5 @@ def test_other_numbers_and_periods_differ(one, other):
     ],
 )
 def test_what_may_be_the_same_is_left_to_the_models(one, other):
-    assert not differ(_words(one), _words(other))
-    assert not differ(_words(other), _words(one))
+    assert not differ(tokens(one), tokens(other))
+    assert not differ(tokens(other), tokens(one))

@@ -6,8 +6,9 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
-from anyplay.scoring.judges import answers, entailment, prose
+from anyplay.scoring.judges import answers, claims, prose
 from anyplay.scoring.judges.base import Judge, Shown
+from anyplay.scoring.judges.commitment import key_of
 from anyplay.scoring.judges.pictures.eyes import Eyes
 from anyplay.scoring.judges.pictures.facts import LONGEST, Fact, facts_in, left_out
 from anyplay.scoring.judges.pictures.finding import Picture
@@ -20,6 +21,7 @@ from anyplay_adapters.runtime.calls import ModelCaller
 from anyplay_sessions.dialogue import ScoreItem
 from anyplay_sessions.metrics import POINT, Rating
 from anyplay_sessions.parts import Code, Damaged, Media, Modality, Parts, Text, images_in
+from anyplay_sessions.splitting import tidy_prompt
 from anyplay_sessions.wording import shorten
 
 _SHORT_REFERENCE = 160  # characters
@@ -38,19 +40,22 @@ class LocalJudge(Judge):
         return [self._large_vision] if metric.startswith(POINT) else [LANGUAGE]
 
     async def correctness(self, question: str, reference: Parts, response: Parts) -> Rating:
-        claims = []
+        wanted = []
         for part in reference:
-            said = entailment.claims_in(await self._words_of(part))
+            said = claims.claims_in(await self._words_of(part))
             # Past its first sentence, a picture's caption is mostly incidental.
-            claims += said[:1] if isinstance(part, Media) and part.modality is Modality.IMAGE else said
-        if not claims:
+            wanted += said[:1] if isinstance(part, Media) and part.modality is Modality.IMAGE else said
+        if not wanted:
             return Rating(None, "The reference says nothing that could be compared. Write it in words.")
         if not (reply := "\n".join([await self._words_of(part) for part in response]).strip()):
             return Rating(0.0, "The reply is empty.")
+        if _has_other_code(reference, response):
+            return Rating(None, "The local judge cannot tell whether two programs do the same. A chat judge can.")
         is_said = all(not isinstance(part, Media) or part.modality is Modality.AUDIO for part in reference)
-        if is_said and len(claims) == 1 and len(claims[0]) <= _SHORT_REFERENCE:
-            return await answers.correctness(self._models, question, claims[0], reply)
-        return await entailment.correctness(self._models, claims, reply)
+        if is_said and len(wanted) == 1 and len(wanted[0]) <= _SHORT_REFERENCE:
+            return await answers.correctness(self._models, question, wanted[0], reply)
+        key = await key_of(self._models, question, " ".join(wanted)) if is_said else ""
+        return await claims.correctness(self._models, question, wanted, reply, key)
 
     async def quality(self, kind: str, text: str) -> Rating | None:
         return await prose.quality(self._models, text) if kind == "text" and prose.has_prose(text) else None
@@ -125,6 +130,15 @@ class LocalJudge(Judge):
             return ScoreItem(part.name, 1.0, f"It says “{shorten(spoken, 120)}”, as written.")
         rating = await prose.sense(self._models, context, spoken)
         return ScoreItem(part.name, round(rating.value or 0, 4), f"It says “{shorten(spoken, 120)}”. {rating.reason}")
+
+
+def _has_other_code(reference: Parts, response: Parts) -> bool:
+    """Whether the reply has code, and the reference has a program that is not in it."""
+    wanted, given = (
+        [" ".join(part.text.split()) for part in tidy_prompt(side) if isinstance(part, Code)]
+        for side in (reference, response)
+    )
+    return bool(given) and not all(any(program in each for each in given) for program in wanted)
 
 
 def _prose(parts: Parts) -> str:

@@ -3,7 +3,7 @@
 import re
 from statistics import fmean
 
-from anyplay.scoring.judges.answers import quoted
+from anyplay.scoring.judges.texts import quoted
 from anyplay.scoring.models import LANGUAGE
 from anyplay_adapters.readers.excerpts import excerpt, pieces
 from anyplay_adapters.runtime.calls import FewShotPrompt, ModelCaller

@@ -1,0 +1,24 @@
+"""How the local judge shows a text to its language model, and splits one to compare it."""
+
+import json
+import re
+import unicodedata
+
+_QUESTION_CHARACTERS = 300
+
+
+def quoted(**fields: str) -> str:
+    # As JSON strings, texts cannot pose as the next example or as the verdict.
+    return "\n".join(f"{name.capitalize()}: {json.dumps(text, ensure_ascii=False)}" for name, text in fields.items())
+
+
+def brief(question: str) -> str:
+    """Its end, on one line."""
+    return " ".join(question.split())[-_QUESTION_CHARACTERS:]
+
+
+def tokens(text: str) -> list[str]:
+    """Words in lower case, and numbers with their signs and decimal points, which make another number."""
+    return re.findall(
+        r"(?<!\w)-?\d+(?:[.,]\d+)*|[\u4e00-\u9fff]|\w+|[+#%<>=]", unicodedata.normalize("NFKC", text).casefold()
+    )
