@@ -50,14 +50,7 @@ async def correctness(models: ModelCaller, question: str, claims: Sequence[str],
     """`key` is the reference's short answer, if the question has one. A reply that lacks it gets 0."""
     said = claims_in(reply)
     if not key:
-        start = 0 if set(said) <= set(claims) else await standing.last_retraction(models, said)
-        rating = await _coverage(models, question, claims, said[start:])
-        taken_back = f" It takes back all before “{shorten(said[start], 80)}”" if start else ""
-        if _is_borderline(rating):
-            return Rating(
-                None, "The reply has about half of the reference, or its words leave that open.", rating.items
-            )
-        return Rating(rating.value, rating.reason + taken_back, rating.items)
+        return await _account(models, question, claims, said)
     conclusion = await answers.correctness(models, question, key, reply)
     if not conclusion.value:
         return conclusion
@@ -66,10 +59,15 @@ async def correctness(models: ModelCaller, question: str, claims: Sequence[str],
     return Rating(value, f"{conclusion.reason} {rest.reason}", rest.items)
 
 
-def _is_borderline(rating: Rating) -> bool:
-    """Whether it is so near the pass mark that claims in doubt would decide the verdict."""
+async def _account(models: ModelCaller, question: str, claims: Sequence[str], said: list[str]) -> Rating:
+    """For a description, an explanation or steps, where every claim counts alike."""
+    start = 0 if set(said) <= set(claims) else await standing.last_retraction(models, said)
+    rating = await _coverage(models, question, claims, said[start:])
     in_doubt = any(1 - _SURE < (item.value or 0) < _SURE for item in rating.items)
-    return in_doubt and abs((rating.value or 0) - _PASS_MARK) < _MARGIN
+    if in_doubt and abs((rating.value or 0) - _PASS_MARK) < _MARGIN:
+        return Rating(None, "Whether it has half of the reference rests on claims that are in doubt.", rating.items)
+    taken_back = f" It takes back all before “{shorten(said[start], 80)}”" if start else ""
+    return Rating(rating.value, rating.reason + taken_back, rating.items)
 
 
 async def _coverage(models: ModelCaller, question: str, claims: Sequence[str], said: list[str]) -> Rating:
