@@ -316,3 +316,19 @@ async def test_a_card_in_a_column_gets_room_as_it_unfolds(open_window):
     folded = card.height()
     button(card, "Show or hide the scores").click()
     await until(lambda: card.height() > folded + 40)
+
+
+async def test_a_card_beneath_its_reply_has_room_for_its_whole_reason(open_window):
+    window = open_window()
+    wanted = dict.fromkeys(("image", "audio", "video", "document", "code", "3d"), 2)
+    turn = window.engine.send(None, Draft((Text("say Hi"),), Expectation(wanted=wanted)), Setup(("scripted:all",)))
+    await window.engine.wait()
+    window.open_session(turn.prompt.session_id)
+    card = await until(lambda: window.findChild(ScoreCard))
+    for width in range(1000, 780, -20):
+        window.resize(width, 640)
+        await asyncio.sleep(0.05)
+        await until(
+            lambda: all(each.height() >= each.heightForWidth(each.width()) for each in card.findChildren(QLabel))
+        )
+    assert card.width() == card.maximumWidth()

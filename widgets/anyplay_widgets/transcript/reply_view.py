@@ -105,7 +105,11 @@ class ReplyView(QWidget):
         self._layout = row(spacing=10, margins=(12, 0))
         body = (self.trace, self.parts, self.activity, self._bar, self.problem, self.notices)
         self._layout.addLayout(column(column(header, self._facts, spacing=0), *body, STRETCH), 1)
-        self.side = frame("", column(self.scores, STRETCH, spacing=0))
+        # Straight in a column, the card would get the height that its text needs at the column's greater width.
+        line = row(spacing=0)
+        line.addWidget(self.scores, 1)
+        line.addStretch()
+        self.side = frame("", column(line, STRETCH, spacing=0))
         self.side.setParent(self)
         self.side.setHidden(hidden)
         self.setLayout(self._layout)
