@@ -25,7 +25,7 @@ _AGREEMENT = FewShotPrompt(
 async def correctness(models: ModelCaller, question: str, reference: str, reply: str) -> Rating:
     question, wanted, given = brief(question), tokens(reference), tokens(reply)
     if wanted == given:
-        return Rating(1.0, "It gives the reference's own words.")
+        return Rating(1.0, f"{_answers(reply)}.")
     answer = reply
     adds_words = len(given) > len(wanted) and ("or" in given or words(reply) != words(reference))
     if len(given) > _BARE_WORDS or (adds_words and set(wanted) & set(given)):
@@ -43,10 +43,14 @@ async def correctness(models: ModelCaller, question: str, reference: str, reply:
             answer, is_right = around[-1], True
     if is_right and (objection := await standing.objection(models, question, reference, reply, answer)):
         return Rating(0.0, objection)
-    said = f"It answers “{shorten(answer.strip(' .'), 80)}”"
+    said = _answers(answer)
     if is_right is None:
         return Rating(None, f"{said}, and the judge's models differ on whether that means the same.")
     return Rating(1.0, f"{said}.") if is_right else Rating(0.0, f"{said}, not “{shorten(reference.strip('.'), 80)}”.")
+
+
+def _answers(answer: str) -> str:
+    return f"It answers “{shorten(answer.strip(' .'), 80)}”"
 
 
 async def _agrees(models: ModelCaller, question: str, reference: str, answer: str) -> bool | None:
