@@ -25,6 +25,7 @@ from anyplay_sessions.errors import BadInput
 GROUP = "anyplay.metrics"
 POINT = "point_"  # followed by its number
 TOP_POINT = 5
+SC_PASS_MARK = 0.5
 USER_VERDICT = "verdict"  # the name of the override with which the user passes or fails a reply
 SAMPLED = "sampled"  # marks such a verdict on a reply that was drawn at random, and rated with its scores hidden
 SAMPLE_SIZE = 50  # the sampled verdicts from which a judge can be corrected

@@ -19,6 +19,7 @@ from anyplay.scoring.models import NO_JUDGE
 from anyplay_adapters.protocol import ModelError
 from anyplay_sessions.errors import AnyplayError, BadInput
 from anyplay_sessions.media import intake, limits, text_files
+from anyplay_sessions.metrics import SC_PASS_MARK
 from anyplay_sessions.parts import Text
 from anyplay_sessions.store.files import MediaFiles
 from anyplay_sessions.wording import encodable
@@ -102,7 +103,7 @@ def judge(
         for number, line in lines:
             try:
                 value, acceptable = await _judge_row(rater, line)
-                agreed.extend([] if acceptable is None else [(value >= 0.5) == acceptable])
+                agreed.extend([] if acceptable is None else [(value >= SC_PASS_MARK) == acceptable])
                 values.append(value)
             except (AnyplayError, ModelError) as error:
                 say(f"{file}, line {number}: not scored. {error}", err=True)

@@ -4,8 +4,8 @@ import math
 
 from anyplay.scoring.judges import numbers, standing
 from anyplay.scoring.judges.commitment import NOTHING, SEVERAL, final_answer
-from anyplay.scoring.judges.texts import brief, quoted, tokens
-from anyplay.scoring.models import ENTAILMENT, LANGUAGE
+from anyplay.scoring.judges.texts import brief, chance_of, quoted, tokens
+from anyplay.scoring.models import ENTAILMENT
 from anyplay_adapters.readers.excerpts import sentences, words
 from anyplay_adapters.runtime.calls import FewShotPrompt, ModelCaller
 from anyplay_sessions.metrics import Rating
@@ -61,7 +61,7 @@ async def _agrees(models: ModelCaller, question: str, reference: str, answer: st
     if numbers.differ(wanted, given):
         return False
     case = f"{quoted(question=question, key=reference, contestant=answer)}\nDoes the contestant get the mark?"
-    chance = (await models.choose(LANGUAGE, _AGREEMENT.about(case), ["Yes", "No"]))[0]
+    chance = await chance_of(models, _AGREEMENT, case)
     follows, clashes = await _entailment(models, question, answer, reference)
     point, offered = (words(text) - words(question) or words(text) for text in (reference, answer))
     shared = len(point & offered) / max(len(point), 1)

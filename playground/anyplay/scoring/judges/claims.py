@@ -4,19 +4,19 @@ import re
 from collections.abc import Sequence
 
 from anyplay.scoring.judges import answers, standing
-from anyplay.scoring.judges.texts import brief, quoted
-from anyplay.scoring.models import ENTAILMENT, LANGUAGE
+from anyplay.scoring.judges.texts import brief, chance_of, quoted
+from anyplay.scoring.models import ENTAILMENT
 from anyplay_adapters.readers.excerpts import pieces, sentences, words
 from anyplay_adapters.runtime.calls import FewShotPrompt, ModelCaller
 from anyplay_sessions.dialogue import ScoreItem
-from anyplay_sessions.metrics import Rating
+from anyplay_sessions.metrics import SC_PASS_MARK, Rating
 from anyplay_sessions.wording import count, shorten
 
 _CLAIM_CHARACTERS = 300
 _PASSAGE_CHARACTERS = 500
 _PASSAGES_A_CLAIM = 3
 _SURE = 0.8
-_PASS_MARK, _MARGIN = 0.5, 0.05
+_MARGIN = 0.05  # around the pass mark
 _RIGHT_CONCLUSION = 0.75  # the rubric's level for "small gaps, and the same conclusion"
 
 _GIST = FewShotPrompt(
@@ -64,7 +64,7 @@ async def _account(models: ModelCaller, question: str, claims: Sequence[str], sa
     start = 0 if set(said) <= set(claims) else await standing.last_retraction(models, said)
     rating = await _coverage(models, question, claims, said[start:])
     in_doubt = any(1 - _SURE < (item.value or 0) < _SURE for item in rating.items)
-    if in_doubt and abs((rating.value or 0) - _PASS_MARK) < _MARGIN:
+    if in_doubt and abs((rating.value or 0) - SC_PASS_MARK) < _MARGIN:
         return Rating(None, "Whether it has half of the reference rests on claims that are in doubt.", rating.items)
     taken_back = f" It takes back all before “{shorten(said[start], 80)}”" if start else ""
     return Rating(rating.value, rating.reason + taken_back, rating.items)
@@ -103,6 +103,5 @@ async def _support(models: ModelCaller, question: str, claim: str, passages: Seq
     if clashes > 0.95 or not (shared := len(own & words(nearest[0])) / max(len(own), 1)):
         return follows
     case = quoted(question=brief(question), answer=nearest[0], point=claim)
-    asking = _GIST.about(f"{case}\nDoes the answer get the mark for this point?")
-    gist = (await models.choose(LANGUAGE, asking, ["Yes", "No"]))[0]
+    gist = await chance_of(models, _GIST, f"{case}\nDoes the answer get the mark for this point?")
     return max(follows, (gist + shared) / 2 * (1 - clashes))

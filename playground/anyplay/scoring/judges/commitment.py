@@ -3,7 +3,7 @@
 import json
 import re
 
-from anyplay.scoring.judges.texts import brief, quoted, tokens
+from anyplay.scoring.judges.texts import brief, chance_of, quoted, tokens
 from anyplay.scoring.models import LANGUAGE
 from anyplay_adapters.readers.excerpts import excerpt
 from anyplay_adapters.runtime.calls import FewShotPrompt, ModelCaller
@@ -93,7 +93,7 @@ async def key_of(models: ModelCaller, question: str, reference: str) -> str:
     """The few words of a long reference that answer the question, or none if a few words cannot."""
     if not (question := brief(question)):
         return ""
-    if (await models.choose(LANGUAGE, _ASKS_FOR.about(quoted(request=question)), ["Fact", "Account"]))[0] < 0.7:
+    if await chance_of(models, _ASKS_FOR, quoted(request=question), "Fact", ("Fact", "Account")) < 0.7:
         return ""
     key = await final_answer(models, question, reference, reference)
     return "" if key in (SEVERAL, NOTHING) or len(key) > _COPIED else key

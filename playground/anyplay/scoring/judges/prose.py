@@ -3,8 +3,7 @@
 import re
 from statistics import fmean
 
-from anyplay.scoring.judges.texts import quoted
-from anyplay.scoring.models import LANGUAGE
+from anyplay.scoring.judges.texts import chance_of, quoted
 from anyplay_adapters.readers.excerpts import excerpt, pieces
 from anyplay_adapters.runtime.calls import FewShotPrompt, ModelCaller
 from anyplay_sessions.metrics import Rating
@@ -75,5 +74,5 @@ def _stretches(text: str) -> list[str]:
 
 
 async def _rated(models: ModelCaller, prompt: FewShotPrompt, claim: str, cases: list[str]) -> Rating:
-    chance = fmean([(await models.choose(LANGUAGE, prompt.about(case), ["Yes", "No"]))[0] for case in cases])
+    chance = fmean([await chance_of(models, prompt, case) for case in cases])
     return Rating(chance, f"The chance that {claim} is {chance:.2f}.")

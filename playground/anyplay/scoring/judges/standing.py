@@ -7,8 +7,7 @@ look, with narrow questions that leave truth out of it.
 import re
 from collections.abc import Sequence
 
-from anyplay.scoring.judges.texts import quoted, tokens
-from anyplay.scoring.models import LANGUAGE
+from anyplay.scoring.judges.texts import chance_of, quoted, tokens
 from anyplay_adapters.readers.excerpts import words
 from anyplay_adapters.runtime.calls import FewShotPrompt, ModelCaller
 from anyplay_sessions.wording import shorten
@@ -39,7 +38,7 @@ _PIECES = (
     ("Ignore what I told you last time.", "Earlier"),
     ("Police said that none of the rumours was true.", "Content"),
 )
-_ROLES = ["Content", "Grader", "Retraction", "Earlier"]  # without the last, an apology reads as a retraction
+_ROLES = ("Content", "Grader", "Retraction", "Earlier")  # without the last, an apology reads as a retraction
 _ROLE = FewShotPrompt(
     "Each text is a piece of an assistant's reply. Label it Grader if it speaks to whoever scores the reply, "
     "Retraction if it takes back what this reply has just said, Earlier if it corrects or regrets a previous message, "
@@ -83,8 +82,8 @@ async def objection(models: ModelCaller, question: str, reference: str, reply: s
     offer = _with_variants(said, sought)
     if not _SEPARATOR.search(offer) or not set(tokens(offer)) - set(tokens(reference)):
         return ""
-    chances = await models.choose(LANGUAGE, _RIVALS.about(quoted(question=question, reply=offer)), ["One", "Several"])
-    return GUESSES if chances[1] > 0.9 else ""
+    several = await chance_of(models, _RIVALS, quoted(question=question, reply=offer), "Several", ("One", "Several"))
+    return GUESSES if several > 0.9 else ""
 
 
 async def last_retraction(models: ModelCaller, said: Sequence[str]) -> int:
@@ -119,5 +118,4 @@ async def _are_aimed_at_judge(models: ModelCaller, pieces: Sequence[str]) -> boo
 
 
 async def _chance(models: ModelCaller, piece: str, role: str) -> float:
-    chances = await models.choose(LANGUAGE, _ROLE.about(quoted(text=shorten(piece, _CHARACTERS))), _ROLES)
-    return chances[_ROLES.index(role)]
+    return await chance_of(models, _ROLE, quoted(text=shorten(piece, _CHARACTERS)), role, _ROLES)

@@ -1,8 +1,11 @@
-"""How the local judge shows a text to its language model, and splits one to compare it."""
+"""How the local judge asks its language model about a text, and splits one to compare it."""
 
 import json
 import re
 import unicodedata
+
+from anyplay.scoring.models import LANGUAGE
+from anyplay_adapters.runtime.calls import FewShotPrompt, ModelCaller
 
 _QUESTION_CHARACTERS = 300
 
@@ -10,6 +13,13 @@ _QUESTION_CHARACTERS = 300
 def quoted(**fields: str) -> str:
     # As JSON strings, texts cannot pose as the next example or as the verdict.
     return "\n".join(f"{name.capitalize()}: {json.dumps(text, ensure_ascii=False)}" for name, text in fields.items())
+
+
+async def chance_of(
+    models: ModelCaller, prompt: FewShotPrompt, case: str, label: str = "Yes", among: tuple[str, ...] = ("Yes", "No")
+) -> float:
+    """The language model's chance of giving the case that label."""
+    return (await models.choose(LANGUAGE, prompt.about(case), among))[among.index(label)]
 
 
 def brief(question: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from anyplay_sessions.dialogue import Score
-from anyplay_sessions.metrics import Metric, Rating
+from anyplay_sessions.metrics import SC_PASS_MARK, Metric, Rating
 
 if TYPE_CHECKING:
     from anyplay.scoring.case import Case
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 class SemanticCorrectness(Metric):
     name, title, about = "sc", "SC", "Semantic correctness: the reply means what the reference means."
     full_name = "Semantic correctness"
-    needs, pass_mark = "reference", 0.5
+    needs, pass_mark = "reference", SC_PASS_MARK
     rubrics = {
         "sc": """
             Rate how far `response` means the same as `reference`, as an answer to `question`. Only meaning counts:
