@@ -99,6 +99,10 @@ async def test_a_long_reference_is_judged_by_its_conclusion_and_its_claims(sc):
     program = "Add two numbers.", "```python\ndef add(a, b):\n    return a + b\n```"
     assert await sc(*program, f"Like this:\n\n{program[1]}") > 0.9
     assert await sc(*program, program[1].replace("+", "-")) is None
+    unfenced = "def add(a, b):\n    return a + b"
+    assert await sc(program[0], unfenced, program[1]) > 0.9
+    assert await sc(program[0], unfenced, unfenced.replace("+", "-")) is None
+    assert await sc("Solve 2x = 8.", "x = 4", "x = 5") == 0
 
 
 async def test_each_output_is_held_against_its_own_words_and_speech_counts_by_its_words(engine, tmp_path):

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
-from anyplay.scoring.judges import answers, claims, prose
+from anyplay.scoring.judges import answers, claims, programs, prose
 from anyplay.scoring.judges.base import Judge, Shown
 from anyplay.scoring.judges.commitment import key_of
 from anyplay.scoring.judges.pictures.eyes import Eyes
@@ -21,7 +21,6 @@ from anyplay_adapters.runtime.calls import ModelCaller
 from anyplay_sessions.dialogue import ScoreItem
 from anyplay_sessions.metrics import POINT, Rating
 from anyplay_sessions.parts import Code, Damaged, Media, Modality, Parts, Text, images_in
-from anyplay_sessions.splitting import tidy_prompt
 from anyplay_sessions.wording import shorten
 
 _SHORT_REFERENCE = 160  # characters
@@ -49,7 +48,7 @@ class LocalJudge(Judge):
             return Rating(None, "The reference says nothing that could be compared. Write it in words.")
         if not (reply := "\n".join([await self._words_of(part) for part in response]).strip()):
             return Rating(0.0, "The reply is empty.")
-        if _has_other_code(reference, response):
+        if await programs.differ(self._models, reference, response):
             return Rating(None, "The local judge cannot tell whether two programs do the same. A chat judge can.")
         is_said = all(not isinstance(part, Media) or part.modality is Modality.AUDIO for part in reference)
         if is_said and len(wanted) == 1 and len(wanted[0]) <= _SHORT_REFERENCE:
@@ -130,15 +129,6 @@ class LocalJudge(Judge):
             return ScoreItem(part.name, 1.0, f"It says “{shorten(spoken, 120)}”, as written.")
         rating = await prose.sense(self._models, context, spoken)
         return ScoreItem(part.name, round(rating.value or 0, 4), f"It says “{shorten(spoken, 120)}”. {rating.reason}")
-
-
-def _has_other_code(reference: Parts, response: Parts) -> bool:
-    """Whether the reply has code, and the reference has a program that is not in it."""
-    wanted, given = (
-        [" ".join(part.text.split()) for part in tidy_prompt(side) if isinstance(part, Code)]
-        for side in (reference, response)
-    )
-    return bool(given) and not all(any(program in each for each in given) for program in wanted)
 
 
 def _prose(parts: Parts) -> str:
