@@ -8,8 +8,9 @@ import wave
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QEvent, QPoint, Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QWidget
 
 from anyplay_sessions.errors import AnyplayError
 from anyplay_sessions.parts import Media
@@ -96,6 +97,7 @@ async def test_a_recording_is_metered_marked_and_attached(host, tmp_path):
     composer = host.add(Composer(host.context))
     button(composer, "Record").click()
     recorder = dialog(RecorderDialog)
+    assert recorder.meter.value() == 0
     await until(lambda: recorder.microphone.blocks)
     assert recorder.meter.value() == 0
     with subprocess.Popen(["paplay", samples.audio(tmp_path / "a.wav", 1)]) as player:
@@ -110,6 +112,16 @@ async def test_a_recording_is_metered_marked_and_attached(host, tmp_path):
         heard = audible(np.frombuffer(file.readframes(10**8), np.int16), part.facts.sample_rate)
     assert samples.pitch_of(heard, part.facts.sample_rate) == pytest.approx(440, abs=4)
     assert len(heard) / part.facts.sample_rate == pytest.approx(1, abs=0.1)
+
+
+async def test_the_microphone_closes_with_the_window_that_was_recording(host):
+    window = QWidget()
+    microphone = RecorderDialog(window, host.context.scratch).microphone
+    await until(lambda: microphone.blocks)
+    window.deleteLater()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    await until(lambda: not microphone.active)
+    assert not microphone.error
 
 
 def test_a_machine_with_no_sound_card_gets_advice(tmp_path):

@@ -25,8 +25,9 @@ class RecorderDialog(Dialog):
         super().__init__(near, "Record", "Stop and Attach")
         self._folder = scratch / new_id()
         self.microphone = Microphone()
+        self.destroyed.connect(self.microphone.stop)  # a dialog that goes with its window is never `done`
         self._state = Label("Opening the microphone…", bold=True)
-        self.meter = QProgressBar(textVisible=False, maximum=_METER_DECIBELS)
+        self.meter = QProgressBar(textVisible=False, maximum=_METER_DECIBELS, value=0)
         self.meter.setFixedHeight(10)
         self.meter.setAccessibleName("Input level")
         self.kind = QComboBox()
