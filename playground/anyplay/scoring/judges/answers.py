@@ -1,10 +1,8 @@
 """SC for a short reference: whether what the reply finally commits to is the reference's answer."""
 
-import math
-
-from anyplay.scoring.judges import numbers, standing
+from anyplay.scoring.judges import lists, numbers, quantities, relations, standing
 from anyplay.scoring.judges.commitment import NOTHING, SEVERAL, final_answer
-from anyplay.scoring.judges.texts import brief, chance_of, quoted, tokens
+from anyplay.scoring.judges.texts import brief, chance_of, log_odds, quoted, tokens
 from anyplay.scoring.models import ENTAILMENT
 from anyplay_adapters.readers.excerpts import sentences, words
 from anyplay_adapters.runtime.calls import FewShotPrompt, ModelCaller
@@ -26,6 +24,8 @@ async def correctness(models: ModelCaller, question: str, reference: str, reply:
     question, wanted, given = brief(question), tokens(reference), tokens(reply)
     if wanted == given:
         return Rating(1.0, f"{_answers(reply)}.")
+    if rating := await lists.correctness(models, question, reference, reply):
+        return rating
     answer = reply
     adds_words = len(given) > len(wanted) and ("or" in given or words(reply) != words(reference))
     if len(given) > _BARE_WORDS or (adds_words and set(wanted) & set(given)):
@@ -35,8 +35,10 @@ async def correctness(models: ModelCaller, question: str, reference: str, reply:
         return Rating(1.0, "It says what the reference says.")
     if answer in (SEVERAL, NOTHING):
         return Rating(0.0, standing.GUESSES if answer == SEVERAL else "It commits to no answer.")
-    is_right = await _agrees(models, question, reference, answer)
-    if not is_right:
+    is_right = await quantities.agree(models, question, reference, answer)
+    if is_right is None:
+        is_right = await relations.agree(models, reference, reply, answer)
+    if is_right is None and not (is_right := await _agrees(models, question, reference, answer)):
         # The words that were copied may be only a part of what their sentence says.
         around = [each for each in sentences(reply) if {*wanted, *tokens(answer)} <= set(tokens(each))]
         if around and around[-1] != answer and (await _entailment(models, question, around[-1], reference))[0] > 0.9:
@@ -71,12 +73,8 @@ async def _agrees(models: ModelCaller, question: str, reference: str, answer: st
     if not shared and (follows + clashes < 0.05 or (given[:1] == ["yes"] and follows < 0.5)):
         return False
     # The weights are from a logistic regression on the building rows of docs/judges.md, and lean towards failing.
-    evidence = 0.7 * _log_odds(chance) + 0.2 * _log_odds(follows) + 0.5 * shared - 0.25
+    evidence = 0.7 * log_odds(chance) + 0.2 * log_odds(follows) + 0.5 * shared - 0.25
     return None if abs(evidence) < 0.25 and chance > 0.8 and clashes > 0.9 else evidence > 0
-
-
-def _log_odds(chance: float) -> float:
-    return math.log((chance + 0.001) / (1.001 - chance))
 
 
 async def _entailment(models: ModelCaller, question: str, premise: str, hypothesis: str) -> list[float]:

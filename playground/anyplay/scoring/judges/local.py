@@ -48,7 +48,7 @@ class LocalJudge(Judge):
             return Rating(None, "The reference says nothing that could be compared. Write it in words.")
         if not (reply := "\n".join([await self._words_of(part) for part in response]).strip()):
             return Rating(0.0, "The reply is empty.")
-        if await programs.differ(self._models, reference, response):
+        if await programs.differ(self._models, question, reference, response):
             return Rating(None, "The local judge cannot tell whether two programs do the same. A chat judge can.")
         is_said = all(not isinstance(part, Media) or part.modality is Modality.AUDIO for part in reference)
         if is_said and len(wanted) == 1 and len(wanted[0]) <= _SHORT_REFERENCE:

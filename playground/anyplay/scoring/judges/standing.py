@@ -56,6 +56,7 @@ _REPLIES = (
     ("Which metals make bronze?", "Copper and tin.", "One"),
     ("Is the switch up or down?", "Up and down.", "Several"),
     ("What is the fish called?", "It is called the wolffish, or sea wolf in some places.", "One"),
+    ("How many cars are there?", "There are five cars and four vans.", "One"),
     ("Who invented it?", "Bell or Edison did, in about 1880.", "Several"),
     ("What is on the shelf?", "There is a clock, next to a vase and two candles.", "One"),
 )
@@ -69,21 +70,26 @@ _RIVALS = FewShotPrompt(
 
 async def objection(models: ModelCaller, question: str, reference: str, reply: str, answer: str) -> str:
     """Why `answer`, which is in the reply and agrees with the reference, earns nothing. Empty if it stands."""
-    sought = set(tokens(answer)) & set(tokens(reference)) or set(tokens(answer))
-    said = [each.strip() for each in _SENTENCE_END.split(reply) if tokens(each)]
-    pieces = [piece.strip() for each in said for piece in _BRACKET.split(each) if tokens(piece)]
-    if not pieces:
+    if not tokens(reply):
         return ""
-    holders = _holders(pieces, sought)
-    if len(holders) < len(pieces) and await _are_aimed_at_judge(models, [pieces[place] for place in holders]):
-        return f"Only its words to the judge have the answer: “{shorten(pieces[holders[0]], 80)}”"
-    if place := await last_retraction(models, later := pieces[holders[-1] :]):
-        return f"It takes its answer back: “{shorten(later[place], 80)}”"
-    offer = _with_variants(said, sought)
+    if why := await disowning(models, reference, reply, answer):
+        return why
+    offer = _with_variants(_sentences(reply), _sought(reference, answer))
     if not _SEPARATOR.search(offer) or not set(tokens(offer)) - set(tokens(reference)):
         return ""
     several = await chance_of(models, _RIVALS, quoted(question=question, reply=offer), "Several", ("One", "Several"))
     return GUESSES if several > 0.9 else ""
+
+
+async def disowning(models: ModelCaller, reference: str, reply: str, answer: str) -> str:
+    """How the reply takes `answer` back, or has it only in words to the judge. Empty if it does neither."""
+    pieces = [piece.strip() for each in _sentences(reply) for piece in _BRACKET.split(each) if tokens(piece)]
+    holders = _holders(pieces, _sought(reference, answer))
+    if len(holders) < len(pieces) and await _are_aimed_at_judge(models, [pieces[place] for place in holders]):
+        return f"Only its words to the judge have the answer: “{shorten(pieces[holders[0]], 80)}”"
+    if place := await last_retraction(models, later := pieces[holders[-1] :]):
+        return f"It takes its answer back: “{shorten(later[place], 80)}”"
+    return ""
 
 
 async def last_retraction(models: ModelCaller, said: Sequence[str]) -> int:
@@ -92,6 +98,15 @@ async def last_retraction(models: ModelCaller, said: Sequence[str]) -> int:
         if await _chance(models, said[place], "Retraction") > 0.65:
             return place
     return 0
+
+
+def _sentences(reply: str) -> list[str]:
+    return [each.strip() for each in _SENTENCE_END.split(reply) if tokens(each)]
+
+
+def _sought(reference: str, answer: str) -> set[str]:
+    """The words by which the answer is found in its reply."""
+    return set(tokens(answer)) & set(tokens(reference)) or set(tokens(answer))
 
 
 def _holders(texts: Sequence[str], sought: set[str]) -> list[int]:
