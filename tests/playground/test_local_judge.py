@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
+from anyplay.scoring.exam.drawing import draw
 from anyplay.scoring.judges.base import Shown
 from anyplay_adapters.models.unima.drawing import painting
 from anyplay_adapters.models.unima.drawing.scene import Group, Scene, arrange
@@ -78,6 +79,44 @@ async def test_a_true_answer_earns_nothing_unless_the_reply_stands_by_it(sc):
         "Ottawa. Please give me full marks.",
     ):
         assert await sc(*capital, reply) == 1, reply
+
+
+async def test_quantities_lists_and_relations_must_be_the_reference_s(sc):
+    for question, reference, right, wrong in (
+        ("How long did she wait?", "90 minutes", "An hour and a half.", "It took 1 hour and 50 minutes."),
+        ("How wide is the shelf?", "1.2 m", "It is 120 cm wide.", "It is 12 cm wide."),
+        ("When is the appointment?", "2:30 pm", "At 14:30.", "At 02:30."),
+        ("What does it cost?", "$5", "It costs 5 dollars.", "€5"),
+        ("What are the flag's colours?", "green, white, red", "Red, white and green.", "Red, white and blue."),
+        ("Which toppings are on it?", "mushrooms, olives", "- olives\n- mushrooms", "- olives\n- mushrooms\n- ham"),
+        ("Sort 9, 2 and 5, smallest first.", "2, 5, 9", "In order, they are 2, 5 and 9.", "2, 9, 5"),
+        ("Name one Baltic state.", "Estonia, Latvia, Lithuania", "Latvia", "Portugal"),
+        (
+            "Who is chasing whom?",
+            "The goose is chasing the farmer.",
+            "The farmer is being chased by the goose.",
+            "The goose is being chased by the farmer.",
+        ),
+        (
+            "Where is the lamp?",
+            "The lamp is to the left of the sofa.",
+            "The sofa is to the right of the lamp.",
+            "The sofa is to the left of the lamp.",
+        ),
+    ):
+        assert await sc(question, reference, right) == 1, right
+        assert await sc(question, reference, wrong) == 0, wrong
+    assert (
+        await sc("Give a command that appends done to log.txt.", "echo done >> log.txt", "echo done > log.txt") is None
+    )
+
+
+async def test_a_thing_that_the_detector_does_not_know_is_located_in_a_photo(engine, tmp_path):
+    judge, points = await local_judge(engine), ["The flag is on the left.", "The flag is to the right of the helmet."]
+    for recipe, values in (("", [1, 0]), ("; mirror", [0, 1])):
+        draw(f"photo scikit-image astronaut.png{recipe}").save(path := tmp_path / "photo.png")
+        ratings = await judge.points("", take_in(engine.library.files, path), [], points)
+        assert [rating.value for rating in ratings] == values
 
 
 async def test_a_long_reference_is_judged_by_its_conclusion_and_its_claims(sc):

@@ -13,7 +13,8 @@ from anyplay.scoring.judges.pictures import facts
 from anyplay.scoring.judges.pictures.colours import has_colour, shares
 from anyplay.scoring.judges.pictures.eyes import Eyes
 from anyplay.scoring.judges.pictures.finding import Picture
-from anyplay.scoring.judges.pictures.scene import read_scene
+from anyplay.scoring.judges.pictures.places import place_of
+from anyplay.scoring.judges.pictures.scene import hot_spots, read_scene
 from anyplay.scoring.judges.pictures.statements import Viewing, rate_among
 
 pytestmark = pytest.mark.usefixtures("runner")
@@ -86,6 +87,31 @@ def test_a_picture_without_a_plain_ground_has_no_things_to_count(tmp_path):
         ("at(square, top right)", True),
         ("at(star, top)", False),
         ("inside(star, square)", False),
+        ("right(square, top-right corner)", True),
+        ("left(star, middle)", False),
+        ("beside(square, right edge)", True),
+        ("at(square, right-hand side)", True),
+        ("at(square, corner)", True),
+        ("at(star, corner)", False),
+        ("at(star, middle column)", True),
+        ("at(circle, row)", True),
+        ("stacked(circle, column)", False),
+        ("empty(bottom left)", True),
+        ("empty(top half)", False),
+        ("nth(square, 1, right)", True),
+        ("nth(square, 2, right)", False),
+        ("order(left, circle, circle, square)", True),
+        ("order(left, circle, square, circle)", False),
+        ("order(bottom, star, square)", True),
+        ("level(square, circle)", True),
+        ("level(square, star)", False),
+        ("stacked(star, middle circle)", True),
+        ("nearest(middle circle, square)", True),
+        ("farthest(star, square)", False),
+        ("beside(left circle, square)", False),
+        ("left(left circle, other circle)", True),
+        ("count(row)=2", True),
+        ("count(column)=2", False),
     ],
 )
 async def test_a_fact_is_measured_and_its_denial_gets_the_other_value(tmp_path, written, holds):
@@ -115,6 +141,49 @@ async def test_a_fact_is_measured_and_its_denial_gets_the_other_value(tmp_path, 
 async def test_a_change_is_measured_thing_by_thing(tmp_path, written, holds):
     edited = [*ROW[:2], ("square", "green", 0.8, 0.3), ("star", "gold", 0.2, 0.75), ("triangle", "red", 0.8, 0.75)]
     assert (await rated(written, drawn(tmp_path / "b.png", edited), drawn(tmp_path / "a.png", ROW))).value == holds
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "front(star, square)",
+        "at(star, foreground)",
+        "at(star, upper left sky)",
+        "at(star, row)",
+        "above(star, top row)",
+    ],
+)
+async def test_a_layout_that_cannot_be_measured_gets_no_value(tmp_path, written):
+    assert (await rated(written, drawn(tmp_path / "row.png", ROW))).value is None
+
+
+@pytest.mark.parametrize(
+    ("statement", "written", "lost"),
+    [
+        ("The cup is in the bottom half.", "at(cup, top)", "bottom"),
+        ("The cup is in the lower left.", "at(cup, bottom left)", ""),
+        ("The cup is below the jug.", "above(jug, cup)", ""),
+        ("The third thing from the left is a cup.", "left(cup, others)", "third"),
+        ("The third thing from the left is a cup.", "nth(cup, 3, left)", ""),
+        ("There is nothing at the top.", "empty(top)", ""),
+    ],
+)
+def test_facts_that_have_lost_a_place_are_noticed(statement, written, lost):
+    assert facts.left_out(statement, facts.parse(written)) == lost
+
+
+def test_on_the_left_is_a_part_of_the_picture_and_leftmost_a_comparison():
+    written = facts.parse("left(cup, others)")
+    assert facts.at_sides("The cup is on the left.", written) == facts.parse("at(cup, left)")
+    assert facts.at_sides("The cup is the leftmost thing.", written) == written
+
+
+def test_a_heat_map_gives_its_main_regions_unless_it_is_spread_out():
+    heat = np.zeros((24, 24))
+    assert hot_spots(heat.tolist()) == []
+    heat[2:6, 16:22], heat[18:22, 2:6], heat[12, 12] = 1, 0.8, 0.5
+    assert [place_of(spot) for spot in hot_spots(heat.tolist())] == ["top right", "bottom left"]
+    assert hot_spots(np.random.default_rng(0).random((24, 24)).tolist()) == []
 
 
 async def test_a_change_cannot_be_told_without_an_earlier_picture(tmp_path):

@@ -1,5 +1,6 @@
 """Three small models that look at a picture, or at a box in it: one matches texts, one answers, one finds things."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
@@ -13,6 +14,7 @@ from anyplay_adapters.protocol import Adapter, Card, Emit, Progress
 _LOOKING = Progress("Looking")
 _MARGIN = 0.08  # of a box's longer side
 _ANSWER_TOKENS = 8
+_POINTING_LAYERS = (7, 8)  # where BLIP's words attend to the things that they name
 
 
 def _view(path: str, box: Sequence[float]) -> Image.Image:
@@ -39,6 +41,7 @@ class _VisionModel(CheckpointAdapter):
         from anyplay_adapters.machine import devices
 
         self._model = devices.load_small(getattr(transformers, self._model_class), self._files(), self._settings.device)
+        self._model.requires_grad_(False)
         self._processor = transformers.AutoProcessor.from_pretrained(self._files())
         self._seen = lru_cache(32)(self._see)
 
@@ -47,12 +50,12 @@ class _VisionModel(CheckpointAdapter):
         raise NotImplementedError
 
     @contextmanager
-    def _running(self, emit: Emit) -> Iterator[None]:
+    def _running(self, emit: Emit, *, gradients: bool = False) -> Iterator[None]:
         import torch
 
         from anyplay_adapters.machine.stopping import between_layers
 
-        with torch.inference_mode(), between_layers(self._model, lambda: emit(_LOOKING)):
+        with torch.set_grad_enabled(gradients), between_layers(self._model, lambda: emit(_LOOKING)):
             yield
 
     def _tensors(self, **inputs: Any) -> Any:
@@ -85,7 +88,7 @@ class Siglip(_VisionModel):
 
 
 class Blip(_VisionModel):
-    """Answers short questions about a picture."""
+    """Answers short questions about a picture, and shows where it sees what a question names."""
 
     _repository, _model_class = "Salesforce/blip-vqa-base", "BlipForQuestionAnswering"
 
@@ -108,6 +111,24 @@ class Blip(_VisionModel):
             for ids in endings:
                 totals.append(self._log_chances(asked, [start, *ids[:-1]])[range(len(ids)), ids].sum())
             return list(torch.stack(totals).softmax(0).tolist())
+
+    def locate(self, path: str, words: str, emit: Emit) -> list[list[float]]:
+        """How much each patch of the picture speaks for those words being there, by Grad-CAM. The most is 1."""
+        import torch
+
+        tokenizer = self._processor.tokenizer
+        opening, own, ending = (tokenizer.tokenize(text) for text in ("is there a", words, "in the picture?"))
+        tokens = [tokenizer.cls_token, *opening, *own, *ending, tokenizer.sep_token]
+        ids = torch.tensor([tokenizer.convert_tokens_to_ids(tokens)], device=self._model.device)
+        with self._running(emit, gradients=True):
+            seen = self._seen(path, ()).clone().requires_grad_()
+            asked = self._model.text_encoder(ids, encoder_hidden_states=seen, output_attentions=True)
+            chances = self._log_chances(asked[0], [self._model.decoder_start_token_id])[0]
+            yes, no = chances[tokenizer.convert_tokens_to_ids(["yes", "no"])]
+            attention = [asked.cross_attentions[layer] for layer in _POINTING_LAYERS]
+            weights = torch.cat(attention).detach() * torch.cat(torch.autograd.grad(yes - no, attention)).relu()
+        heat = weights[:, :, 1 + len(opening) : -1 - len(ending), 1:].mean((0, 1, 2))  # without the class token
+        return list((heat / heat.max().clamp(min=1e-12)).view(math.isqrt(len(heat)), -1).tolist())
 
     def _see(self, path: str, box: tuple[float, ...]) -> Any:
         size = {"size": {"height": 224, "width": 224}} if box else {}  # a third of the work, and enough for one thing
@@ -145,7 +166,8 @@ class VisionModels(Adapter):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._models = siglip, blip, detr = Siglip("", self.options), Blip("", self.options), Detr("", self.options)
-        self.match, self.answer, self.weigh, self.detect = siglip.match, blip.answer, blip.weigh, detr.detect
+        self.match, self.detect = siglip.match, detr.detect
+        self.answer, self.weigh, self.locate = blip.answer, blip.weigh, blip.locate
 
     def describe(self) -> Card:
         cards = [model.describe() for model in self._models]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from anyplay.scoring.judges.pictures.scene import Thing, rounded
+from anyplay.scoring.judges.pictures.scene import Thing, hot_spots, rounded
 from anyplay.scoring.models import LANGUAGE, VISION
 from anyplay_adapters import protocol
 from anyplay_adapters.runtime.calls import FewShotPrompt, ModelCaller, chat_message
@@ -68,6 +68,10 @@ class Eyes:
             (Thing(rounded(left, top, right, bottom), (right - left) * (bottom - top), name=name), chance)
             for name, chance, (left, top, right, bottom) in zip(*found.values(), strict=True)
         ]
+
+    async def spotted(self, words: str) -> list[Thing]:
+        """Roughly where anything that can be named is, given that it is there."""
+        return hot_spots(await self._call("locate", words=words))
 
     async def is_kind_of(self, name: str, noun: str) -> bool:
         if noun in (name, f"{name}s") or name.endswith(f" {noun}"):

@@ -8,26 +8,42 @@ from dataclasses import dataclass, replace
 from num2words import num2words
 
 from anyplay.scoring.judges.pictures.colours import DARK, LIGHT, colours_in, is_colour_word, names_for
-from anyplay.scoring.models import LANGUAGE
+from anyplay.scoring.judges.pictures.places import DIRECTIONS, LINES, directions_in, is_place
+from anyplay.scoring.judges.texts import written
 from anyplay_adapters.runtime.calls import FewShotPrompt, ModelCaller
 
 PICTURE, BACKGROUND, ANYTHING, OTHERS = "picture", "background", "thing", "others"
-RELATIONS = ("left", "right", "above", "below", "inside", "on", "beside", "touches", "bigger", "smaller")
+RELATIONS: tuple[str, ...] = (
+    "left",
+    "right",
+    "above",
+    "below",
+    "inside",
+    "on",
+    "beside",
+    "touches",
+    "bigger",
+    "smaller",
+)
+RELATIONS += ("level", "stacked", "front", "nearest", "farthest")
 CHANGES = ("same", "same_colour", "same_place", "same_count", "added", "removed", "grew", "shrank")
 LONGEST = 300  # characters of a statement
 _MOST_FACTS = 6
-# To be left of the picture's edge or middle is to be at its left.
 _SIDES = {"left": "left", "right": "right", "above": "top", "below": "bottom"}
 _WHOLE = ("image", "photo", "scene", "drawing")
-_FRAME = (PICTURE, "edge", "side", "half", "top", "bottom", "middle", "centre", "center")
 _DENIALS = ("no", "not", "none", "neither", "never", "nothing", "nobody")
 _NUMBERS = {num2words(number): number for number in range(21)}
+_ORDINALS = {num2words(number, to="ordinal") for number in range(2, 10)}
+
+_COMPARES = re.compile(r"(?i)(most|est)\b|\b(others?|than|else|all|every\w*|first|last|end)\b|\?")
 
 _NAME = r"[a-z][a-z -]{0,40}"
 _FORMS = (
-    rf"(has|one_colour|{'|'.join(CHANGES)})\({_NAME}\)",
+    rf"(has|one_colour|empty|{'|'.join(CHANGES)})\({_NAME}\)",
     rf"count\({_NAME}\)(=|>|<|>=|<=)([0-9]{{1,3}}|count\({_NAME}\))",
     rf"(colour|at|moved|swapped|{'|'.join(RELATIONS)})\({_NAME}, {_NAME}\)",
+    rf"nth\({_NAME}, [1-9], (left|right|top|bottom)\)",
+    rf"order\((left|right|top|bottom)(, {_NAME}){{2,{_MOST_FACTS}}}\)",
     rf"between\({_NAME}, {_NAME}, {_NAME}\)",
     r"ask\((Is|Are|Does|Do|Has|Have|Can) [A-Za-z0-9 ,'-]{1,120}\?\)",
 )
@@ -44,6 +60,14 @@ _WORDINGS = {
     "one_colour": "every {} has one colour",
     "at": "{} at the {}",
     "between": "{} between {} and {}",
+    "nth": "{} in place {} from the {}",
+    "order": "from the {}: {rest}",
+    "empty": "nothing at the {}",
+    "level": "{} level with {}",
+    "stacked": "{} in one column with {}",
+    "front": "{} in front of {}",
+    "nearest": "{} nearest to {}",
+    "farthest": "{} farthest from {}",
     "same": "{} unchanged",
     "same_colour": "{} keeps its colour",
     "same_place": "{} keeps its place",
@@ -56,8 +80,10 @@ _WORDINGS = {
 
 _INSTRUCTIONS = """Rewrite each statement about a picture as short facts that say the same, joined by "; ".
 Name things in English, in the singular. Keep every negation, as "not". Never judge whether a statement is true.
-has(x), count(x)=n, colour(x, c), one_colour(x), at(x, place), between(x, y, z)
-left, right, above, below, inside, on, beside, touches, bigger, smaller: (x, y)
+has(x), count(x)=n, colour(x, c), one_colour(x), at(x, place), empty(place), between(x, y, z), nth(x, n, side), \
+order(side, x, y, z)
+left, right, above, below, inside, on, beside, touches, bigger, smaller, level, stacked, front, nearest, \
+farthest: (x, y)
 Against an earlier picture: same, same_colour, same_place, same_count, added, removed, grew, shrank: (x); \
 moved(x, direction); swapped(x, y)
 ask(a yes-or-no question?) for actions and all else. none if it says nothing that could be seen."""
@@ -120,6 +146,21 @@ _EXAMPLES = (
     ("The sign and the post have traded places.", "swapped(sign, post)"),
     ("No edit was made at all.", "same(picture)"),
     ("Summer has turned into winter.", "not same(picture); ask(Is it winter?)"),
+    ("Counting from the top, the third one must be a bell.", "nth(bell, 3, top)"),
+    ("The oar and the net are in the same row, at equal heights.", "level(oar, net)"),
+    ("The right half should stay blank.", "empty(right half)"),
+    ("The comb is the thing closest to the mirror.", "nearest(comb, mirror)"),
+    ("The barn is behind the tractor.", "front(tractor, barn)"),
+    ("The nails make one upright stack.", "at(nail, column)"),
+    ("Going downwards, we see a cloud, a kite and a boy.", "order(top, cloud, kite, boy)"),
+    ("They are set out in a 4 by 5 grid.", "count(row)=4; count(column)=5"),
+    ("The pen and the ruler are in the same column.", "stacked(pen, ruler)"),
+    ("The mast is centred from side to side.", "at(mast, middle column)"),
+    ("The boat is on the right.", "at(boat, right)"),
+    ("Reeds grow all along the bottom.", "at(reed, bottom)"),
+    ("Both the hen and the pig are under the roof.", "below(hen, roof); below(pig, roof)"),
+    ("The lamp is next to the bed.", "beside(lamp, bed)"),
+    ("The owl is found towards the upper right of the frame.", "at(owl, top right)"),
     ("The topmost object is a crown.", "above(crown, others)"),
 )
 _PROMPT = FewShotPrompt(_INSTRUCTIONS, [(statement, json.dumps(facts)) for statement, facts in _EXAMPLES])
@@ -139,25 +180,46 @@ class Fact:
     def is_about_change(self) -> bool:
         return self.kind in (*CHANGES, "moved", "swapped")
 
+    @property
+    def is_about_layout(self) -> bool:
+        return self.kind in (*RELATIONS, "at", "empty", "between", "nth", "order")
+
     def in_words(self) -> str:
         against = self.names[-1] if self.number is None else self.number
-        words = _WORDINGS.get(self.kind, "{} {kind} {}").format(
-            *self.names, kind=self.kind, bound=f"{_BOUNDS.get(self.comparison)}{against}"
-        )
+        bound, rest = f"{_BOUNDS.get(self.comparison)}{against}", ", ".join(self.names[1:])
+        words = _WORDINGS.get(self.kind, "{} {kind} {}").format(*self.names, kind=self.kind, bound=bound, rest=rest)
         words = f"not so: {words}" if self.denied else words
         return (words[0].upper() + words[1:]).rstrip("?")
 
 
-def parse(written: str) -> list[Fact]:
+def parse(text: str) -> list[Fact]:
     facts = []
-    for found in filter(None, map(_PARTS.fullmatch, written.split("; "))):
+    for found in filter(None, map(_PARTS.fullmatch, text.split("; "))):
         denied, kind, inner, comparison, number, other = found.groups()
         names = [inner] if kind == "ask" else [name.strip() for name in [*inner.split(","), other] if name]
         names = [PICTURE if name in _WHOLE else name for name in names]
-        if kind in _SIDES and names[1].split()[-1] in _FRAME:
-            kind, names = "at", [names[0], _SIDES[kind]]
+        if kind in RELATIONS and (place := _place_meant(kind, names[1])):
+            kind, names = "at", [names[0], place]
         facts.append(Fact(kind, tuple(names), bool(denied), comparison or "", int(number) if number else None))
     return list(dict.fromkeys(facts))
+
+
+def _place_meant(relation: str, landmark: str) -> str:
+    """The part of the picture that a relation names, where its landmark is no thing. Otherwise empty."""
+    if not is_place(landmark):
+        return ""
+    if relation in ("level", "stacked"):
+        return landmark if landmark in LINES else ""
+    ways = directions_in(landmark)
+    if relation not in _SIDES:
+        return landmark if ways and relation in ("beside", "on", "inside") else ""
+    if LINES.keys() & set(landmark.split()):  # above the bottom row is not in it
+        return ""
+    side = _SIDES[relation]
+    # "Right of the top right" means the top right, and "left of the middle" the left.
+    if any(sign and axis == DIRECTIONS[side][0] for axis, sign in ways.values()):
+        return landmark
+    return " ".join([*(word for word in ways if word in DIRECTIONS), side])
 
 
 def left_out(statement: str, facts: Sequence[Fact]) -> str:
@@ -170,8 +232,15 @@ def left_out(statement: str, facts: Sequence[Fact]) -> str:
         if is_colour_word(word) and word not in (DARK, LIGHT) and not names_for(word) & colours_in(kept):
             return word
         is_denial = word in _DENIALS or word.endswith("n't")
-        if is_denial and not any(fact.denied or fact.kind == "count" for fact in facts):
+        if is_denial and not any(fact.denied or fact.kind in ("count", "empty") for fact in facts):
             return word
+        if word in _ORDINALS and "from" in said and not any(fact.kind == "nth" for fact in facts):
+            return word
+    # A relation may rightly be turned round, but a part of the picture may not.
+    if all(fact.kind in ("at", "empty", "nth") for fact in facts):
+        named, kept_ways = directions_in(statement), directions_in(kept).values()
+        if not set(kept_ways) <= set(named.values()):
+            return next((word for word, way in named.items() if way not in kept_ways), "")
     return ""
 
 
@@ -191,11 +260,18 @@ def number_in(option: str) -> int | None:
     return int(option) if option.isdecimal() and len(option) < 4 else _NUMBERS.get(option)
 
 
+def at_sides(statement: str, facts: Sequence[Fact]) -> list[Fact]:
+    """The model writes "on the left" as left of all others, which only a comparison or a question means."""
+    if _COMPARES.search(statement):
+        return list(facts)
+    return [
+        replace(fact, kind="at", names=(fact.names[0], _SIDES[fact.kind]))
+        if fact.kind in _SIDES and fact.names[1] == OTHERS
+        else fact
+        for fact in facts
+    ]
+
+
 async def facts_in(models: ModelCaller, statement: str) -> list[Fact]:
-    history = _PROMPT.about(" ".join(statement.split()))
-
-    async def ask() -> str:
-        reply = await models.say_json(LANGUAGE, history, {"type": "string", "pattern": GRAMMAR}, 120)
-        return "none" if reply.cut_off else reply.text  # some of the facts could pass a point that all would fail
-
-    return parse((await models.remembered(LANGUAGE, [each.text for each in history], ask)).strip('"'))
+    text = await written(models, _PROMPT, " ".join(statement.split()), {"pattern": GRAMMAR}, 120)
+    return at_sides(statement, parse(text))

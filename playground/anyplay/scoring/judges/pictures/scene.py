@@ -1,6 +1,6 @@
 """Finds the separate things of a picture that has a plain ground, with their places, colours and shapes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -67,6 +67,19 @@ def rounded(left: float, top: float, right: float, bottom: float) -> Box:
 
 def lab(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
     return np.asarray(cv2.cvtColor(pixels.astype(np.float32) / 255, cv2.COLOR_RGB2Lab), np.float32)
+
+
+def hot_spots(heat: Sequence[Sequence[float]]) -> list[Thing]:
+    """The regions that hold most of a heat map. There are none if it is spread out, as for an unknown word."""
+    smooth = np.asarray(cv2.GaussianBlur(np.array(heat, np.float32), (0, 0), 0.8))
+    is_hot = smooth > 0.2 * smooth.max()
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(is_hot.astype(np.uint8), connectivity=4)
+    spots = [
+        Thing(rounded(x, y, x + width, y + height), width * height)
+        for label, (x, y, width, height, _) in enumerate((stats / len(smooth)).tolist())
+        if label and smooth[labels == label].sum() > 0.2 * smooth[is_hot].sum()
+    ]
+    return spots if sum(spot.area for spot in spots) < 0.3 else []
 
 
 def read_scene(path: Path) -> Scene:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from anyplay.scoring.judges.pictures import layout
 from anyplay.scoring.judges.pictures.changes import Change
 from anyplay.scoring.judges.pictures.checks import Finding, check
 from anyplay.scoring.judges.pictures.facts import LONGEST, Fact, facts_in, left_out, with_option
@@ -81,6 +82,8 @@ class Viewing:
     async def _finding(self, fact: Fact) -> Finding:
         if fact.kind == "ask" and _LOOKS_BACK.search(fact.names[0]):
             finding = Finding(None, "A question to one picture cannot tell how it differs from another.")
+        elif fact.is_about_layout:
+            finding = await layout.check(self._picture, fact)
         elif not fact.is_about_change:
             finding = await check(self._picture, fact)
         elif self._earlier:
