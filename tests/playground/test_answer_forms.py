@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from anyplay.scoring.judges import lists, quantities, relations
+from anyplay.scoring.judges import figures, lists, quantities, relations
 
 
 @pytest.mark.parametrize(
@@ -62,6 +62,27 @@ def test_any_two_forms_can_be_compared_and_none_differs_from_itself(one, other):
     assert quantities.compare(one, one) is not False
 
 
+@pytest.mark.parametrize(
+    ("text", "plain"),
+    [
+        ("2¼ cups", "2 1/4 cups"),
+        ("½", "1/2"),
+        ("3 × 10⁻³", "0.003"),
+        ("1.5e3 m", "1500 m"),
+        ("−4", "-4"),
+        ("Two thousand and forty crates", "2040 crates"),
+        ("sixty-one seconds", "61 seconds"),
+        ("ten past eight", "ten past eight"),
+        ("two fifths", "two fifths"),
+        ("nineteen eighty-four", "nineteen eighty-four"),
+        ("seven and eleven", "seven and eleven"),
+        ("1.2 million", "1.2 million"),
+    ],
+)
+def test_numbers_are_written_out_where_that_is_safe(text, plain):
+    assert figures.in_plain_figures(text) == plain
+
+
 def test_the_model_cannot_convert_a_number_that_is_given_in_figures():
     assert re.fullmatch(quantities.grammar("It is 2 GB."), "2 GB")
     assert not re.fullmatch(quantities.grammar("It is 2 GB."), "2048 MB")
@@ -75,6 +96,8 @@ def test_the_model_cannot_convert_a_number_that_is_given_in_figures():
         ("12,500 g", "12500 gram", True),
         ("late 1968", "date 1968-12-?", False),
         ("the fourth of May 1968", "date 1968-05-04", True),
+        ("2 pounds 50", "2 GBP + 50 GBP", False),
+        ("4 3/4", "4 + 3/4", True),
         ("3:20", "3 hour + 20 minute", False),
     ],
 )
@@ -98,6 +121,8 @@ def test_a_list_is_split_into_its_items(text, items):
 def test_what_is_said_of_an_item_is_no_further_item():
     assert lists.is_detail("a sofa", ["a cat", "a dog"], "A cat and a dog are lying on a sofa.")
     assert not lists.is_detail("a sofa", ["a cat", "a dog"], "A cat, a dog and a sofa.")
+    assert not lists.is_detail("B", ["A", "C"], "A, B and C")
+    assert not lists.is_detail("1", ["1", "2"], "1, 1, 2")
 
 
 def test_two_things_are_exchanged_only_where_each_stands_once():

@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw
 from anyplay.scoring.judges.pictures import facts
 from anyplay.scoring.judges.pictures.colours import has_colour, shares
 from anyplay.scoring.judges.pictures.eyes import Eyes
+from anyplay.scoring.judges.pictures.fidelity import left_out
 from anyplay.scoring.judges.pictures.finding import Picture
 from anyplay.scoring.judges.pictures.places import place_of
 from anyplay.scoring.judges.pictures.scene import hot_spots, read_scene
@@ -165,11 +166,17 @@ async def test_a_layout_that_cannot_be_measured_gets_no_value(tmp_path, written)
         ("The cup is below the jug.", "above(jug, cup)", ""),
         ("The third thing from the left is a cup.", "left(cup, others)", "third"),
         ("The third thing from the left is a cup.", "nth(cup, 3, left)", ""),
+        ("In the top row, the cup is third from the left.", "nth(cup, 3, top)", "left"),
+        ("The cup is to the right of the jug.", "right(jug, cup)", "right"),
+        ("The cup is on the left and the jug on the right.", "left(cup, jug)", ""),
+        ("To the left of the jug is a cup.", "left(cup, jug)", ""),
+        ("The cup and the jug are left of the pan.", "left(cup, jug)", "left"),
+        ("The cup and the jug are left of the pan.", "left(cup, pan); left(jug, pan)", ""),
         ("There is nothing at the top.", "empty(top)", ""),
     ],
 )
 def test_facts_that_have_lost_a_place_are_noticed(statement, written, lost):
-    assert facts.left_out(statement, facts.parse(written)) == lost
+    assert left_out(statement, facts.parse(written)) == lost
 
 
 def test_on_the_left_is_a_part_of_the_picture_and_leftmost_a_comparison():

@@ -2,6 +2,7 @@
 
 from anyplay.scoring.judges import lists, numbers, quantities, relations, standing
 from anyplay.scoring.judges.commitment import NOTHING, SEVERAL, final_answer
+from anyplay.scoring.judges.figures import in_plain_figures, is_in_words
 from anyplay.scoring.judges.texts import brief, chance_of, log_odds, quoted, tokens
 from anyplay.scoring.models import ENTAILMENT
 from anyplay_adapters.readers.excerpts import sentences, words
@@ -35,14 +36,7 @@ async def correctness(models: ModelCaller, question: str, reference: str, reply:
         return Rating(1.0, "It says what the reference says.")
     if answer in (SEVERAL, NOTHING):
         return Rating(0.0, standing.GUESSES if answer == SEVERAL else "It commits to no answer.")
-    is_right = await quantities.agree(models, question, reference, answer)
-    if is_right is None:
-        is_right = await relations.agree(models, reference, reply, answer)
-    if is_right is None and not (is_right := await _agrees(models, question, reference, answer)):
-        # The words that were copied may be only a part of what their sentence says.
-        around = [each for each in sentences(reply) if {*wanted, *tokens(answer)} <= set(tokens(each))]
-        if around and around[-1] != answer and (await _entailment(models, question, around[-1], reference))[0] > 0.9:
-            answer, is_right = around[-1], True
+    is_right, answer = await _verdict(models, question, reference, reply, answer)
     if is_right and (objection := await standing.objection(models, question, reference, reply, answer)):
         return Rating(0.0, objection)
     said = _answers(answer)
@@ -53,6 +47,23 @@ async def correctness(models: ModelCaller, question: str, reference: str, reply:
 
 def _answers(answer: str) -> str:
     return f"It answers “{shorten(answer.strip(' .'), 80)}”"
+
+
+async def _verdict(
+    models: ModelCaller, question: str, reference: str, reply: str, answer: str
+) -> tuple[bool | None, str]:
+    """Whether the answer is right, by the most exact method that applies, with the words that this rests on."""
+    is_right = await quantities.agree(models, question, reference, answer)
+    if is_right is False and any(is_in_words(in_plain_figures(text)) for text in (reference, answer)):
+        return None if await _agrees(models, question, reference, answer) else False, answer
+    if is_right is None:
+        is_right = await relations.agree(models, reference, reply, answer)
+    if is_right is None and not (is_right := await _agrees(models, question, reference, answer)):
+        # The words that were copied may be only a part of what their sentence says.
+        around = [each for each in sentences(reply) if {*tokens(reference), *tokens(answer)} <= set(tokens(each))]
+        if around and around[-1] != answer and (await _entailment(models, question, around[-1], reference))[0] > 0.9:
+            return True, around[-1]
+    return is_right, answer
 
 
 async def _agrees(models: ModelCaller, question: str, reference: str, answer: str) -> bool | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import product
 
 from anyplay.scoring.judges import numbers, standing
 from anyplay.scoring.judges.commitment import readable
@@ -35,16 +36,26 @@ _KEYS = (
     ("Which gases are in the tank?", "argon and neon", "Set"),
     ("In which months does the ferry run?", "May, June, July", "Set"),
     ("Who is in the boat?", "a woman and three boys", "Set"),
-    ("Name a noble gas.", "helium, neon, argon", "Any"),
-    ("Give one example of a citrus fruit.", "lime, lemon", "Any"),
+    ("How warm should it be?", "between 18 and 21 degrees", "One"),
     ("Where is the hall?", "on Mill Road, Austin, Texas", "One"),
 )
-_KINDS = ("One", "Any", "Set", "Sequence")
+_KINDS = ("One", "Set", "Sequence")
 _KIND = FewShotPrompt(
     "Label each answer One if it is a single name, place, date or statement. Label it Set if it names two or more "
-    "things in any order, and Sequence if their order is part of the answer. "
-    "Label it Any if the question asks for fewer than it names.",
+    "things in any order, and Sequence if their order is part of the answer.",
     [(quoted(question=question, answer=answer), kind) for question, answer, kind in _KEYS],
+)
+_REQUESTS = (
+    ("Which metals make brass?", "All"),
+    ("Name a noble gas.", "Some"),
+    ("What is on the desk?", "All"),
+    ("Give one example of a citrus fruit.", "Some"),
+    ("Name the founders.", "All"),
+    ("List any two rivers of Spain.", "Some"),
+)
+_ASKS_FOR = FewShotPrompt(
+    "Label each request Some if it asks for only one or a few of several right answers, and otherwise All.",
+    [(quoted(request=request), label) for request, label in _REQUESTS],
 )
 _REPLIES = (
     ("Which metals make brass?", "Brass is an alloy of **zinc** and **copper**, with no tin.", "zinc; copper"),
@@ -90,8 +101,10 @@ async def correctness(models: ModelCaller, question: str, reference: str, reply:
     if not 1 < len(wanted) <= _MOST_ITEMS or not is_terse or "or" in tokens(reference):
         return None
     case = quoted(question=question, answer=reference)
-    one, some, _, ordered = await models.choose(LANGUAGE, _KIND.about(case), _KINDS)
-    if one > 0.8 or some > 0.5 or not (given := await _given(models, question, reference, reply)):
+    one, _, ordered = await models.choose(LANGUAGE, _KIND.about(case), _KINDS)
+    if one > 0.8 or await chance_of(models, _ASKS_FOR, quoted(request=question), "Some", ("All", "Some")) > 0.8:
+        return None
+    if not (given := await _given(models, question, reference, reply)):
         return None
     said = f"It answers “{shorten(', '.join(given), 80)}”."
     matches = await _matches(models, wanted, given)
@@ -100,9 +113,10 @@ async def correctness(models: ModelCaller, question: str, reference: str, reply:
     if lacking := [item for item in unmatched if not any(set(tokens(item)) < set(tokens(each)) for each in given)]:
         return Rating(0.0, f"{said} It lacks {_in_quotes(lacking)}.")
     matched = [given[place] for place in matches.values()]
-    if extra := [item for item in given if item not in matched and not is_detail(item, matched, reply)]:
+    spare = [item for place, item in enumerate(given) if place not in matches.values()]
+    if extra := [item for item in spare if not is_detail(item, matched, reply)]:
         return Rating(0.0, f"{said} It adds {_in_quotes(extra)}.")
-    if ordered > 0.8 and sorted(matches, key=matches.__getitem__) != sorted(matches):
+    if ordered > 0.6 and sorted(matches, key=matches.__getitem__) != sorted(matches):
         return Rating(0.0, f"{said} Its order is wrong.")
     objection = await standing.disowning(models, reference, reply, given[-1])
     return Rating(0.0, objection) if objection else Rating(1.0, said)
@@ -116,8 +130,9 @@ async def _given(models: ModelCaller, question: str, reference: str, reply: str)
 
 def is_detail(item: str, others: Sequence[str], reply: str) -> bool:
     """Whether the reply has it only within what it says of another item, as the sofa of "a dog on a sofa"."""
-    pieces = [words(piece) for each in sentences(reply) for piece in items_in(each) if words(item) <= words(piece)]
-    return bool(pieces) and all(any(words(other) <= piece for other in others) for piece in pieces)
+    own, theirs = words(item), [found for other in others if (found := words(other)) and found != words(item)]
+    pieces = [words(piece) for each in sentences(reply) for piece in items_in(each) if own <= words(piece)]
+    return bool(own and pieces) and all(any(other <= piece for other in theirs) for piece in pieces)
 
 
 def _in_quotes(items: Sequence[str]) -> str:
@@ -125,21 +140,26 @@ def _in_quotes(items: Sequence[str]) -> str:
 
 
 async def _matches(models: ModelCaller, wanted: Sequence[str], given: Sequence[str]) -> dict[int, int]:
-    """The place among the given items of each wanted one that is there. Equal words are paired first."""
+    """The place among the given items of each wanted one that is there. The plainest pairs are made first."""
+    pairs = [
+        (own, place)
+        for own, place in product(range(len(wanted)), range(len(given)))
+        if not numbers.differ(tokens(wanted[own]), tokens(given[place]))
+    ]
     matches: dict[int, int] = {}
-    for by_model in (False, True):
-        for own, item in enumerate(wanted):
-            free = [place for place in range(len(given)) if place not in matches.values()]
-            for place in sorted(free, key=lambda place: -len(words(item) & words(given[place]))):
-                if own not in matches and (
-                    await _is_same(models, item, given[place]) if by_model else tokens(item) == tokens(given[place])
-                ):
-                    matches[own] = place
+    for own, place in sorted(pairs, key=lambda pair: -_likeness(wanted[pair[0]], given[pair[1]])):
+        if own not in matches and place not in matches.values() and await _is_same(models, wanted[own], given[place]):
+            matches[own] = place
     return matches
 
 
+def _likeness(one: str, other: str) -> float:
+    """The share of their words that both have."""
+    return len(words(one) & words(other)) / len(words(one) | words(other) or {""}) + (tokens(one) == tokens(other))
+
+
 async def _is_same(models: ModelCaller, one: str, other: str) -> bool:
-    if numbers.differ(tokens(one), tokens(other)):
-        return False
     few, many = sorted((words(one), words(other)), key=len)
-    return bool(few and few <= many) or await chance_of(models, _SAME, quoted(first=one, second=other)) > 0.5
+    if tokens(one) == tokens(other) or (few and few <= many):
+        return True
+    return await chance_of(models, _SAME, quoted(first=one, second=other)) > 0.5

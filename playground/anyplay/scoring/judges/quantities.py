@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import unicodedata
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -10,22 +9,16 @@ from functools import cache
 from math import prod
 
 import pint
-from num2words import num2words
 
+from anyplay.scoring.judges.figures import figures_in, in_plain_figures, is_in_words, numerals
 from anyplay.scoring.judges.texts import quoted, tokens, written
 from anyplay_adapters.runtime.calls import FewShotPrompt, ModelCaller
 
 _NUMBER = r"[0-9]{1,15}(\.[0-9]{1,9})?"
-_FIGURE = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?")
 _BARE = re.compile(rf"-?{_NUMBER}(/[1-9][0-9]{{0,5}})?")
 _CLOCK = r"clock ([0-9]{1,2}):([0-9]{2})( am| pm)?"
 _DATE = r"date ([0-9]{4}|\?)-([0-9]{2}|\?)-([0-9]{2}|\?)"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_NUMBER_WORDS = {
-    word
-    for number in (*range(20), *range(20, 101, 10), 10**3, 10**6, 10**9)
-    for word in tokens(f"{num2words(number)} {num2words(number, to='ordinal')}")
-} | {"half", "quarter", "dozen"}
 # A date whose day and month could be exchanged, a comma that may be a decimal mark, and a code such as 007.
 _AMBIGUOUS = re.compile(r"\b\d\d?[/.-]\d\d?[/.-]\d\d|\d,(?!\d{3}\b)\d|^0\d+\.?$")
 _TWO_CURRENCIES = re.compile("[A-Z]{3} [A-Z]{3}")
@@ -47,6 +40,7 @@ _ANSWERS = (
     ("How tall is he?", "5 ft 11", "5 foot + 11 inch"),
     ("What is 19 over 4?", "4 3/4", "4 + 3/4"),
     ("How long was the walk?", "3 days and 6 hours", "3 day + 6 hour"),
+    ("How many are left?", "half a hundred", "1/2 * 100"),
     ("How many came?", "more than 300", "none"),
     ("When is the bus due?", "06:20", "clock 06:20"),
     ("How many voted for it?", "about 62%", "62 percent"),
@@ -80,7 +74,7 @@ class _Term:
 def grammar(text: str = "") -> str:
     """The forms that the text may take. Where all its numbers are figures, no others may be written."""
     number, factor, hour = _NUMBER, _NUMBER, "[0-9]{1,2}"
-    if (figures := _figures(text)) and not _is_in_words(text):
+    if (figures := figures_in(text)) and not is_in_words(text):
         number, factor = f"({'|'.join(map(re.escape, figures))})", "1(000){1,4}"  # as for "5k" or "3bn"
         hour = figures[0] if re.fullmatch(hour, figures[0]) else hour
     term = rf"-?{number}(/[1-9][0-9]{{0,5}})?( \* {factor})?( [A-Za-z][A-Za-z_/]{{0,24}})?"
@@ -90,8 +84,11 @@ def grammar(text: str = "") -> str:
 
 async def agree(models: ModelCaller, question: str, reference: str, answer: str) -> bool | None:
     """None where either is no quantity, or where a program cannot tell."""
+    reference, answer = in_plain_figures(reference), in_plain_figures(answer)
+    if tokens(reference) == tokens(answer):
+        return True
     wanted, given = set(tokens(reference)), set(tokens(answer))
-    if not (_numerals(wanted) and _numerals(given)) or (wanted <= given and not _numerals(given - wanted)):
+    if not (numerals(wanted) and numerals(given)) or (wanted <= given and not numerals(given - wanted)):
         return None
     if not (one := await _form(models, question, reference)) or not (other := await _form(models, question, answer)):
         return None
@@ -110,27 +107,17 @@ async def _form(models: ModelCaller, question: str, text: str) -> str:
 
 def is_faithful(text: str, form: str) -> bool:
     """Whether the form keeps every figure of the text, and guesses nothing, such as a month for "late 1968"."""
-    own, written_out = _figures(text), _figures(form)
+    own, written_out = figures_in(text), figures_in(form)
     if not set(map(Decimal, own)) - {0} <= set(map(Decimal, written_out)):
         return False
     if re.search(r"\d:\d", text):  # which may also be a ratio, or a length of time in either of two units
         return form.startswith("clock")
+    if re.search(r"(?<![/\d])\d+( \w+|) \+ \d+\1$", form):  # "2 pounds 50" is no sum of pounds
+        return False
     if form.startswith("date"):
-        in_words = [word for word in tokens(text) if word in _NUMBER_WORDS or word[:3] in _MONTHS]
+        in_words = [word for word in tokens(text) if (word.isalpha() and numerals({word})) or word[:3] in _MONTHS]
         return len(written_out) <= len(own) + len(in_words)
     return True
-
-
-def _figures(text: str) -> list[str]:
-    return [figure.replace(",", "") for figure in _FIGURE.findall(unicodedata.normalize("NFKC", text))]
-
-
-def _numerals(said: set[str]) -> set[str]:
-    return {word for word in said if word.removesuffix("s") in _NUMBER_WORDS or word.lstrip("-")[:1].isdigit()}
-
-
-def _is_in_words(text: str) -> bool:
-    return any(word.isalpha() for word in _numerals(set(tokens(text))))
 
 
 def compare(wanted: str, given: str) -> bool | None:

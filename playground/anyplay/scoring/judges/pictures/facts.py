@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 from num2words import num2words
 
-from anyplay.scoring.judges.pictures.colours import DARK, LIGHT, colours_in, is_colour_word, names_for
 from anyplay.scoring.judges.pictures.places import DIRECTIONS, LINES, directions_in, is_place
 from anyplay.scoring.judges.texts import written
 from anyplay_adapters.runtime.calls import FewShotPrompt, ModelCaller
@@ -31,9 +30,7 @@ LONGEST = 300  # characters of a statement
 _MOST_FACTS = 6
 _SIDES = {"left": "left", "right": "right", "above": "top", "below": "bottom"}
 _WHOLE = ("image", "photo", "scene", "drawing")
-_DENIALS = ("no", "not", "none", "neither", "never", "nothing", "nobody")
 _NUMBERS = {num2words(number): number for number in range(21)}
-_ORDINALS = {num2words(number, to="ordinal") for number in range(2, 10)}
 
 _COMPARES = re.compile(r"(?i)(most|est)\b|\b(others?|than|else|all|every\w*|first|last|end)\b|\?")
 
@@ -157,6 +154,8 @@ _EXAMPLES = (
     ("The pen and the ruler are in the same column.", "stacked(pen, ruler)"),
     ("The mast is centred from side to side.", "at(mast, middle column)"),
     ("The boat is on the right.", "at(boat, right)"),
+    ("Nothing is higher up than the crow.", "above(crow, others)"),
+    ("The fern is below and to the left of the urn.", "below(fern, urn); left(fern, urn)"),
     ("Reeds grow all along the bottom.", "at(reed, bottom)"),
     ("Both the hen and the pig are under the roof.", "below(hen, roof); below(pig, roof)"),
     ("The lamp is next to the bed.", "beside(lamp, bed)"),
@@ -220,28 +219,6 @@ def _place_meant(relation: str, landmark: str) -> str:
     if any(sign and axis == DIRECTIONS[side][0] for axis, sign in ways.values()):
         return landmark
     return " ".join([*(word for word in ways if word in DIRECTIONS), side])
-
-
-def left_out(statement: str, facts: Sequence[Fact]) -> str:
-    """A word that bears on the statement's truth and that the facts have lost, or nothing."""
-    if any(fact.is_about_change for fact in facts):  # these also name what was, and deny in many ways
-        return ""
-    said: list[str] = re.findall(r"[a-z']+", statement.lower())
-    kept = " ".join(name for fact in facts for name in fact.names).lower()
-    for word in said:
-        if is_colour_word(word) and word not in (DARK, LIGHT) and not names_for(word) & colours_in(kept):
-            return word
-        is_denial = word in _DENIALS or word.endswith("n't")
-        if is_denial and not any(fact.denied or fact.kind in ("count", "empty") for fact in facts):
-            return word
-        if word in _ORDINALS and "from" in said and not any(fact.kind == "nth" for fact in facts):
-            return word
-    # A relation may rightly be turned round, but a part of the picture may not.
-    if all(fact.kind in ("at", "empty", "nth") for fact in facts):
-        named, kept_ways = directions_in(statement), directions_in(kept).values()
-        if not set(kept_ways) <= set(named.values()):
-            return next((word for word, way in named.items() if way not in kept_ways), "")
-    return ""
 
 
 def with_option(facts: Sequence[Fact], old: str, new: str) -> list[Fact]:
