@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw
 
 from anyplay.scoring.judges.pictures import facts
 from anyplay.scoring.judges.pictures.colours import has_colour, shares
+from anyplay.scoring.judges.pictures.decomposition import at_sides
 from anyplay.scoring.judges.pictures.eyes import Eyes
 from anyplay.scoring.judges.pictures.fidelity import left_out
 from anyplay.scoring.judges.pictures.finding import Picture
@@ -181,8 +182,8 @@ def test_facts_that_have_lost_a_place_are_noticed(statement, written, lost):
 
 def test_on_the_left_is_a_part_of_the_picture_and_leftmost_a_comparison():
     written = facts.parse("left(cup, others)")
-    assert facts.at_sides("The cup is on the left.", written) == facts.parse("at(cup, left)")
-    assert facts.at_sides("The cup is the leftmost thing.", written) == written
+    assert at_sides("The cup is on the left.", written) == facts.parse("at(cup, left)")
+    assert at_sides("The cup is the leftmost thing.", written) == written
 
 
 def test_a_heat_map_gives_its_main_regions_unless_it_is_spread_out():

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from anyplay.scoring.judges import answers, claims, programs, prose
 from anyplay.scoring.judges.base import Judge, Shown
 from anyplay.scoring.judges.commitment import key_of
+from anyplay.scoring.judges.pictures.decomposition import facts_in
 from anyplay.scoring.judges.pictures.eyes import Eyes
-from anyplay.scoring.judges.pictures.facts import LONGEST, Fact, facts_in
+from anyplay.scoring.judges.pictures.facts import LONGEST, Fact
 from anyplay.scoring.judges.pictures.fidelity import left_out
 from anyplay.scoring.judges.pictures.finding import Picture
 from anyplay.scoring.judges.pictures.scene import read_scene

@@ -7,7 +7,8 @@ from dataclasses import replace
 from anyplay.scoring.judges.pictures import layout
 from anyplay.scoring.judges.pictures.changes import Change
 from anyplay.scoring.judges.pictures.checks import Finding, check
-from anyplay.scoring.judges.pictures.facts import LONGEST, Fact, facts_in, with_option
+from anyplay.scoring.judges.pictures.decomposition import facts_in
+from anyplay.scoring.judges.pictures.facts import LONGEST, Fact, with_option
 from anyplay.scoring.judges.pictures.fidelity import left_out
 from anyplay.scoring.judges.pictures.finding import SURE, Picture, decided
 from anyplay.scoring.options import options_in, stem_of
