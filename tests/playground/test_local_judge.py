@@ -13,6 +13,7 @@ from anyplay_adapters.models.unima.options import ENGLISH_VOICE
 from anyplay_adapters.runtime.calls import chat_message
 from anyplay_adapters.runtime.worker_client import ignore
 from anyplay_sessions.dialogue import Expectation
+from anyplay_sessions.media import video
 from anyplay_sessions.media.intake import take_in
 from anyplay_sessions.parts import Text
 from support import samples
@@ -168,6 +169,36 @@ async def test_each_output_is_held_against_its_own_words_and_speech_counts_by_it
 
     wrong = Text("Here are three apples and a blue cup:"), drawn(Group("apple", "none", 4), Group("cup", "yellow", 1))
     assert (await judge.coherence("Draw three apples and a blue cup.", wrong)).value < 0.3
+
+
+async def test_a_picture_or_video_must_show_what_was_asked_for_however_that_is_worded(engine, tmp_path):
+    judge, files = await local_judge(engine), engine.library.files
+
+    def picture(recipe):
+        draw(recipe).save(path := tmp_path / "picture.png")
+        return take_in(files, path)
+
+    def clip(colour):
+        video.write((draw(f"circle {colour} 20 {x},50") for x in range(20, 80, 5)), path := tmp_path / "clip.mp4", 8)
+        return take_in(files, path)
+
+    cat, rocket = picture("photo scikit-image chelsea.png"), picture("photo scikit-image rocket.jpg")
+    for request, words, right, wrong in (
+        ("Can you generate an image of a cat?", "Of course! I hope you like it.", cat, rocket),
+        ("tabby cat, close-up, photorealistic, 4k", "Here you go:", cat, rocket),
+        (
+            "Teach me about cats, with a picture.",
+            "Cats hunt mice and birds. They sleep for most of the day.",
+            cat,
+            rocket,
+        ),
+        ("Make a video of a red circle.", "Here is your video:", clip("red"), clip("blue")),
+    ):
+        assert (await judge.coherence(request, (Text(words), right))).value > 0.7, request
+        assert (await judge.coherence(request, (Text(words), wrong))).value < 0.3, request
+
+    mesh = take_in(files, samples.mesh(tmp_path / "box.glb"))
+    assert (await judge.coherence("Make a 3D sphere.", (Text("Here is a 3D model of a sphere:"), mesh))).value is None
 
 
 async def test_pictures_are_judged_fact_by_fact_and_rescoring_loads_no_model(engine, tmp_path):

@@ -9,15 +9,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
+from anyplay.scoring.judges.coherence import over_frames
 from anyplay.scoring.judges.pictures import facts
 from anyplay.scoring.judges.pictures.colours import has_colour, shares
 from anyplay.scoring.judges.pictures.decomposition import at_sides
 from anyplay.scoring.judges.pictures.eyes import Eyes
-from anyplay.scoring.judges.pictures.fidelity import left_out
+from anyplay.scoring.judges.pictures.fidelity import is_stated, left_out
 from anyplay.scoring.judges.pictures.finding import Picture
 from anyplay.scoring.judges.pictures.places import place_of
 from anyplay.scoring.judges.pictures.scene import hot_spots, read_scene
 from anyplay.scoring.judges.pictures.statements import Viewing, rate_among
+from anyplay_sessions.dialogue import ScoreItem
 
 pytestmark = pytest.mark.usefixtures("runner")
 SIDES = {"triangle": 3, "square": 4, "pentagon": 5, "hexagon": 6}
@@ -244,3 +246,42 @@ def test_whatever_the_grammar_allows_is_read_whole(written):
     found = facts.parse(written)
     assert bool(found) == (written != "none")
     assert all(fact.in_words() for fact in found)
+
+
+@pytest.mark.parametrize(
+    ("text", "written", "is_kept"),
+    [
+        ("Draw two boxes and some puppies.", "count(box)=2", True),
+        ("Draw two boxes and some puppies.", "has(puppy)", True),
+        ("Draw two boxes and some puppies.", "count(puppy)=3", False),
+        ("Draw two boxes and some puppies.", "has(kennel)", False),
+        ("Draw two boxes and some puppies.", "colour(box, red)", False),
+        ("Draw two boxes and some puppies.", "left(box, puppy)", False),
+        ("A street without cars, but with a tram", "has(car)", False),
+        ("A street without cars, but with a tram", "not has(car)", True),
+        ("A street without cars, but with a tram", "has(tram)", True),
+        ("Don't make the kite red.", "colour(kite, red)", False),
+        ("Put the kite at the top left.", "at(kite, top left)", True),
+        ("Put the kite at the top left.", "at(kite, top right)", False),
+        ("A cup on a table", "at(cup, table)", False),
+        ("The cup is left of the jug.", "left(cup, jug)", True),
+        ("The cup is left of the jug.", "right(cup, jug)", False),
+    ],
+)
+def test_a_picture_is_held_only_to_what_its_text_says(text, written, is_kept):
+    assert is_stated(facts.parse(written)[0], text) is is_kept
+
+
+@pytest.mark.parametrize(
+    ("written", "by_frame", "value"),
+    [
+        ("has(dog)", (0, 1, 0), 1),
+        ("has(dog)", (0, None, 0), None),
+        ("has(dog)", (0, 0, 0), 0),
+        ("not has(dog)", (1, 0, 1), 0),
+        ("not has(dog)", (1, None, 1), None),
+        ("not has(dog)", (1, 1, 1), 1),
+    ],
+)
+def test_a_fact_needs_one_frame_of_a_video_and_a_denial_all(written, by_frame, value):
+    assert over_frames(facts.parse(written)[0], [ScoreItem("Dog", each) for each in by_frame]).value == value

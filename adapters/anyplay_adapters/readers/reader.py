@@ -81,6 +81,10 @@ class Reader:
             return self._save_picture(part, "view", await self._renderer.draw(part, View(), (512, 512), "white"))
         return self._save_picture(part, "middle", (await self._frames(part, 1))[0].picture)
 
+    async def stills(self, part: Media) -> list[Path]:
+        """The frames by which a video is judged."""
+        return [self._save_frame(part, frame) for frame in await self._frames(part, self._settings.frames)]
+
     async def transcript(self, wav: Path) -> str:
         recording = protocol.Part("audio", path=str(wav))
         ask = chat_message("user", "Write down the words spoken, and nothing else.", recording)
@@ -129,7 +133,7 @@ class Reader:
         frames = await self._frames(part, self._settings.frames)
         lines = [f"A video of {part.facts.seconds:.1f} s. {facts.of_motion([frame.picture for frame in frames])}"]
         for index, frame in enumerate(frames):
-            picture = self._save_picture(part, f"{frame.time:.3f}", frame.picture)
+            picture = self._save_frame(part, frame)
             seen = await self._describe(picture, question if index == len(frames) // 2 else "", briefly=True)
             lines.append(f"At {frame.time:.1f} s: {seen}")
         by = f"{self._settings.vision} on {count(len(frames), 'frame')}"
@@ -170,6 +174,9 @@ class Reader:
         kept = excerpt(text, question, self._settings.characters)
         gap = f"Only about {len(kept):,} of its {len(text):,} characters were read." if kept != text else ""
         return Reading(kept, by, gap)
+
+    def _save_frame(self, part: Media, frame: video.Frame) -> Path:
+        return self._save_picture(part, f"{frame.time:.3f}", frame.picture)
 
     def _save_picture(self, part: Media, name: str, picture: Image.Image) -> Path:
         return self._files.derived(part.file, f".{name}.png", picture.save)

@@ -248,7 +248,5 @@ def _with_losses(score: Score, losses: Sequence[str]) -> Score:
 
 
 def _has_slow_verdict(turn: Turn, reply: Reply) -> bool:
-    return any(
-        metric.needs_judge(turn.expectation) or type(metric).measure is not Metric.measure
-        for metric in deciding(turn, reply)
-    )
+    metrics = deciding(turn, reply)
+    return any(metric.needs_judge(turn.expectation) or metric.needs_measuring(turn, reply) for metric in metrics)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from anyplay.scoring.judges.base import Shown
+from anyplay_adapters.readers.reader import Reader
 from anyplay_adapters.runtime.composite import Resources
 from anyplay_sessions.dialogue import Reply, Turn
 from anyplay_sessions.errors import AnyplayError
@@ -22,6 +23,7 @@ class Case:
     reply: Reply
     saw: Sequence[str]  # the ids of the earlier replies that it was given
     resources: Resources
+    reader: Reader | None = None  # of the judge, if there is one
 
     @property
     def turn(self) -> Turn:

@@ -27,7 +27,7 @@ class Judge(ABC):
 
     def __init__(self, name: str, method: str, models: ModelCaller, reader: Reader) -> None:
         """`method` names all else that shapes its scores."""
-        self.name, self.method, self._models, self._reader = name, method, models, reader
+        self.name, self.method, self._models, self.reader = name, method, models, reader
 
     def members(self, metric: str) -> Sequence[str]:
         """The models whose opinion that score is."""
@@ -67,7 +67,7 @@ class Judge(ABC):
         pieces = []
         for part in parts:
             if isinstance(part, Media | Code):
-                reading = await self._reader.read(part)
+                reading = await self.reader.read(part)
                 pieces.append(f"\n<{modality_of(part)}: {reading.text}{f' ({reading.gap})' if reading.gap else ''}>\n")
             elif isinstance(part, Text | Damaged):
                 pieces.append(part.text if isinstance(part, Text) else f"\n<{part.modality}: a damaged file>\n")

@@ -132,7 +132,7 @@ class ChatJudge(Judge):
         problem: Callable[[_T], str] = lambda verdict: "",
     ) -> _T:
         """Only a sound verdict is remembered, so that Retry asks again."""
-        pictures = [protocol.Part("image", path=str(await self._reader.picture(each.image))) for each in shown]
+        pictures = [protocol.Part("image", path=str(await self.reader.picture(each.image))) for each in shown]
         legends = (
             {"images": [f"Image {number}: {each.legend}" for number, each in enumerate(shown, 1)]} if shown else {}
         )

@@ -1,4 +1,4 @@
-"""IMUG-Bench's multiple-choice score, as published and with its reading of joined letters corrected."""
+"""The multiple-choice scores: IMUG-Bench's, as published and corrected, and the options that a reply commits to."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from anyplay.scoring.options import committed, options_in
 from anyplay_sessions.dialogue import DYNAMIC, IMPORTED, Expectation, Reply, Score, Turn
 from anyplay_sessions.metrics import Metric, Rating
-from anyplay_sessions.parts import answer_of, output_counts, text_of
-from anyplay_sessions.wording import listed
+from anyplay_sessions.parts import Media, Modality, answer_of, output_counts, text_of
+from anyplay_sessions.wording import listed, shorten
 
 if TYPE_CHECKING:
     from anyplay.scoring.case import Case
@@ -44,8 +44,11 @@ class MultipleChoice(Metric):
         if not letters:
             return Rating(None, f"The judge cannot tell the answer from the drawing. {reason}".strip())
         fixed = case.turn.expectation.answer.partition(DYNAMIC)[0]
-        rating = self._rated(answer := "".join(sorted(set(letters + fixed) & set("ABCDEFG"))), case.turn, case.reply)
+        rating = await self._rated_case(answer := "".join(sorted(set(letters + fixed) & set("ABCDEFG"))), case)
         return Rating(rating.value, f"{rating.reason} {_JUDGED} {answer}. {reason}".strip())
+
+    async def _rated_case(self, answer: str, case: "Case") -> Rating:
+        return self._rated(answer, case.turn, case.reply)
 
     def _rated(self, answer: str, turn: Turn, reply: Reply) -> Rating:
         letters = corrected_letters if self.corrects else official_letters
@@ -75,15 +78,55 @@ class Choice(MultipleChoice):
         own, judged, _ = super().reason(score, scores, expectation).partition(_JUDGED)
         return f"{own.strip()} The judge read the answer from its drawing." if judged else own
 
+    def needs_measuring(self, turn: Turn, reply: Reply) -> bool:
+        return DYNAMIC not in turn.expectation.answer and _may_be_spoken(turn, reply)
+
+    def compute(self, turn: Turn, reply: Reply) -> Rating | None:
+        return None if self.needs_measuring(turn, reply) else super().compute(turn, reply)
+
+    async def measure(self, case: "Case") -> Rating:
+        return await self._rated_case(case.turn.expectation.answer, case)
+
+    async def _rated_case(self, answer: str, case: "Case") -> Rating:
+        if not _may_be_spoken(case.turn, case.reply):
+            return self._rated(answer, case.turn, case.reply)
+        if case.reader is None:
+            return Rating(None, "Its answer may be in its recording. Choose a judge to have that heard.")
+        readings = [await case.reader.read(part) for part in _recordings(case.reply)]
+        if not (spoken := " ".join(reading.spoken for reading in readings).strip()):
+            return Rating(None, "Its words name no option, and its recording has no words.")
+        if re.fullmatch(r"\W*\w\W*", spoken):
+            return Rating(None, f"It seems to say “{spoken}”, but a lone letter is easily misheard.")
+        rating = _by_words(answer, case.turn, spoken)
+        return Rating(rating.value, f"{rating.reason} It says “{shorten(spoken, 120)}”")
+
     def _rated(self, answer: str, turn: Turn, reply: Reply) -> Rating:
-        words, right = answer_of(reply.parts), set(re.findall("[A-G]", answer))
-        if not words.strip() and output_counts(reply.parts):
+        if not (words := answer_of(reply.parts)).strip() and output_counts(reply.parts):
             return Rating(None, "It answers with media and no words.")
-        if (chosen := committed(words, options_in(text_of(turn.prompt.parts)))) is None:
-            return Rating(None, "Its words do not plainly name an option.")
-        if chosen == right:
-            return Rating(1.0, f"Chose {listed(sorted(right))}.")
-        return Rating(0.0, f"Chose {listed(sorted(chosen)) or 'no option'}, not {listed(sorted(right))}.")
+        return _by_words(answer, turn, words)
+
+
+def _chosen(turn: Turn, words: str) -> set[str] | None:
+    return committed(words, options_in(text_of(turn.prompt.parts)))
+
+
+def _by_words(answer: str, turn: Turn, words: str) -> Rating:
+    if (chosen := _chosen(turn, words)) is None:
+        return Rating(None, "Its words do not plainly name an option.")
+    if chosen == (right := set(re.findall("[A-G]", answer))):
+        return Rating(1.0, f"Chose {listed(sorted(right))}.")
+    return Rating(0.0, f"Chose {listed(sorted(chosen)) or 'no option'}, not {listed(sorted(right))}.")
+
+
+def _recordings(reply: Reply) -> list[Media]:
+    sounds = [part for part in reply.parts if isinstance(part, Media) and part.modality is Modality.AUDIO]
+    return [sound for sound in sounds if sound.kind != "music"]
+
+
+def _may_be_spoken(turn: Turn, reply: Reply) -> bool:
+    """Whether it has a recording, and its written words name no option."""
+    words = answer_of(reply.parts).strip()
+    return bool(_recordings(reply)) and (not words or _chosen(turn, words) is None)
 
 
 def official_letters(text: str) -> set[str]:

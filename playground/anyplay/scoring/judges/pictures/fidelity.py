@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from num2words import num2words
 
 from anyplay.scoring.judges.pictures.colours import DARK, LIGHT, colours_in, is_colour_word, names_for
-from anyplay.scoring.judges.pictures.facts import OTHERS, Fact
-from anyplay.scoring.judges.pictures.places import DIRECTIONS, directions_in
+from anyplay.scoring.judges.pictures.facts import OTHERS, Fact, number_in
+from anyplay.scoring.judges.pictures.places import DIRECTIONS, directions_in, is_place
 
 _DENIALS = ("no", "not", "none", "neither", "never", "nothing", "nobody")
+_RULED_OUT = re.compile(rf"(?:\b(?:{'|'.join(_DENIALS)}|without|instead of)|n't)\b(.*?)(?=[,.;:!?]|\bbut\b|$)")
 _LEADS_ON = (["of"], ["than"], ["the"])
 _ORDINALS = {num2words(number, to="ordinal") for number in range(2, 10)}
 
@@ -28,6 +29,29 @@ def left_out(statement: str, facts: Sequence[Fact]) -> str:
         if word in _ORDINALS and "from" in said and not any(fact.kind == "nth" for fact in facts):
             return word
     return _other_part(statement, facts) or next(filter(None, (_turned_round(said, fact) for fact in facts)), "")
+
+
+def is_stated(fact: Fact, text: str) -> bool:
+    """Whether the text has that fact's things, colour, place and number, and neither denies it nor turns it round."""
+    said, last = re.findall(r"[a-z0-9']+", text.lower()), fact.names[-1]
+    named = re.findall("[a-z]+", fact.names[0] if fact.kind == "at" else " ".join(fact.names))
+    if not named or not all(_has_word(said, word) for word in named) or _turned_round(said, fact):
+        return False
+    if fact.kind == "at" and not (is_place(last) and directions_in(last) and not _other_part(text, [fact])):
+        return False
+    if fact.kind in ("at", *DIRECTIONS) and not directions_in(text):
+        return False
+    if fact.kind == "colour" and not names_for(last):
+        return False
+    if fact.number is not None and fact.number not in map(number_in, said):
+        return False
+    ruled_out = [word for found in _RULED_OUT.findall(text.lower()) for word in re.findall("[a-z]+", found)]
+    return fact.denied or not any(_has_word(ruled_out, word) for word in named)
+
+
+def _has_word(said: Sequence[str], word: str) -> bool:
+    """As it is, or with a plural's ending."""
+    return any(each in (word, f"{word}s", f"{word}es", f"{word[:-1]}ies", f"{word[:-1]}ves") for each in said)
 
 
 def _can_deny(fact: Fact) -> bool:
