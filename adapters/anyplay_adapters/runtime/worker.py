@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import errno
 import gc
 import importlib
+import sys
 import threading
 import traceback
 from dataclasses import asdict
@@ -44,6 +46,12 @@ def _failure(error: Exception) -> dict[str, Any]:
     elif isinstance(error, GpuUnavailable):
         details = [error.lacking]
     return {"error": str(error), "kind": kind.__name__, "with": details}
+
+
+def _return_freed_memory() -> None:
+    """glibc keeps what a pass has freed: hundreds of megabytes in each idle worker."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 class _Worker:
@@ -87,6 +95,7 @@ class _Worker:
             ending = _failure(error)
         gc.enable()
         self._parent.send({"call": call, **ending})
+        _return_freed_memory()
 
     def _perform(self, action: str, arguments: dict[str, Any], emit: Emit) -> Any:
         if action == "create":
