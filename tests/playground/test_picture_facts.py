@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
+from anyplay.scoring.exam.drawing import draw
 from anyplay.scoring.judges.coherence import over_frames
 from anyplay.scoring.judges.pictures import facts
 from anyplay.scoring.judges.pictures.colours import has_colour, shares
@@ -64,6 +65,18 @@ def test_shapes_are_found_and_named_on_any_plain_ground(tmp_path, seed):
     ground, outline = dice.choice(["white", "khaki", "lightblue"]), dice.choice([None, "black"])
     path = drawn(tmp_path / f"a.{dice.choice(['png', 'jpg'])}", things, ground, dice.uniform(0.09, 0.12), outline)
     assert sorted(thing.shape for thing in read_scene(path).things) == sorted(shape for shape, *_ in things)
+
+
+@pytest.mark.parametrize(("shape", "step"), [("circle", 0.2), ("circle", 0.17), ("hexagon", 0.19)])
+@pytest.mark.parametrize("number", [2, 4])
+def test_shapes_of_one_colour_that_touch_are_counted_apart(tmp_path, shape, step, number):
+    things = [(shape, "orange", 0.2 + place * step, 0.5) for place in range(number)]
+    assert [thing.shape for thing in read_scene(drawn(tmp_path / "a.png", things)).things] == [shape] * number
+
+
+def test_shapes_that_meet_at_their_corners_are_counted_apart(tmp_path):
+    draw("square red 20 30,30 50,50 70,70").save(tmp_path / "a.png")
+    assert [thing.shape for thing in read_scene(tmp_path / "a.png").things] == ["square"] * 3
 
 
 def test_a_picture_without_a_plain_ground_has_no_things_to_count(tmp_path):

@@ -5,11 +5,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from anyplay.scoring.judges.pictures.facts import GRAMMAR, OTHERS, SIDES, Fact, parse
+from anyplay.scoring.judges.pictures.facts import GRAMMAR, LONGEST, OTHERS, SIDES, Fact, parse
+from anyplay.scoring.judges.pictures.fidelity import has_denial
 from anyplay.scoring.judges.texts import chance_of, written
+from anyplay.scoring.models import ENTAILMENT
 from anyplay_adapters.runtime.calls import FewShotPrompt, ModelCaller
 
 _COMPARES = re.compile(r"(?i)(most|est)\b|\b(others?|than|else|all|every\w*|first|last|end)\b|\?")
+_IS_QUESTION = re.compile(r"(?i)\?$|\bwhether\b")
 
 _INSTRUCTIONS = """Rewrite each statement about a picture as short facts that say the same, joined by "; ".
 Name things in English, in the singular. Keep every negation, as "not". Never judge whether a statement is true.
@@ -120,6 +123,22 @@ _TOPIC = FewShotPrompt(
         ("The barn stands behind the tractor.", "Layout"),
     ],
 )
+_PLAINLY = FewShotPrompt(
+    "Rewrite each check as the plain statement that is true if the check is met. Keep its words.",
+    [
+        (check, json.dumps(statement))
+        for check, statement in (
+            ("Is the small oval green?", "The small oval is green."),
+            (
+                "Whether the lamp stays as it was, with a vase newly added.",
+                "The lamp stays as it was. A vase is added.",
+            ),
+            ("Does the picture lack a fence?", "The picture lacks a fence."),
+            ("Has the van been moved to the left?", "The van has been moved to the left."),
+            ("Check: are there no more than 3 jars?", "There are no more than 3 jars."),
+        )
+    ],
+)
 
 
 def at_sides(statement: str, facts: Sequence[Fact]) -> list[Fact]:
@@ -135,7 +154,22 @@ def at_sides(statement: str, facts: Sequence[Fact]) -> list[Fact]:
 
 
 async def facts_in(models: ModelCaller, statement: str) -> list[Fact]:
-    case = " ".join(statement.split())
-    is_layout = await chance_of(models, _TOPIC, case, "Layout", ("Layout", "Other")) > 0.5
-    text = await written(models, _LAYOUT if is_layout else _GENERAL, case, {"pattern": GRAMMAR}, 120)
+    facts = await _facts_in(models, case := " ".join(statement.split()))
+    # The model passes a question on as it is, also where it could be measured.
+    if _IS_QUESTION.search(case) and any(fact.kind == "ask" for fact in facts):
+        plain = await written(models, _PLAINLY, case, {"maxLength": LONGEST}, 100)
+        facts = await _facts_in(models, plain) if plain else facts
+    return facts if all([await _is_meant(models, case, fact) for fact in facts]) else []
+
+
+async def _is_meant(models: ModelCaller, statement: str, fact: Fact) -> bool:
+    """The model sometimes denies the very thing that a statement is about."""
+    if not (fact.denied and fact.kind == "has") or has_denial(statement):
+        return True
+    return (await models.entail(ENTAILMENT, [(statement, f"There is no {fact.names[0]}.")]))[0][1] < 0.9
+
+
+async def _facts_in(models: ModelCaller, statement: str) -> list[Fact]:
+    is_layout = await chance_of(models, _TOPIC, statement, "Layout", ("Layout", "Other")) > 0.5
+    text = await written(models, _LAYOUT if is_layout else _GENERAL, statement, {"pattern": GRAMMAR}, 120)
     return at_sides(statement, parse(text))

@@ -49,6 +49,10 @@ def is_stated(fact: Fact, text: str) -> bool:
     return fact.denied or not any(_has_word(ruled_out, word) for word in named)
 
 
+def has_denial(text: str) -> bool:
+    return bool(_RULED_OUT.search(text.lower()))
+
+
 def _has_word(said: Sequence[str], word: str) -> bool:
     """As it is, or with a plural's ending."""
     return any(each in (word, f"{word}s", f"{word}es", f"{word[:-1]}ies", f"{word[:-1]}ves") for each in said)

@@ -124,7 +124,7 @@ class Picture:
     async def _is(self, thing: Thing, noun: str) -> bool | None:
         """The noun must fit the thing about as well as the name that it is given unprompted."""
         name = thing.shape or await self.eyes.answer("What is this?", thing.box)
-        if noun == name:
+        if noun == name or (thing.shape and await self.eyes.is_kind_of(name, noun)):
             return True
         if (fit := await self.eyes.match(f"This is {indefinite(noun)}.", thing.box)) < _UNRELATED:
             return False

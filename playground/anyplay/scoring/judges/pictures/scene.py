@@ -6,11 +6,10 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from cv2.typing import MatLike
 from numpy.typing import NDArray
 
 from anyplay.scoring.judges.pictures.colours import Shares, shares
-from anyplay.scoring.judges.pictures.shapes import shape_of
+from anyplay.scoring.judges.pictures.shapes import outline_of, shape_of, touching_shapes
 from anyplay_sessions.dialogue import Box
 from anyplay_sessions.media import images
 
@@ -131,20 +130,17 @@ def _blobs(solid: Mask) -> Iterator[Mask]:
         mask = labels == label
         near = _grown(mask, 15)
         owner = next((blob for blob in blobs if (blob & near).any() and blob.sum() > 3 * sizes[label]), None)
-        if owner is None or shape_of(_outline(mask)):
+        if owner is None or shape_of(outline_of(mask)):
             blobs.append(mask)
         else:
             owner |= mask
     yield from blobs
 
 
-def _outline(mask: Mask) -> MatLike:
-    outlines, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-    return max(outlines, key=cv2.contourArea)
-
-
 def _filled(mask: Mask) -> Mask:
-    return np.asarray(cv2.drawContours(np.zeros(mask.shape, np.uint8), [_outline(mask)], 0, [1], cv2.FILLED)) > 0
+    outlines, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    large = [each for each in outlines if cv2.contourArea(each) > _LEAST_AREA * mask.size] or [outline_of(mask)]
+    return np.asarray(cv2.drawContours(np.zeros(mask.shape, np.uint8), large, -1, [1], cv2.FILLED)) > 0
 
 
 def _things_in(
@@ -164,12 +160,13 @@ def _things_in(
     if not flat or body.sum() < 0.9 * strong.sum() or _grown(np.any(flat, axis=0), 21)[body].mean() < 0.95:
         return [whole]
     fills = [each for each in flat if not any(_is_outline(each, other) for other in flat if other is not each)]
+    fills = [piece for fill in fills for piece in touching_shapes(fill)]
     if len(fills) > 1:
-        shapes = [shape_of(_outline(each), overlapped=True) for each in fills]
+        shapes = [shape_of(outline_of(each), overlapped=True) for each in fills]
         parts = [_thing(_filled(each), each, pixels, tones, shape) for each, shape in zip(fills, shapes, strict=True)]
         return parts if all(shapes) else [whole]
     # The fill's edge is the cleaner where a shape meets a horizon.
-    shape = shape_of(_outline(body)) or shape_of(_outline(fills[0]))
+    shape = shape_of(outline_of(body)) or shape_of(outline_of(fills[0]))
     if not shape or fills[0].sum() < 0.9 * _filled(fills[0]).sum():
         return [whole]
     return [_thing(body, fills[0] if painted[fills[0]].mean() > 0.5 else strong, pixels, tones, shape)]

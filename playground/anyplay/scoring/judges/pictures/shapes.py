@@ -3,9 +3,29 @@
 import cv2
 import numpy as np
 from cv2.typing import MatLike
+from numpy.typing import NDArray
 
 SHAPES = ("circle", "oval", "triangle", "square", "rectangle", "diamond", "pentagon", "hexagon", "octagon", "star")
 _POLYGONS = {3: "triangle", 4: "diamond", 5: "pentagon", 6: "hexagon", 8: "octagon"}
+
+
+def outline_of(mask: NDArray[np.bool_]) -> MatLike:
+    outlines, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    return max(outlines, key=cv2.contourArea)
+
+
+def touching_shapes(area: NDArray[np.bool_]) -> list[NDArray[np.bool_]]:
+    """An area of one colour, cut at its narrow places if that leaves only shapes, and otherwise whole."""
+    if shape_of(outline_of(area)):
+        return [area]
+    depth = cv2.distanceTransform(area.astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    for share in (0.3, 0.5, 0.7, 0.85):  # the more they overlap, the deeper the cut must go
+        outside_cores = (depth <= share * depth.max()).astype(np.uint8)
+        _, nearest = cv2.distanceTransformWithLabels(outside_cores, cv2.DIST_L2, 5)
+        pieces = [area & (nearest == core) for core in np.unique(nearest[area])]
+        if len(pieces) > 1 and all(shape_of(outline_of(piece), overlapped=True) for piece in pieces):
+            return pieces
+    return [area]
 
 
 def shape_of(outline: MatLike, *, overlapped: bool = False) -> str:
@@ -21,12 +41,12 @@ def shape_of(outline: MatLike, *, overlapped: bool = False) -> str:
     if solidity < 0.85:
         return "star" if _is_star(outline, radius) else ""
     _, sides, angle = cv2.minAreaRect(outline)
-    if cv2.contourArea(cv2.convexHull(outline)) > 0.92 * sides[0] * sides[1]:
+    if cv2.contourArea(cv2.convexHull(outline)) > 0.92 * sides[0] * sides[1] and (overlapped or solidity > 0.93):
         if max(sides) > 1.15 * min(sides):
             return "rectangle"
         return "diamond" if 30 < angle % 90 < 60 else "square"
     if _is_oval(outline):
-        return "oval"
+        return "oval" if max(sides) > 1.06 * min(sides) else "circle"
     hull = cv2.convexHull(outline).astype(np.float32)
     for number, name in _POLYGONS.items() if solidity > 0.92 else ():
         corners = cv2.approxPolyN(hull, number).reshape(-1, 2) if len(hull) > number else hull[:, 0]
