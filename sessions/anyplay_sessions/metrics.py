@@ -76,8 +76,9 @@ class Metric:
     def needs_judge(self, expectation: Expectation) -> bool:
         return type(self).judge is not Metric.judge and not expectation.points_alone
 
-    def needs_measuring(self, turn: Turn, reply: Reply) -> bool:
-        return type(self).measure is not Metric.measure
+    def leaves_to_judge(self, turn: Turn, reply: Reply) -> bool:
+        """Whether `compute` cannot tell for this reply, so that a judge is asked in its place."""
+        return False
 
     def compute(self, turn: Turn, reply: Reply) -> Rating | None:
         """For what is quick. It is stored together with the reply."""

@@ -61,6 +61,11 @@ def _by(metric: Metric, turn: Turn, reply: Reply, scores: Mapping[str, Score]) -
         value = None
         reason = f"No judge has scored its {name}." if metric.needs_judge(turn.expectation) else "It was not scored."
     if value is None:
-        is_awaited = reply.id in turn.awaiting and (score is None or (score.judge and CANNOT_TELL not in score.marks))
+        is_awaited = reply.id in turn.awaiting and (score is None or _may_change(score, metric, turn, reply))
         return Ruling(Verdict.PENDING) if is_awaited else Ruling(Verdict.UNSURE, reason)
     return Ruling(Verdict.PASS if value >= (metric.pass_mark or 0) else Verdict.FAIL, reason)
+
+
+def _may_change(score: Score, metric: Metric, turn: Turn, reply: Reply) -> bool:
+    """Whether a score without a value may yet get one: its judge failed, or has not been asked."""
+    return CANNOT_TELL not in score.marks if score.judge else metric.leaves_to_judge(turn, reply)

@@ -32,6 +32,11 @@ REPLY = Reply("r", "s", "p", Run("m"), "auto", 0, "", Status.COMPLETE, (Text("B"
         ("答案是B。", "B"),
         ("The cat.", "B"),
         ("Garfield is a black cat.", "C"),
+        ("I think B. Garfield loves lasagne.", "B"),
+        ("I'd say option A fits.", "A"),
+        ("B\n\nA. A dog barks.\nC. He is not black.", "B"),
+        ("<answer>D</answer>", "D"),
+        ("{'answer': 'B', 'rejected': ['A', 'C']}", "B"),
         ("A or B", ""),
         ("The answer is B or C.", ""),
         ("", ""),
@@ -41,10 +46,24 @@ REPLY = Reply("r", "s", "p", Run("m"), "auto", 0, "", Status.COMPLETE, (Text("B"
         ("The answer is B. Wait, that is wrong.", None),
         ("If the answer is B, he has whiskers.", None),
         ("He eats lasagne.", None),
+        ("B. Many would answer D, for the feathers.", None),
+        ("If he barks, the answer is A. If he purrs, the answer is B.", None),
+        ("A, C and D are other animals.", None),
+        ("All of them except D.", None),
+        ("He has a tail, so A is tempting. Then he purrs, like B.", None),
+        ("A is correct. B is correct.", None),
+        ("Les bonnes réponses sont A et B.", None),
     ],
 )
 def test_a_reply_commits_to_its_last_word_or_cannot_be_told(reply, letters):
     assert committed(reply, OPTIONS) == (letters if letters is None else set(letters))
+
+
+def test_an_option_is_known_in_figures_or_words_and_a_formula_s_letter_is_none():
+    options = options_in("How many? A. 4 B. Twelve C. 28")
+    assert committed("There are four.", options) == {"A"}
+    assert committed("12", options) == {"B"}
+    assert committed("So A = 2 * 14, which makes 28.", options) == {"C"}
 
 
 @given(st.lists(st.sampled_from([*"ABH.,()\n ?", "answer is ", "or ", "not ", "so ", "cat"])).map("".join))

@@ -248,5 +248,9 @@ def _with_losses(score: Score, losses: Sequence[str]) -> Score:
 
 
 def _has_slow_verdict(turn: Turn, reply: Reply) -> bool:
-    metrics = deciding(turn, reply)
-    return any(metric.needs_judge(turn.expectation) or metric.needs_measuring(turn, reply) for metric in metrics)
+    return any(
+        metric.needs_judge(turn.expectation)
+        or metric.leaves_to_judge(turn, reply)
+        or type(metric).measure is not Metric.measure
+        for metric in deciding(turn, reply)
+    )

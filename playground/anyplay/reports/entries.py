@@ -79,6 +79,7 @@ def entries(
                     for judge in dict.fromkeys(row.judge for row in rows):
                         for score in latest_scores([row for row in rows if row.judge == judge], version)[0].values():
                             by_judge[labels.get((judge, score.method), judge)][score.metric] = score
+                    _count_with_the_rules(by_judge, latest_scores(rows, version)[0], turn, reply)
                     yield ReportEntry(
                         number,
                         path.name,
@@ -90,3 +91,14 @@ def entries(
                         ruling_on(turn, reply),
                     )
                 seen.add(turn.prompt.id)
+
+
+def _count_with_the_rules(
+    by_judge: defaultdict[str, dict[str, Score]], latest: Mapping[str, Score], turn: Turn, reply: Reply
+) -> None:
+    """What a judge settled for a rule belongs in that rule's mean."""
+    for metric in applying(turn.expectation):
+        if (score := latest.get(metric.name)) and score.judge and metric.leaves_to_judge(turn, reply):
+            for scores in by_judge.values():
+                scores.pop(metric.name, None)
+            by_judge[""][metric.name] = score

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from anyplay.scoring.judges.base import Shown
-from anyplay_adapters.readers.reader import Reader
 from anyplay_adapters.runtime.composite import Resources
 from anyplay_sessions.dialogue import Reply, Turn
 from anyplay_sessions.errors import AnyplayError
@@ -23,7 +22,6 @@ class Case:
     reply: Reply
     saw: Sequence[str]  # the ids of the earlier replies that it was given
     resources: Resources
-    reader: Reader | None = None  # of the judge, if there is one
 
     @property
     def turn(self) -> Turn:

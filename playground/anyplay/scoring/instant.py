@@ -11,9 +11,11 @@ from anyplay_sessions.wording import listed
 
 def instant_scores(turn: Turn, reply: Reply) -> list[Score]:
     """Only a complete reply is scored: a crash or a Stop is not a wrong answer."""
-    scores = []
+    scores, known = [], turn.scores.get(reply.id, {})
     for metric in applying(turn.expectation) if reply.status is Status.COMPLETE else ():
         try:
+            if metric.name in known and metric.leaves_to_judge(turn, reply) and known[metric.name].judge:
+                continue
             if rating := metric.compute(turn, reply):
                 scores.append(stored(metric.name, rating, "rule/1", turn))
         except Exception as error:  # another package's metric must not cost the reply

@@ -1,6 +1,5 @@
 """Scores one reply with the metrics that take time: first those that are measured, then those that are judged."""
 
-import dataclasses
 from collections.abc import AsyncIterator, Awaitable, Sequence
 
 from msgspec.structs import replace
@@ -14,13 +13,12 @@ from anyplay_sessions.metrics import Metric, Rating, self_referenced
 
 async def slow_scores(case: Case, judge: Judge | None, metrics: Sequence[Metric]) -> AsyncIterator[list[Score]]:
     """Metric by metric, as each is ready."""
-    case, expectation = dataclasses.replace(case, reader=judge.reader if judge else None), case.turn.expectation
+    expectation = case.turn.expectation
     for metric in metrics:
-        is_due = metric.needs_measuring(case.turn, case.reply)
-        if is_due and (scores := await _attempt(case, [metric.name], metric.measure(case), None)):
+        if scores := await _attempt(case, [metric.name], metric.measure(case), None):
             yield scores
     for metric in metrics:
-        if judge and metric.needs_judge(expectation):
+        if judge and (metric.needs_judge(expectation) or metric.leaves_to_judge(case.turn, case.reply)):
             yield await _attempt(case, metric.judged_names(expectation), metric.judge(case, judge), judge)
 
 

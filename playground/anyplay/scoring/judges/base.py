@@ -62,6 +62,10 @@ class Judge(ABC):
     async def answer(self, question: str, drawn: Sequence[Shown]) -> tuple[str, str]:
         """The letters that are true of what the model drew, or none if that cannot be told, and why."""
 
+    @abstractmethod
+    async def choice(self, question: str, response: str) -> set[str] | None:
+        """The letters of the options that the response commits to, or None if that cannot be told."""
+
     async def captioned(self, parts: Parts) -> str:
         """The text, with each output's caption at its place. The readers are not told the task."""
         pieces = []

@@ -47,12 +47,18 @@ class Letters(Struct):
     reason: _Reason = ""
 
 
+class Chosen(Struct):
+    letters: Annotated[list[Literal["A", "B", "C", "D", "E", "F", "G", "none"]], Meta(max_length=7)]
+    reason: _Reason = ""
+
+
 _WAY_OUT = "If you cannot tell from what you are given, make the score null or the letters empty, and say why."
 _FORMS: dict[type, str] = {
     Level: '{"score": 1 to 5, "reason": "one sentence"}',
     Percent: '{"score": 0 to 100, "reason": "one sentence"}',
     PointScores: '{"points": [{"score": 0 to 5, "reason": "one sentence"}, … one for each point]}',
     Letters: '{"letters": ["A", …], "reason": "one sentence"}',
+    Chosen: '{"letters": ["A", …] or ["none"], "reason": "one sentence"}',
 }
 
 
@@ -118,6 +124,10 @@ class ChatJudge(Judge):
     async def answer(self, question: str, drawn: Sequence[Shown]) -> tuple[str, str]:
         verdict = await self._ask("dynamic", {"question": question}, Letters, drawn)
         return "".join(verdict.letters), verdict.reason
+
+    async def choice(self, question: str, response: str) -> set[str] | None:
+        verdict = await self._ask("choice", {"question": question, "response": response}, Chosen)
+        return {letter for letter in verdict.letters if letter != "none"} if verdict.letters else None
 
     async def rate(self, rubric: str, material: dict[str, object]) -> Rating:
         verdict = await self._ask(rubric, material, Level)

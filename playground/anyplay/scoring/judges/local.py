@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
-from anyplay.scoring.judges import answers, claims, programs, prose
+from anyplay.scoring.judges import answers, choices, claims, programs, prose
 from anyplay.scoring.judges.base import Judge, Shown
 from anyplay.scoring.judges.coherence import Coherence
 from anyplay.scoring.judges.commitment import key_of
@@ -72,6 +72,9 @@ class LocalJudge(Judge):
         if len(drawn) > 2:
             return "", "The local judge looks at no more than two pictures at once."
         return await (await self._viewing(drawn[-1].image, drawn[0].image if drawn[1:] else None)).answer(question)
+
+    async def choice(self, question: str, response: str) -> set[str] | None:
+        return await choices.chosen(self._models, question, response)
 
     async def _viewing(self, image: Media, earlier: Media | None = None) -> Viewing:
         pictures = [await self._picture(await self.reader.picture(part)) for part in (image, earlier) if part]

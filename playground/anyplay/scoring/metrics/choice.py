@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _LONE_LETTER = re.compile(r"\b[A-G]\b")
 _LETTERS_AND_SEPARATORS = re.compile(r"[A-G\s,.;-]+")
 _JUDGED = "The judge makes the answer"
+_NO_WORDS, _NOT_PLAIN = "It answers with media and no words.", "Its words do not plainly name an option."
 
 LetterReader = Callable[[str], set[str]]
 
@@ -44,10 +45,11 @@ class MultipleChoice(Metric):
         if not letters:
             return Rating(None, f"The judge cannot tell the answer from the drawing. {reason}".strip())
         fixed = case.turn.expectation.answer.partition(DYNAMIC)[0]
-        rating = await self._rated_case(answer := "".join(sorted(set(letters + fixed) & set("ABCDEFG"))), case)
+        answer = "".join(sorted(set(letters + fixed) & set("ABCDEFG")))
+        rating = await self._judged(answer, case, judge)
         return Rating(rating.value, f"{rating.reason} {_JUDGED} {answer}. {reason}".strip())
 
-    async def _rated_case(self, answer: str, case: "Case") -> Rating:
+    async def _judged(self, answer: str, case: "Case", judge: "Judge") -> Rating:
         return self._rated(answer, case.turn, case.reply)
 
     def _rated(self, answer: str, turn: Turn, reply: Reply) -> Rating:
@@ -73,46 +75,58 @@ class Choice(MultipleChoice):
         "The options that the reply commits to are the answer, however it words them.",
     )
     full_name, pass_mark = "Choice", 1.0
+    rubrics = {
+        "choice": """
+            Read which options of the multiple-choice `question` the `response` finally commits to, by their letters
+            or in its own words. Do not answer the question yourself: the response may be wrong. A hedge that still
+            names one option commits to it. For a refusal, rival guesses, an echo of the options or an answer that
+            is no option, give "none".
+        """,
+    }
 
     def reason(self, score: Score, scores: Mapping[str, Score], expectation: Expectation) -> str:
         own, judged, _ = super().reason(score, scores, expectation).partition(_JUDGED)
         return f"{own.strip()} The judge read the answer from its drawing." if judged else own
 
-    def needs_measuring(self, turn: Turn, reply: Reply) -> bool:
-        return DYNAMIC not in turn.expectation.answer and _may_be_spoken(turn, reply)
+    def leaves_to_judge(self, turn: Turn, reply: Reply) -> bool:
+        has_words = bool(answer_of(reply.parts).strip() or _recordings(reply))
+        return DYNAMIC not in turn.expectation.answer and has_words and _written_choice(turn, reply) is None
 
-    def compute(self, turn: Turn, reply: Reply) -> Rating | None:
-        return None if self.needs_measuring(turn, reply) else super().compute(turn, reply)
+    async def judge(self, case: "Case", judge: "Judge") -> Rating:
+        if DYNAMIC in case.turn.expectation.answer:
+            return await super().judge(case, judge)
+        return await self._judged(case.turn.expectation.answer, case, judge)
 
-    async def measure(self, case: "Case") -> Rating:
-        return await self._rated_case(case.turn.expectation.answer, case)
-
-    async def _rated_case(self, answer: str, case: "Case") -> Rating:
-        if not _may_be_spoken(case.turn, case.reply):
-            return self._rated(answer, case.turn, case.reply)
-        if case.reader is None:
-            return Rating(None, "Its answer may be in its recording. Choose a judge to have that heard.")
-        readings = [await case.reader.read(part) for part in _recordings(case.reply)]
-        if not (spoken := " ".join(reading.spoken for reading in readings).strip()):
-            return Rating(None, "Its words name no option, and its recording has no words.")
+    async def _judged(self, answer: str, case: "Case", judge: "Judge") -> Rating:
+        """By rule if possible, first from the written words and then from the spoken ones, and else by the judge."""
+        if (chosen := _written_choice(case.turn, case.reply)) is not None:
+            return _compared(chosen, answer)
+        spoken = " ".join([(await judge.reader.read(part)).spoken for part in _recordings(case.reply)]).strip()
+        heard = f" It says “{shorten(spoken, 120)}”" if spoken else ""
         if re.fullmatch(r"\W*\w\W*", spoken):
-            return Rating(None, f"It seems to say “{spoken}”, but a lone letter is easily misheard.")
-        rating = _by_words(answer, case.turn, spoken)
-        return Rating(rating.value, f"{rating.reason} It says “{shorten(spoken, 120)}”")
+            return Rating(None, f"A lone letter is easily misheard.{heard}")
+        if not (words := f"{answer_of(case.reply.parts)}\n{spoken}".strip()):
+            return Rating(None, _NO_WORDS)
+        if (chosen := committed(spoken, options_in(case.question)) if spoken else None) is None:
+            chosen = await judge.choice(case.question, words)
+        rating = Rating(None, _NOT_PLAIN) if chosen is None else _compared(chosen, answer)
+        return Rating(rating.value, rating.reason + heard)
 
     def _rated(self, answer: str, turn: Turn, reply: Reply) -> Rating:
-        if not (words := answer_of(reply.parts)).strip() and output_counts(reply.parts):
-            return Rating(None, "It answers with media and no words.")
-        return _by_words(answer, turn, words)
+        if (chosen := _written_choice(turn, reply)) is not None:
+            return _compared(chosen, answer)
+        if _recordings(reply):
+            return Rating(None, "Its answer may be in its recording, which a judge can hear.")
+        return Rating(None, _NOT_PLAIN if answer_of(reply.parts).strip() else _NO_WORDS)
 
 
-def _chosen(turn: Turn, words: str) -> set[str] | None:
+def _written_choice(turn: Turn, reply: Reply) -> set[str] | None:
+    if not (words := answer_of(reply.parts)).strip() and output_counts(reply.parts):
+        return None
     return committed(words, options_in(text_of(turn.prompt.parts)))
 
 
-def _by_words(answer: str, turn: Turn, words: str) -> Rating:
-    if (chosen := _chosen(turn, words)) is None:
-        return Rating(None, "Its words do not plainly name an option.")
+def _compared(chosen: set[str], answer: str) -> Rating:
     if chosen == (right := set(re.findall("[A-G]", answer))):
         return Rating(1.0, f"Chose {listed(sorted(right))}.")
     return Rating(0.0, f"Chose {listed(sorted(chosen)) or 'no option'}, not {listed(sorted(right))}.")
@@ -121,12 +135,6 @@ def _by_words(answer: str, turn: Turn, words: str) -> Rating:
 def _recordings(reply: Reply) -> list[Media]:
     sounds = [part for part in reply.parts if isinstance(part, Media) and part.modality is Modality.AUDIO]
     return [sound for sound in sounds if sound.kind != "music"]
-
-
-def _may_be_spoken(turn: Turn, reply: Reply) -> bool:
-    """Whether it has a recording, and its written words name no option."""
-    words = answer_of(reply.parts).strip()
-    return bool(_recordings(reply)) and (not words or _chosen(turn, words) is None)
 
 
 def official_letters(text: str) -> set[str]:

@@ -1,4 +1,7 @@
-"""A multiple-choice answer that is spoken. A server stands in for the speech model."""
+"""Multiple-choice answers that no rule can read. A scripted server is the judge and the speech model."""
+
+import json
+import threading
 
 import numpy as np
 import pytest
@@ -16,11 +19,21 @@ QUESTION, ASKING = "What is Garfield?\nA. A dog\nB. A cat\n", Expectation(answer
 
 @pytest.fixture
 def ear(engine):
-    with serving(chatting(lambda system, asked: server.hears if "words spoken" in asked else {"score": 5})) as server:
+    def reply(system, asked):
+        if "commits to, by their letters" in system:
+            server.read.append(json.loads(asked))
+            server.gate.wait(60)
+            return {"letters": server.picks}
+        return server.hears if "words spoken" in asked else {"score": 5}
+
+    with serving(chatting(reply)) as server:
+        server.picks, server.read, server.gate = [], [], threading.Event()
+        server.gate.set()
         name = f"openai:{server.url}/v1#ear"
         models = {"ear": {"model": name, "takes": ["text", "audio"]}}
         engine.configure(replace(engine.config, judge=name, scoring=Captioners(name, "ear"), models=models))
         yield server
+        server.gate.set()
 
 
 @pytest.fixture
@@ -63,4 +76,32 @@ async def test_spoken_and_written_answers_share_one_mean(engine, ear, speech):
 async def test_without_a_judge_no_speech_model_is_loaded(engine, speech):
     ruling = await ruled(engine, f"make audio {speech}")
     assert ruling.verdict is Verdict.UNSURE
-    assert "Choose a judge" in ruling.reason
+    assert "a judge can hear" in ruling.reason
+
+
+@pytest.mark.parametrize(
+    ("picks", "verdict"),
+    [(["B"], Verdict.PASS), (["A", "B"], Verdict.FAIL), (["none"], Verdict.FAIL), ([], Verdict.UNSURE)],
+)
+async def test_the_judge_reads_what_the_rule_cannot_and_is_not_told_the_answer(engine, ear, picks, verdict):
+    ear.picks = picks
+    assert (await ruled(engine, "say He purrs.")).verdict is verdict
+    assert [list(material) for material in ear.read] == [["question", "response"]]
+
+
+async def test_the_judge_is_not_asked_what_the_rule_can_tell(engine, ear):
+    assert (await ruled(engine, "say The answer is B.")).verdict is Verdict.PASS
+    assert ear.read == []
+
+
+async def test_the_verdict_waits_for_the_judge_and_outlasts_a_rescoring_without_one(engine, ear):
+    ear.picks = ["B"]
+    ear.gate.clear()
+    reply = await play(engine, QUESTION + "say He purrs.", expectation=ASKING)
+    assert ruling_on(engine.library.turn(reply.prompt_id), reply).verdict is Verdict.PENDING
+    ear.gate.set()
+    await engine.scorer.wait()
+    engine.configure(replace(engine.config, judge="none"))
+    engine.rescore([engine.library.turn(reply.prompt_id)])
+    await engine.scorer.wait()
+    assert ruling_on(engine.library.turn(reply.prompt_id), reply).verdict is Verdict.PASS
