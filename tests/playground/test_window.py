@@ -12,7 +12,7 @@ from anyplay.app.export_dialog import ExportDialog
 from anyplay.app.model_picker import AnotherModelDialog
 from anyplay.app.unima_dialog import UnimaDialog
 from anyplay.config import read_config
-from anyplay_sessions.dialogue import Draft, Expectation, Sampling, Setup, Status
+from anyplay_sessions.dialogue import Draft, Expectation, Sampling, Score, Setup, Status
 from anyplay_sessions.parts import Text, text_of
 from anyplay_widgets.common import theme
 from anyplay_widgets.common.two_lines import SECOND_LINE
@@ -252,6 +252,19 @@ def test_the_windows_process_imports_no_heavy_library():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     heavy = {"torch", "transformers", "diffusers", "pyvista", "vtkmodules", "av", "trimesh", "cv2", "librosa", "pandas"}
     assert not heavy & set(loaded)
+
+
+async def test_a_card_says_why_a_score_is_missing(open_window):
+    window = open_window()
+    await send(window, "say Hello")
+    await window.engine.scorer.wait()
+    untold = Score("hc", None, "judge/1", judge="local", why_none="Nothing could be checked.")
+    window.engine.scorer.commit(window.pane.transcript.turns[0].replies[0], [untold])
+    card = window.pane.transcript.view(0)
+    await until(lambda: "Scores ▸" in words(card))
+    button(card, "Show or hide the scores").click()
+    await until(lambda: "Holistic coherence" in words(card))
+    assert untold.why_none in words(card)
 
 
 async def test_a_score_is_explained_overridden_and_charted(open_window, tmp_path):

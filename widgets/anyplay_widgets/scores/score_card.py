@@ -171,6 +171,8 @@ def _scored(metric: Metric, score: Score) -> QWidget:
         bar.setAccessibleName(name)
     if notes := cautions(score):
         lines.append(Label(notes, "warning", scale=0.8, wrap=True))
+    if score.value is None and not metric.pass_mark:  # a deciding score's reason stands beside the verdict
+        lines.append(_note(shorten(score.why_none, 120)))
     heading = row(Label(name, scale=0.9, wrap=True), value)
     heading.setStretch(0, 1)
     widget = frame("", column(heading, *lines, spacing=1))

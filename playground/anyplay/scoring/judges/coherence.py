@@ -88,7 +88,7 @@ def over_frames(fact: Fact, items: Sequence[ScoreItem]) -> ScoreItem:
     telling = next((item for value in (decisive, None) for item in items if item.value == value), items[0])
     is_general = telling.value == 1 - decisive
     frames = f"In all {len(items)} frames" if is_general else f"In frame {items.index(telling) + 1} of {len(items)}"
-    return ScoreItem(f"In the video: {telling.label.lower()}", telling.value, f"{frames}: {telling.reason}")
+    return ScoreItem(telling.label, telling.value, f"{frames}: {telling.reason}")
 
 
 def _prose(parts: Parts) -> str:
