@@ -63,6 +63,8 @@ def test_an_option_is_known_in_figures_or_words_and_a_formula_s_letter_is_none()
     options = options_in("How many? A. 4 B. Twelve C. 28")
     assert committed("There are four.", options) == {"A"}
     assert committed("12", options) == {"B"}
+    assert committed("Twenty-four.", options) is None
+    assert committed("Bottom-right", options_in("Where? A. Top right B. Bottom right")) == {"B"}
     assert committed("So A = 2 * 14, which makes 28.", options) == {"C"}
 
 

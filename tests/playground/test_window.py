@@ -261,7 +261,7 @@ async def test_a_card_says_why_a_score_is_missing(open_window):
     untold = Score("hc", None, "judge/1", judge="local", why_none="Nothing could be checked.")
     window.engine.scorer.commit(window.pane.transcript.turns[0].replies[0], [untold])
     card = window.pane.transcript.view(0)
-    await until(lambda: "Scores ▸" in words(card))
+    await until(lambda: any("▸" in each.text() and each.isVisible() for each in card.findChildren(QAbstractButton)))
     button(card, "Show or hide the scores").click()
     await until(lambda: "Holistic coherence" in words(card))
     assert untold.why_none in words(card)

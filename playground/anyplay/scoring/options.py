@@ -85,6 +85,13 @@ def _only_one_named(text: str, options: Mapping[str, str]) -> set[str] | None:
     return mentioned if len(mentioned) == 1 and not (is_broken_off or _DOUBT.search(text) or " but " in text) else None
 
 
+def speaks_of(reply: str, options: Mapping[str, str]) -> bool:
+    """Whether the reply has any option's letter, or any of its words."""
+    said = set(_words(reply))
+    has_letter = bool(re.search(rf"(?<![A-Za-z])[{''.join(options)}](?![A-Za-z])| [a-g]\W*$", reply))
+    return has_letter or any(said & set(_words(option)) for option in options.values())
+
+
 def _mentioned(text: str) -> set[str]:
     return _letters("".join(re.findall(_LETTER, text)))
 
@@ -103,14 +110,15 @@ def _is_doubted(text: str, found: re.Match[str]) -> bool:
 
 def _named(text: str, options: Mapping[str, str], *, whole: bool) -> set[str]:
     """The options whose words are the text, or stand in it."""
-
-    def words(some: str) -> str:
-        found = re.findall(r"-?\d+(?:[.,/]\d+)*|\w+(?:-\w+)*", some.lower())
-        return f" {' '.join(_figures().get(word, word) for word in found if word not in ('a', 'an', 'the'))} "
-
-    said, wordings = words(text), {letter: words(option) for letter, option in options.items()}
+    said = f" {' '.join(_words(text))} "
+    wordings = {letter: f" {' '.join(_words(option))} " for letter, option in options.items()}
     found = {letter for letter, own in wordings.items() if own.strip() and (own == said if whole else own in said)}
     return {letter for letter in found if not any(wordings[letter] in wordings[other] for other in found - {letter})}
+
+
+def _words(text: str) -> list[str]:
+    found = re.findall(r"-?\d+(?:[.,/]\d+)*|[a-z]+ty-[a-z]+|\w+", text.lower())
+    return [_figures().get(word, word) for word in found if word not in ("a", "an", "the")]
 
 
 @cache

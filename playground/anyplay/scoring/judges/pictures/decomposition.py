@@ -96,6 +96,7 @@ _LAYOUT_EXAMPLES = (
     ("The pen and the ruler are in the same column.", "stacked(pen, ruler)"),
     ("The mast is centred from side to side.", "at(mast, middle column)"),
     ("The boat is on the right.", "at(boat, right)"),
+    ("The jug stands in the upper half of the picture.", "at(jug, top half)"),
     ("Nothing is higher up than the crow.", "above(crow, others)"),
     ("The fern is below and to the left of the urn.", "below(fern, urn); left(fern, urn)"),
     ("Reeds grow all along the bottom.", "at(reed, bottom)"),
