@@ -65,6 +65,11 @@ async def test_speech_counts_by_its_words(engine, ear, speech, heard, verdict):
     assert heard in ruling.reason
 
 
+async def test_a_misheard_letter_is_not_the_model_s_fault(engine, ear, speech):
+    ear.hears, ear.picks = "Bee.", ["none"]
+    assert (await ruled(engine, f"make audio {speech}")).verdict is Verdict.UNSURE
+
+
 async def test_spoken_and_written_answers_share_one_mean(engine, ear, speech):
     ear.hears = "The answer is A."
     assert (await ruled(engine, f"say B\nmake audio {speech}")).verdict is Verdict.PASS

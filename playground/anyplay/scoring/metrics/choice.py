@@ -103,11 +103,13 @@ class Choice(MultipleChoice):
             return _compared(chosen, answer)
         spoken = " ".join([(await judge.reader.read(part)).spoken for part in _recordings(case.reply)]).strip()
         heard = f" It says “{shorten(spoken, 120)}”" if spoken else ""
-        if re.fullmatch(r"\W*\w\W*", spoken):
-            return Rating(None, f"A lone letter is easily misheard.{heard}")
+        chosen = committed(spoken, options_in(case.question)) if spoken else None
+        # A spoken C may be written down as "See", and an E as "B".
+        if re.fullmatch(r"\W*\w\W*", spoken) or (chosen is None and 0 < len(spoken.split()) <= 2):
+            return Rating(None, f"So short an answer is easily misheard.{heard}")
         if not (words := f"{answer_of(case.reply.parts)}\n{spoken}".strip()):
             return Rating(None, _NO_WORDS)
-        if (chosen := committed(spoken, options_in(case.question)) if spoken else None) is None:
+        if chosen is None:
             chosen = await judge.choice(case.question, words)
         rating = Rating(None, _NOT_PLAIN) if chosen is None else _compared(chosen, answer)
         return Rating(rating.value, rating.reason + heard)
