@@ -30,6 +30,9 @@ from anyplay_adapters.protocol import (
 )
 from anyplay_sessions import wire
 
+# Without it, glibc keeps what a pass has freed: hundreds of megabytes in each idle worker.
+_MALLOC_TRIM = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
+
 
 def _failure(error: Exception) -> dict[str, Any]:
     """The message that ends a call which raised that."""
@@ -46,12 +49,6 @@ def _failure(error: Exception) -> dict[str, Any]:
     elif isinstance(error, GpuUnavailable):
         details = [error.lacking]
     return {"error": str(error), "kind": kind.__name__, "with": details}
-
-
-def _return_freed_memory() -> None:
-    """glibc keeps what a pass has freed: hundreds of megabytes in each idle worker."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
 
 
 class _Worker:
@@ -95,7 +92,8 @@ class _Worker:
             ending = _failure(error)
         gc.enable()
         self._parent.send({"call": call, **ending})
-        _return_freed_memory()
+        if _MALLOC_TRIM:
+            _MALLOC_TRIM(0)
 
     def _perform(self, action: str, arguments: dict[str, Any], emit: Emit) -> Any:
         if action == "create":

@@ -79,7 +79,8 @@ def entries(
                     for judge in dict.fromkeys(row.judge for row in rows):
                         for score in latest_scores([row for row in rows if row.judge == judge], version)[0].values():
                             by_judge[labels.get((judge, score.method), judge)][score.metric] = score
-                    _count_with_the_rules(by_judge, latest_scores(rows, version)[0], turn, reply)
+                    latest, overrides = latest_scores(rows, version)
+                    _count_with_the_rules(by_judge, latest, turn, reply)
                     yield ReportEntry(
                         number,
                         path.name,
@@ -87,7 +88,7 @@ def entries(
                         turn,
                         reply,
                         by_judge,
-                        latest_scores(rows, version)[1],
+                        overrides,
                         ruling_on(turn, reply),
                     )
                 seen.add(turn.prompt.id)

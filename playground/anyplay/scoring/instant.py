@@ -14,7 +14,7 @@ def instant_scores(turn: Turn, reply: Reply) -> list[Score]:
     scores, known = [], turn.scores.get(reply.id, {})
     for metric in applying(turn.expectation) if reply.status is Status.COMPLETE else ():
         try:
-            if metric.name in known and metric.leaves_to_judge(turn, reply) and known[metric.name].judge:
+            if metric.name in known and known[metric.name].judge and metric.leaves_to_judge(turn, reply):
                 continue
             if rating := metric.compute(turn, reply):
                 scores.append(stored(metric.name, rating, "rule/1", turn))

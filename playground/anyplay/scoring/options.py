@@ -118,11 +118,12 @@ def _named(text: str, options: Mapping[str, str], *, whole: bool) -> set[str]:
 
 def _words(text: str) -> list[str]:
     found = re.findall(r"-?\d+(?:[.,/]\d+)*|[a-z]+ty-[a-z]+|\w+", text.lower())
-    return [_figures().get(word, word) for word in found if word not in ("a", "an", "the")]
+    return [str(spelled_numbers().get(word, word)) for word in found if word not in ("a", "an", "the")]
 
 
 @cache
-def _figures() -> dict[str, str]:
+def spelled_numbers() -> Mapping[str, int]:
+    """Zero to twenty, by their English words."""
     from num2words import num2words  # this module is imported at every start
 
-    return {num2words(number): str(number) for number in range(21)}
+    return {num2words(number): number for number in range(21)}

@@ -4,9 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from num2words import num2words
-
 from anyplay.scoring.judges.pictures.places import DIRECTIONS, LINES, directions_in, is_place
+from anyplay.scoring.options import spelled_numbers
 
 PICTURE, BACKGROUND, ANYTHING, OTHERS = "picture", "background", "thing", "others"
 RELATIONS: tuple[str, ...] = (
@@ -27,7 +26,6 @@ LONGEST = 300  # characters of a statement
 _MOST_FACTS = 6
 SIDES = {"left": "left", "right": "right", "above": "top", "below": "bottom"}
 _WHOLE = ("image", "photo", "scene", "drawing")
-_NUMBERS = {num2words(number): number for number in range(21)}
 
 
 _NAME = r"[a-z][a-z -]{0,40}"
@@ -141,4 +139,4 @@ def with_option(facts: Sequence[Fact], old: str, new: str) -> list[Fact]:
 
 
 def number_in(option: str) -> int | None:
-    return int(option) if option.isdecimal() and len(option) < 4 else _NUMBERS.get(option)
+    return int(option) if option.isdecimal() and len(option) < 4 else spelled_numbers().get(option)
